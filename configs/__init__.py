@@ -1,0 +1,1 @@
+"""Model cards, installed as `ocrcli.configs`."""

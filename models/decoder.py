@@ -1,0 +1,128 @@
+"""The language decoder that every model family shares."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import torch
+from torch import Tensor, nn
+
+from ocrcli.engine.device import CPU_FLOAT32
+from ocrcli.engine.linear import make_linear
+from ocrcli.models.feed_forward import ExpertsConfig, GatedNetwork, MixtureOfExperts
+from ocrcli.models.rope import Rotary, neighbours_to_halves, rotate
+from ocrcli.models.weights import Weights
+
+
+@dataclass(frozen=True)
+class DecoderConfig:
+    layers: int
+    hidden: int
+    heads: int
+    kv_heads: int
+    head_dim: int
+    mlp_width: int
+    vocabulary: int
+    context: int
+    norm_eps: float
+    rope_theta: float
+    mrope_sections: tuple[int, ...] = ()  # PaddleOCR-VL, GLM-OCR
+    rope_pairs_neighbours: bool = False  # GLM-OCR
+    norms_after: bool = False  # GLM-OCR also norms what attention and the MLP put out
+    experts: ExpertsConfig | None = None  # DeepSeek-OCR 1 and 2
+
+
+class Attention(Protocol):
+    """The cache's side of one forward pass."""
+
+    def __call__(self, layer: int, queries: Tensor, keys_values: Tensor) -> Tensor:
+        """Store the new keys and values, and attend to all that each row holds.
+
+        Both are [rows, tokens, heads, head_dim], the key heads before the value heads.
+        The result is [rows, tokens, heads * head_dim].
+        """
+
+
+class RmsNorm(nn.Module):
+    def __init__(self, weights: Weights, config: DecoderConfig) -> None:
+        super().__init__()
+        self.weight = weights.parameter("weight", config.hidden)
+        self.eps = config.norm_eps
+        # torch fuses this norm on a GPU only. On a CPU it is a dozen small ops, whose overhead came to
+        # a twentieth of a decode step; w * sqrt(n) * x / hypot(|x|, sqrt(n * eps)) is the same in four.
+        self.unfused = weights.placement == CPU_FLOAT32
+        if self.unfused:
+            self.gain = self.weight * config.hidden**0.5
+            self.floor = torch.tensor((config.hidden * self.eps) ** 0.5)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.unfused:
+            return (x * self.gain).div_(torch.linalg.vector_norm(x, dim=-1, keepdim=True).hypot_(self.floor))
+        return torch.rms_norm(x, x.shape[-1:], self.weight, self.eps)
+
+
+class DecoderLayer(nn.Module):
+    def __init__(self, weights: Weights, index: int, config: DecoderConfig) -> None:
+        super().__init__()
+        self.index = index
+        self.config = config
+        self.attention_norm = RmsNorm(weights / "input_layernorm", config)
+        self.qkv = _fused_qkv(weights / "self_attn", config)
+        self.out = weights.linear(config.heads * config.head_dim, {"self_attn.o_proj": config.hidden})
+        self.mlp_norm = RmsNorm(weights / "post_attention_layernorm", config)
+        self.mlp = (
+            MixtureOfExperts(weights / "mlp", config.hidden, config.experts)
+            if config.experts and index >= config.experts.first_layer
+            else GatedNetwork(weights / "mlp", config.hidden, config.mlp_width)
+        )
+        if config.norms_after:
+            self.out = nn.Sequential(self.out, RmsNorm(weights / "post_self_attn_layernorm", config))
+            self.mlp_out_norm = RmsNorm(weights / "post_mlp_layernorm", config)
+
+    def forward(self, x: Tensor, cos: Tensor, sin: Tensor, attend: Attention) -> Tensor:
+        config = self.config
+        heads = self.qkv(self.attention_norm(x)).view(*x.shape[:2], -1, config.head_dim)
+        rotate(heads.narrow(2, 0, config.heads + config.kv_heads), cos, sin)
+        queries, keys_values = heads.split_with_sizes((config.heads, 2 * config.kv_heads), dim=2)
+        x = self.out(attend(self.index, queries, keys_values)).add_(x)
+        change = self.mlp(self.mlp_norm(x))
+        return x.add_(self.mlp_out_norm(change) if config.norms_after else change)
+
+
+class Decoder(nn.Module):
+    def __init__(self, weights: Weights, config: DecoderConfig, head: Weights | None) -> None:
+        """`head` holds the output layer, or is None where the embedding table serves as that too."""
+        super().__init__()
+        self.config = config
+        self.placement = weights.placement
+        table = weights.stored("embed_tokens.weight", config.vocabulary, config.hidden)
+        # Kept as stored: widening the rows that are looked up gives the same numbers in half the memory.
+        self.table = nn.Parameter(table.to(self.placement.device), requires_grad=False)
+        self.rotary = Rotary(config.head_dim, config.rope_theta, config.mrope_sections, self.placement.device)
+        self.layers = (weights / "layers").layers(config.layers, lambda w, i: DecoderLayer(w, i, config))
+        self.norm = RmsNorm(weights / "norm", config)
+        head_weight = self.table if head is None else head.stored("weight", config.vocabulary, config.hidden)
+        self.head = make_linear(head_weight, None, self.placement)
+
+    def embed(self, token_ids: Tensor) -> Tensor:
+        return nn.functional.embedding(token_ids, self.table).to(self.placement.dtype)
+
+    def forward(self, x: Tensor, positions: Tensor, attend: Attention) -> Tensor:
+        """[rows, tokens, hidden] embeddings at [rows, tokens, 1 or 3] positions, to hidden states."""
+        cos, sin = self.rotary(positions, x.dtype)
+        for layer in self.layers:
+            x = layer(x, cos, sin, attend)
+        return x
+
+    def logits(self, hidden: Tensor) -> Tensor:
+        """Apart from `forward`, so that a prompt pays for the vocabulary at its last position only."""
+        return self.head(self.norm(hidden)).float()
+
+
+def _fused_qkv(weights: Weights, config: DecoderConfig) -> nn.Module:
+    q, k, v = (
+        weights.stored(f"{name}_proj.weight", heads * config.head_dim, config.hidden)
+        for name, heads in (("q", config.heads), ("k", config.kv_heads), ("v", config.kv_heads))
+    )
+    if config.rope_pairs_neighbours:
+        q, k = neighbours_to_halves(q, config.head_dim), neighbours_to_halves(k, config.head_dim)
+    return make_linear(torch.cat([q, k, v]), None, weights.placement)

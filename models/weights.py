@@ -1,0 +1,93 @@
+"""A checkpoint's tensors, handed out one at a time to the layer that is being built.
+
+Layers take their weights as they are constructed, so loading never holds a second copy of the model,
+and a missing, misshapen or unused tensor is an error that names it.
+"""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor, nn
+
+from ocrcli.engine.device import Placement
+from ocrcli.engine.linear import constant, make_linear
+from ocrcli.errors import ModelError, first_line
+
+_REMEDY = "Check that the folder holds one whole checkpoint of this model."
+
+
+@dataclass(frozen=True)
+class Weights:
+    """The tensors whose names start with `prefix`. `weights / "mlp"` narrows the view."""
+
+    loaders: Mapping[str, Callable[[], Tensor]]
+    placement: Placement
+    prefix: str = ""
+    used: set[str] = field(default_factory=set)
+
+    @classmethod
+    def from_folder(cls, folder: Path, placement: Placement) -> "Weights":
+        loaders: dict[str, Callable[[], Tensor]] = {}
+        for path in sorted(folder.glob("model*.safetensors")):
+            try:
+                with safe_open(path, "pt") as file:
+                    loaders |= {name: partial(_read, path, name) for name in file.keys()}  # noqa: SIM118
+            except (OSError, SafetensorError) as error:
+                raise ModelError(
+                    f"{path} is damaged ({first_line(error)}). Delete it and download it again."
+                ) from error
+        if not loaders:
+            raise ModelError(f"{folder} has no model.safetensors. {_REMEDY}")
+        return cls(loaders, placement)
+
+    def __truediv__(self, name: str) -> "Weights":
+        return replace(self, prefix=f"{self.prefix}{name}.")
+
+    def __contains__(self, name: str) -> bool:
+        return self.prefix + name in self.loaders
+
+    def stored(self, name: str, *shape: int) -> Tensor:
+        """The tensor as it is on disk."""
+        name = self.prefix + name
+        if name not in self.loaders:
+            raise ModelError(f"The checkpoint lacks the tensor {name}. {_REMEDY}")
+        tensor = self.loaders[name]()
+        if tensor.shape != shape:
+            raise ModelError(
+                f"The tensor {name} has shape {list(tensor.shape)} where config.json implies "
+                f"{list(shape)}. {_REMEDY}"
+            )
+        self.used.add(name)
+        return tensor
+
+    def parameter(self, name: str, *shape: int) -> nn.Parameter:
+        return constant(self.stored(name, *shape), self.placement)
+
+    def linear(self, inputs: int, outputs: Mapping[str, int], bias: bool = False) -> nn.Module:
+        """One layer that computes the named stored layers side by side."""
+        weight = torch.cat([self.stored(f"{name}.weight", rows, inputs) for name, rows in outputs.items()])
+        biases = [self.stored(f"{name}.bias", rows) for name, rows in outputs.items() if bias]
+        return make_linear(weight, torch.cat(biases) if bias else None, self.placement)
+
+    def layers(self, count: int, build: Callable[["Weights", int], nn.Module]) -> nn.ModuleList:
+        """The numbered layers under this prefix, built in parallel because packing takes one core."""
+        with ThreadPoolExecutor(min(torch.get_num_threads(), 4)) as pool:
+            return nn.ModuleList(pool.map(lambda index: build(self / str(index), index), range(count)))
+
+    def check_all_used(self) -> None:
+        if unused := sorted(self.loaders.keys() - self.used):
+            raise ModelError(
+                f"The checkpoint has {len(unused)} tensor(s) that this model has no place for, "
+                f"first {unused[0]}. {_REMEDY}"
+            )
+
+
+def _read(path: Path, name: str) -> Tensor:
+    # Opened for each tensor: one mapping of the file would keep all that was read from it resident.
+    with safe_open(path, "pt") as file:
+        return file.get_tensor(name)

@@ -1,0 +1,3 @@
+from ocrcli.cli.main import main
+
+main()

@@ -1,0 +1,58 @@
+"""The commands."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ocrcli.cli import models
+from ocrcli.cli.flags import with_reading_flags
+
+app = typer.Typer(
+    help="Read PDFs and scans into Markdown or JSON, on your own machine.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.add_typer(models.app, name="models")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"ocr {version('ocrcli')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+@with_reading_flags
+def run(
+    files: Annotated[list[str], typer.Argument(metavar="FILE", help="PDF, PNG, JPEG, TIFF, WebP or BMP.")],
+    **flags: Any,
+) -> None:
+    """Read one or more files."""
+    from ocrcli.cli.reading import read
+
+    raise typer.Exit(read(lambda converter: converter.convert_many(files), flags))
+
+
+@app.command()
+@with_reading_flags
+def batch(
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Searched to any depth.", readable=False)],
+    **flags: Any,
+) -> None:
+    """Read every document under a folder. The output mirrors its tree."""
+    from ocrcli.cli.reading import read
+
+    raise typer.Exit(read(lambda converter: converter.convert_folder(folder), flags))

@@ -1,0 +1,58 @@
+"""The flags that `ocr run` and `ocr batch` share. Their values are checked in ocrcli.options."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+Command = Callable[..., None]
+
+
+def _flag(panel: str, kind: Any, names: str, help: str, metavar: str | None = None) -> inspect.Parameter:
+    # Every default is None, so that a flag left out gives way to OCR_* variables and the config file.
+    option = typer.Option(
+        *names.split(), help=help, metavar=metavar, rich_help_panel=panel, show_default=False
+    )
+    name = names.split()[0].removeprefix("--").replace("-", "_")
+    annotation = Annotated[kind | None, option]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+_FLAGS = [
+    _flag("Input", str, "--pages", "Pages to read, counted from 1: 1-3,7,10-", "RANGES"),
+    _flag("Input", str, "--password", "Opens encrypted PDFs. OCR_PASSWORD keeps it out of sight.", "TEXT"),
+    _flag(
+        "Output",
+        str,
+        "--output -o",
+        "A folder (default: output), a .md or .json file, or - for stdout.",
+        "PATH",
+    ),
+    _flag("Output", list[str], "--format -f", "md (default) or json. Repeat it for both.", "FORMAT"),
+    _flag("Output", bool, "--raw", "Keep each model reply in the JSON."),
+    _flag("Reading", str, "--model -m", "A name from `ocr models list`, a hub id or a folder.", "MODEL"),
+    _flag("Reading", str, "--task", "page (default), text, table, formula, chart or code.", "TASK"),
+    _flag("Reading", str, "--layout", "none: the whole page goes to the model. auto does the same.", "MODE"),
+    _flag("Reading", str, "--resolution", "tiny, small, base or large (default). Smaller is faster.", "SIZE"),
+    _flag("Reading", int, "--max-tokens", "The longest reply for a page (default: all that fits).", "N"),
+    _flag("Reading", bool, "--no-repair", "Let the model's first answer stand, as it now always does."),
+    _flag("Reading", bool, "--no-cache", "Keep no copy of the pages read. None is kept now in any case."),
+    _flag("Engine", str, "--device", "auto (default), cpu, cuda:N or mps.", "DEVICE"),
+    _flag("Engine", str, "--dtype", "auto (default), float32, bfloat16 or float16.", "DTYPE"),
+    _flag("Engine", str, "--engine", "native (default), or transformers: the slower reference.", "ENGINE"),
+    _flag("Engine", bool, "--no-drafts", "Decode one token a step. The text is the same."),
+    _flag("General", str, "--config", "A TOML file of options. Flags and OCR_* variables beat it.", "FILE"),
+    _flag("General", bool, "--strict", "Exit with 1 if a page is suspect."),
+    _flag("General", bool, "--quiet -q", "Print only warnings and errors."),
+    _flag("General", bool, "--verbose -v", "Also print the device, libraries' warnings and tracebacks."),
+]
+
+
+def with_reading_flags(command: Command) -> Command:
+    """Show typer the shared flags in place of the command's `**flags`."""
+    argument, _ = inspect.signature(command).parameters.values()
+    parameters = [argument, *_FLAGS]
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command

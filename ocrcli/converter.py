@@ -1,0 +1,98 @@
+"""The Python interface, which the command line is a thin layer over."""
+
+import os
+from collections.abc import Generator, Iterable
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from ocrcli.batch.discovery import find_documents
+from ocrcli.checkpoints import find_checkpoint
+from ocrcli.document import Document
+from ocrcli.errors import OutputError, UsageError
+from ocrcli.observer import Observer
+from ocrcli.options import MODEL_OPTIONS, Options, resolve_options
+from ocrcli.pipeline import Pipeline, Result
+from ocrcli.readers.base import Reader
+from ocrcli.writers.destinations import output_folder, plan_destinations
+from ocrcli.writers.save import save
+
+PathLike = str | os.PathLike[str]
+
+
+def convert(path: PathLike, **options: Any) -> Document:
+    """Read one file. Options carry the flags' names; nothing is written unless `output` is given."""
+    return Converter(**options).convert(path)
+
+
+class Converter:
+    """Loads the model for the first page that needs it, and keeps it. It runs one conversion at a time.
+
+    Each method takes further options for that call alone, except those that choose the model.
+    """
+
+    def __init__(self, *, observer: Observer | None = None, **options: Any) -> None:
+        self.options = resolve_options(**options)
+        self._observer = observer or Observer()
+        self._checkpoint = find_checkpoint(self.options.model)
+        self._checkpoint.card.prompt(self.options.task)
+        self._checkpoint.card.image_settings(self.options.resolution)
+        self._reader: Reader | None = None
+        self._busy = False
+
+    def convert(self, path: PathLike, **options: Any) -> Document:
+        """Raises an OcrError if the file cannot be read. A page that fails is marked in the document."""
+        (result,) = self.convert_many([path], **options)
+        if result.error:
+            raise result.error
+        assert result.document is not None
+        return result.document
+
+    def convert_many(self, paths: Iterable[PathLike], **options: Any) -> Generator[Result]:
+        """Read files together. One that cannot be read gives a result with an error, and the rest go on."""
+        if isinstance(paths, str):
+            raise UsageError("convert_many takes a list of paths. Use convert for one.")
+        return self._run(list(dict.fromkeys(map(Path, paths))), self._with(options), root=None)
+
+    def convert_folder(self, folder: PathLike, **options: Any) -> Generator[Result]:
+        """Read every document under a folder. The files in `output` mirror its tree."""
+        chosen = self._with(options)
+        return self._run(find_documents(Path(folder), skip=output_folder(chosen)), chosen, root=Path(folder))
+
+    def _with(self, overrides: dict[str, Any]) -> Options:
+        if fixed := sorted(MODEL_OPTIONS & overrides.keys()):
+            raise UsageError(f"{fixed[0]} cannot change once a Converter is made. Make another Converter.")
+        return resolve_options(**self.options.model_dump(exclude={"config"}) | overrides)
+
+    def _run(self, paths: list[Path], options: Options, root: Path | None) -> Generator[Result]:
+        if self._busy:
+            raise UsageError("This Converter is in the middle of a conversion. Finish or close that first.")
+        destinations = plan_destinations(paths, options, root)
+        pipeline = Pipeline(self._checkpoint, options, self._load_reader, self._observer)
+        self._busy = True
+        try:
+            with closing(pipeline.run(paths)) as results:
+                for result in results:
+                    if result.document and (destination := destinations.get(result.path)):
+                        try:
+                            result.written = save(
+                                result.document,
+                                destination,
+                                result.path,
+                                options.password,
+                                self._checkpoint.card.dpi,
+                            )
+                        except OutputError as error:
+                            result.error = error
+                    yield result
+        finally:
+            self._busy = False
+
+    def _load_reader(self) -> Reader:
+        if self._reader is None:
+            self._observer.loading(self._checkpoint.name)
+            from ocrcli.readers.loading import load_reader
+
+            self._reader = load_reader(self._checkpoint, self.options, self._observer)
+            self._observer.loaded(self._reader.description)
+        return self._reader

@@ -1,0 +1,76 @@
+"""The record that every stage shares. Its JSON form is the stored format, so fields are only ever added."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+Box = tuple[float, float, float, float]
+Status = Literal["ok", "blank", "suspect", "failed"]
+
+
+class Cell(BaseModel):
+    row: int
+    column: int
+    row_span: int = 1
+    column_span: int = 1
+    header: bool = False
+    text: str = ""
+
+
+class Block(BaseModel):
+    type: str
+    bbox: Box  # left, top, right, bottom, in the page's units
+    content: str  # plain text; LaTeX in a formula; in a table, a line a row with tabs between cells
+    source: Literal["model", "text-layer"] = "model"
+    confidence: float | None = None
+    level: int | None = None  # of a heading or list item, from 1
+    marker: str | None = None  # a list item's number, as in "3."
+    checked: bool | None = None
+    language: str | None = None  # of code
+    cells: list[Cell] | None = None
+    image: str | None = None  # a figure's crop, relative to the written file
+
+
+class RawReply(BaseModel):
+    task: str
+    text: str
+    token_ids: list[int]
+
+
+class Page(BaseModel):
+    number: int
+    width: float
+    height: float
+    rotation: int = 0
+    status: Status = "ok"
+    warnings: list[str] = []
+    blocks: list[Block] = []
+    raw: list[RawReply] | None = None
+
+
+class Source(BaseModel):
+    name: str
+    sha256: str
+    page_count: int
+
+
+class Stats(BaseModel):
+    seconds: float = 0.0
+    generated_tokens: int = 0
+    decode_steps: int = 0
+
+
+class Document(BaseModel):
+    schema_version: Literal[1] = 1
+    source: Source
+    model: str
+    pages: list[Page] = []
+    stats: Stats = Stats()
+
+    def to_json(self) -> str:
+        return self.model_dump_json(indent=2, exclude_none=True) + "\n"
+
+    def to_markdown(self) -> str:
+        from ocrcli.writers.markdown import to_markdown  # which imports this module
+
+        return to_markdown(self)

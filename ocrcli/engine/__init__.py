@@ -1,0 +1,1 @@
+"""Greedy decoding of many sequences at once. Nothing here knows of documents."""

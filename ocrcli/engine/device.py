@@ -1,0 +1,53 @@
+"""Where a model runs, and in which number format."""
+
+from dataclasses import dataclass
+
+import torch
+
+from ocrcli.errors import ModelError
+
+
+@dataclass(frozen=True)
+class Placement:
+    device: torch.device
+    dtype: torch.dtype
+
+    def __str__(self) -> str:
+        return f"{self.device} in {str(self.dtype).removeprefix('torch.')}"
+
+
+CPU_FLOAT32 = Placement(torch.device("cpu"), torch.float32)
+
+
+def choose_placement(device: str = "auto", dtype: str = "auto") -> Placement:
+    chosen = _choose_device(device)
+    return Placement(chosen, _choose_dtype(dtype, chosen))
+
+
+def _choose_device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    kind, _, number = name.partition(":")
+    if kind == "cuda":
+        index, count = int(number or 0), torch.cuda.device_count()
+        if index >= count:
+            raise ModelError(
+                f"Device {name} is unavailable: torch {torch.__version__} sees {count} CUDA GPU(s). "
+                "Use --device auto, or check the driver and that this torch is a CUDA build."
+            )
+        return torch.device("cuda", index)
+    if kind == "mps" and not torch.backends.mps.is_available():
+        raise ModelError("Device mps is unavailable: it needs a Mac with Apple silicon. Use --device auto.")
+    return torch.device(kind)
+
+
+def _choose_dtype(name: str, device: torch.device) -> torch.dtype:
+    # Before compute capability 8 a card only emulates bfloat16.
+    has_bfloat16 = device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
+    if name == "auto":
+        # Never float16, which these models can overflow. A CPU gets the speed of 16-bit weights
+        # in float32 too (see linear.py), and torch cannot tell which Macs have bfloat16 units.
+        return torch.bfloat16 if has_bfloat16 else torch.float32
+    if name == "bfloat16" and device.type == "cuda" and not has_bfloat16:
+        raise ModelError(f"The GPU {device} has no bfloat16 units. Use --dtype float32.")
+    return getattr(torch, name)

@@ -1,0 +1,71 @@
+"""Linear layers, each in the fastest form that leaves its result unchanged on this device.
+
+Decoding on a CPU waits on memory, and torch's float32 product is slow for a few rows besides.
+FBGEMM stores the weights in 16 bits and computes in float32, which loses nothing for a checkpoint
+published in 16 bits. Its ops are deprecated and x86-only, so they appear in this module alone.
+"""
+
+from functools import cache
+
+import torch
+from torch import Tensor, nn
+
+from ocrcli.engine.device import CPU_FLOAT32, Placement
+
+# Packing slows down once a matrix outgrows the processor's cache, so a vocabulary goes in parts.
+_ROWS_PER_PART = 16384
+
+
+def make_linear(weight: Tensor, bias: Tensor | None, placement: Placement) -> nn.Module:
+    """`weight` and `bias` are as the checkpoint stores them."""
+    if placement == CPU_FLOAT32 and _can_pack() and _fits_float16(weight):
+        return PackedLinear(weight, bias)
+    return DenseLinear(weight, bias, placement)
+
+
+def constant(tensor: Tensor, placement: Placement) -> nn.Parameter:
+    return nn.Parameter(tensor.to(placement.device, placement.dtype), requires_grad=False)
+
+
+class DenseLinear(nn.Module):
+    def __init__(self, weight: Tensor, bias: Tensor | None, placement: Placement) -> None:
+        super().__init__()
+        self.weight = constant(weight, placement)
+        self.bias = None if bias is None else constant(bias, placement)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return nn.functional.linear(x, self.weight, self.bias)
+
+
+class PackedLinear(nn.Module):
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        super().__init__()
+        self._multiply = torch.ops.quantized.linear_dynamic_fp16
+        self._parts = []
+        for start in range(0, len(weight), _ROWS_PER_PART):
+            rows = slice(start, start + _ROWS_PER_PART)
+            part_bias = None if bias is None else bias[rows].float()
+            self._parts.append(torch.ops.quantized.linear_prepack_fp16(weight[rows].float(), part_bias))
+
+    def forward(self, x: Tensor) -> Tensor:
+        if len(self._parts) == 1:
+            return self._multiply(x, self._parts[0])
+        return torch.cat([self._multiply(x, part) for part in self._parts], dim=-1)
+
+
+def _fits_float16(weight: Tensor) -> bool:
+    # float16 has more digits than bfloat16 but less range. At the small end a weight moves by at
+    # most 3e-8, which is lost in float32's own rounding of the sum; the large end must be checked.
+    if weight.element_size() != 2:
+        return False
+    low, high = weight.aminmax()
+    return max(-low.item(), high.item()) <= torch.finfo(torch.float16).max
+
+
+@cache
+def _can_pack() -> bool:
+    try:
+        PackedLinear(torch.ones(1, 1), None)(torch.ones(1, 1))
+    except (AttributeError, RuntimeError):
+        return False
+    return True

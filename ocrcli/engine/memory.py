@@ -1,0 +1,59 @@
+"""How much memory a device has left, and what to say when that is too little."""
+
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+import torch
+
+from ocrcli.errors import ModelError
+
+_CGROUP = Path("/sys/fs/cgroup")
+
+
+def free_bytes(device: torch.device) -> int:
+    if device.type == "cuda":
+        held_for_reuse = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        return torch.cuda.mem_get_info(device)[0] + held_for_reuse
+    available = psutil.virtual_memory().available
+    # Inside a container the figure above is the host's, and passing the limit kills without a word.
+    limit_file = _CGROUP / "memory.max"
+    if limit_file.exists() and (limit := limit_file.read_text().strip()).isdigit():
+        return min(available, int(limit) - psutil.Process().memory_info().rss)
+    return available
+
+
+def require_memory(device: torch.device, model: str, needed_gb: float) -> None:
+    free_gb = free_bytes(device) / 1e9
+    if free_gb < needed_gb:
+        raise ModelError(
+            f"Too little memory on {device}: {model} needs {needed_gb:.1f} GB "
+            f"and {max(free_gb, 0):.1f} GB is free. {_remedy(device)}"
+        )
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    # Only CUDA has an exception class for it; the CPU and MPS allocators raise RuntimeError.
+    signs = ("out of memory", "not enough memory", "bad_alloc", os.strerror(errno.ENOMEM).lower())
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(
+        sign in str(error).lower() for sign in signs
+    )
+
+
+@contextmanager
+def explain_out_of_memory(device: torch.device) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if is_out_of_memory(error):
+            raise ModelError(f"Ran out of memory on {device}. {_remedy(device)}") from error
+        raise
+
+
+def _remedy(device: torch.device) -> str:
+    if device.type == "cpu":
+        return "Close other programs, or raise this process's memory limit."
+    return "Close other programs that use the GPU, or use --device cpu."

@@ -1,0 +1,73 @@
+"""One prompt and its reply so far."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from ocrcli.engine.drafts import ReplyDrafts
+
+OVERFLOW = "the model's numbers overflowed; use --dtype float32"
+
+
+@dataclass(eq=False)
+class Sequence:
+    # Returns [prompt tokens, hidden]. It is the costly part, so it is called when a row is ready.
+    embed_prompt: Callable[[], Tensor]
+    prompt_length: int
+    max_tokens: int
+    stop_ids: frozenset[int]
+    prompt_positions: Tensor | None = None  # [prompt tokens, 3] for M-RoPE; None counts up from 0
+
+    token_ids: list[int] = field(default_factory=list)
+    logprobs: list[float] = field(default_factory=list)
+    steps: int = 0
+    error: Exception | None = None
+    drafts: ReplyDrafts = field(default_factory=ReplyDrafts)
+
+    @cached_property
+    def prompt(self) -> Tensor:
+        return self.embed_prompt()
+
+    @cached_property
+    def reply_position(self) -> int:
+        """Where the reply starts for RoPE. Under M-RoPE an image takes fewer positions than tokens."""
+        return self.prompt_length if self.prompt_positions is None else int(self.prompt_positions.max()) + 1
+
+    @property
+    def length(self) -> int:
+        return self.prompt_length + len(self.token_ids)
+
+    @property
+    def tokens_left(self) -> int:
+        return self.max_tokens - len(self.token_ids)
+
+    @property
+    def stopped(self) -> bool:
+        return bool(self.token_ids) and self.token_ids[-1] in self.stop_ids
+
+    @property
+    def ended(self) -> bool:
+        return self.stopped or self.tokens_left == 0 or self.error is not None
+
+    def positions(self) -> Tensor:
+        """[length, 1 or 3], for the prompt and the reply so far."""
+        if self.prompt_positions is None:
+            return torch.arange(self.length)[:, None]
+        reply = self.reply_position + torch.arange(len(self.token_ids))
+        return torch.cat([self.prompt_positions, reply[:, None].expand(-1, 3)])
+
+    def record(self, choices: list[int], logprobs: list[float], draft: list[int]) -> None:
+        """Take one step's choices: the first, and each later one whose drafted forerunner was right."""
+        self.steps += 1
+        for choice, logprob, guess in zip(choices, logprobs, [*draft, None], strict=True):
+            if not math.isfinite(logprob):
+                self.error = FloatingPointError(OVERFLOW)
+                return
+            self.token_ids.append(choice)
+            self.logprobs.append(logprob)
+            if self.ended or choice != guess:
+                return

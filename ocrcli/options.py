@@ -1,0 +1,110 @@
+"""The options, under the flags' names. A flag beats an OCR_* variable, which beats the config file."""
+
+import os
+import re
+import tomllib
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PositiveInt, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from ocrcli.errors import UsageError, first_line
+from ocrcli.sources.page_range import parse_ranges
+
+Format = Literal["md", "json"]
+
+# These decide which model is loaded and how, so they are fixed for a Converter's life.
+MODEL_OPTIONS = frozenset({"model", "resolution", "device", "dtype", "engine", "no_drafts", "config"})
+
+
+class Options(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="OCR_", env_ignore_empty=True, coerce_numbers_to_str=True, frozen=True
+    )
+
+    model: str = "auto"
+    resolution: str | None = None
+    device: str = "auto"
+    dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    engine: Literal["native", "transformers"] = "native"
+    no_drafts: bool = False
+    config: Path | None = None
+
+    output: str | None = None  # not a Path, which would drop the slash that marks a folder
+    format: Annotated[tuple[Format, ...], NoDecode] = ()
+    pages: str | None = None
+    password: str | None = Field(None, repr=False)
+    layout: Literal["auto", "none"] = "auto"
+    task: str = "page"
+    max_tokens: PositiveInt | None = None
+    raw: bool = False
+    no_cache: bool = False
+    no_repair: bool = False
+
+    strict: bool = False
+    quiet: bool = False
+    verbose: bool = False
+
+    @field_validator("model", "output", mode="before")
+    @classmethod
+    def _path_as_text(cls, value: object) -> object:
+        return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+    @field_validator("format", mode="before")
+    @classmethod
+    def _split_formats(cls, value: object) -> object:
+        if isinstance(value, str | list | tuple):
+            listed = value if isinstance(value, str) else ",".join(map(str, value))
+            return tuple(dict.fromkeys(name.strip() for name in listed.split(",") if name))
+        return value
+
+    @field_validator("pages")
+    @classmethod
+    def _check_pages(cls, value: str | None) -> str | None:
+        if value is not None:
+            parse_ranges(value)
+        return value
+
+    @field_validator("device")
+    @classmethod
+    def _check_device(cls, value: str) -> str:
+        if not re.fullmatch(r"auto|cpu|mps|cuda(:[0-9]+)?", value):
+            raise ValueError("Use one of auto, cpu, cuda:N or mps")
+        return value
+
+
+def resolve_options(**given: Any) -> Options:
+    """None stands for an option that was not given."""
+    options = _validated({name: value for name, value in given.items() if value is not None})
+    if options.config is None:
+        return options
+    chosen = options.model_dump(exclude_unset=True)
+    return _validated(_read_config(options.config) | chosen, where=f" in {options.config}")
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise UsageError(
+            f"Cannot read --config {path}: {first_line(error)}. Give a UTF-8 TOML file."
+        ) from error
+    return {name.replace("-", "_"): value for name, value in table.items()}
+
+
+def _validated(values: dict[str, Any], where: str = "") -> Options:
+    for name in values:
+        if name not in Options.model_fields:
+            close = get_close_matches(name.lower(), Options.model_fields, n=1)
+            remedy = f"Did you mean {close[0]}?" if close else "`ocr run --help` lists the options."
+            raise UsageError(f"Unknown option {name!r}{where}. {remedy}")
+    try:
+        return Options(**values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0])
+        label = f"--{name.replace('_', '-')}" if name in values else f"OCR_{name.upper()}"
+        advice = problem["msg"].removeprefix("Value error, ").replace("Input should", "It should")
+        raise UsageError(f"Bad {label} {problem['input']!r}{where}. {advice}.") from error

@@ -1,0 +1,1 @@
+"""An image and an instruction to the model's reply."""

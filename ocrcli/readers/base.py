@@ -1,0 +1,61 @@
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate
+from typing import Protocol
+
+from PIL.Image import Image
+
+
+@dataclass(frozen=True)
+class Reply:
+    token_ids: list[int] = field(default_factory=list)  # with the stop token, if it was reached
+    pieces: list[str] = field(default_factory=list)  # the text of each token but the stop token
+    logprobs: list[float] = field(default_factory=list)
+    steps: int = 0
+    stopped: bool = False  # the model ended it, not the token limit
+    error: str | None = None
+
+    @property
+    def text(self) -> str:
+        return "".join(self.pieces)
+
+    @cached_property
+    def _ends(self) -> list[int]:
+        return list(accumulate(map(len, self.pieces)))
+
+    def confidence(self, start: int, end: int) -> float | None:
+        """The geometric mean of the probabilities of the tokens that spell `text[start:end]`."""
+        if start >= end:
+            return None
+        logprobs = self.logprobs[bisect_left(self._ends, start + 1) : bisect_right(self._ends, end - 1) + 1]
+        return round(math.exp(sum(logprobs) / len(logprobs)), 4)
+
+
+@dataclass(frozen=True)
+class Request:
+    image: Image
+    instruction: str
+    max_tokens: int | None  # None allows what is left of the model's context
+    on_progress: Callable[[float, int], None]  # the share of the image seen, and the tokens written
+    on_reply: Callable[[Reply], None]
+
+
+class Reader(Protocol):
+    """Takes requests at any time, and answers them in the order in which they end."""
+
+    description: str
+    capacity: int  # more requests than this in flight would only wait
+
+    @property
+    def in_flight(self) -> int: ...
+
+    def submit(self, request: Request) -> None: ...
+
+    def step(self) -> None:
+        """Do a little work, and call back for each request that it ends."""
+
+    def cancel(self) -> None:
+        """Forget every request in flight."""

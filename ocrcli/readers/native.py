@@ -1,0 +1,111 @@
+"""Reads with our own networks and engine."""
+
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from ocrcli.engine.loop import Engine, size_scheduler
+from ocrcli.engine.memory import explain_out_of_memory, is_out_of_memory
+from ocrcli.engine.sequence import Sequence
+from ocrcli.errors import first_line
+from ocrcli.models.base import Model, Prompt
+from ocrcli.readers.base import Reply, Request
+
+
+@dataclass(frozen=True)
+class _Ticket:
+    """A request without its image, which is large and is done with once it has been resized."""
+
+    max_tokens: int | None
+    on_progress: Callable[[float, int], None]
+    on_reply: Callable[[Reply], None]
+
+
+class NativeReader:
+    def __init__(self, model: Model, drafts: bool) -> None:
+        self._model = model
+        self._engine = Engine(model.decoder, size_scheduler(model.decoder), drafts)
+        self._resizer = ThreadPoolExecutor(1, thread_name_prefix="resize")
+        self._preparing: deque[tuple[_Ticket, Future[Prompt]]] = deque()
+        self._tickets: dict[Sequence, _Ticket] = {}
+        scheduler = self._engine.scheduler
+        # One more than fits, so that a row that falls free has a prompt ready for it.
+        self.capacity = scheduler.max_rows + 1
+        self.description = (
+            f"native engine on {model.decoder.placement}, "
+            f"up to {scheduler.max_rows} rows sharing {scheduler.budget:,} cached tokens"
+        )
+
+    @property
+    def in_flight(self) -> int:
+        return len(self._preparing) + len(self._tickets)
+
+    def submit(self, request: Request) -> None:
+        prompt = self._resizer.submit(self._model.prepare, request.image, request.instruction)
+        self._preparing.append((_Ticket(request.max_tokens, request.on_progress, request.on_reply), prompt))
+
+    def step(self) -> None:
+        with explain_out_of_memory(self._model.decoder.placement.device):
+            while self._preparing and (self._preparing[0][1].done() or not self._tickets):
+                self._admit(*self._preparing.popleft())
+            ended = self._engine.step()
+        for sequence, ticket in self._tickets.items():
+            if sequence.token_ids:
+                ticket.on_progress(1.0, len(sequence.token_ids))
+        for sequence in ended:
+            self._tickets.pop(sequence).on_reply(self._reply(sequence))
+
+    def cancel(self) -> None:
+        for _, prompt in self._preparing:
+            prompt.cancel()
+        self._preparing.clear()
+        self._tickets.clear()
+        self._engine.clear()
+
+    def _admit(self, ticket: _Ticket, prepared: Future[Prompt]) -> None:
+        try:
+            prompt = prepared.result()
+            room = self._engine.context - len(prompt.token_ids)
+            sequence = Sequence(
+                partial(self._embed, prompt, ticket),
+                len(prompt.token_ids),
+                min(ticket.max_tokens or room, room),
+                self._model.stop_ids,
+                prompt.positions,
+            )
+            self._engine.add(sequence)
+        except Exception as error:
+            if is_out_of_memory(error):
+                raise
+            ticket.on_reply(Reply(error=first_line(error)))
+        else:
+            self._tickets[sequence] = ticket
+
+    def _embed(self, prompt: Prompt, ticket: _Ticket) -> Tensor:
+        decoder = self._model.decoder
+        token_ids = torch.tensor(prompt.token_ids, device=decoder.placement.device)
+        placeholders = prompt.token_ids.count(self._model.image_token_id)
+        parts: list[Tensor] = []
+        ticket.on_progress(0.0, 0)
+        for part in self._model.encode(prompt.pixels):
+            parts.append(part)
+            ticket.on_progress(sum(map(len, parts)) / placeholders, 0)
+        x = decoder.embed(token_ids)
+        x[token_ids == self._model.image_token_id] = torch.cat(parts)
+        return x
+
+    def _reply(self, sequence: Sequence) -> Reply:
+        written = sequence.token_ids[:-1] if sequence.stopped else sequence.token_ids
+        return Reply(
+            sequence.token_ids,
+            self._model.vocabulary.pieces(written),
+            sequence.logprobs,
+            sequence.steps,
+            sequence.stopped,
+            None if sequence.error is None else first_line(sequence.error),
+        )

@@ -1,0 +1,1 @@
+"""A PDF or an image file to page pictures."""

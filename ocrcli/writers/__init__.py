@@ -1,0 +1,1 @@
+"""A finished document to files."""

@@ -1,0 +1,50 @@
+"""Keeps a document's text from being read as Markdown or HTML, with as few backslashes as will do."""
+
+import re
+
+_INLINE = re.compile(
+    r"""[*`~$]
+    | \\(?=[!-/:-@\[-`{-~]|$)        # a backslash that would escape what follows
+    | (?<![^\W_])_ | _(?![^\W_])     # an underscore, except inside a word
+    | <(?=[A-Za-z/!?]|[^\s<>]*@)     # a tag or an autolink
+    | &(?=\#?\w+;)                   # an entity
+    | \](?=\()                       # a link
+    """,
+    re.VERBOSE,
+)
+_BLOCK_START = re.compile(
+    r"^(?:[0-9]{1,9}(?=[.)](?: |$))|(?=#+(?: |$)|>|[-+](?: |$)|-[- ]+$|\[[ xX]\]|\[.*\]:))"
+)
+
+# Dollars enclose mathematics as they do in Pandoc, so that "$5 to $10" stays money. With a LaTeX sign
+# between them they may also be padded with spaces, or stand against a letter, as in H$_{2}$O.
+_LATEX_SIGN = r"(?=[^$]*[\\^{])"
+_MATHS = re.compile(
+    rf"""(?<![\\$])\$(
+      {_LATEX_SIGN}(?:[^\s$](?:[^$]*[^\s$])?|[ ][^$]+[ ])(?<!\\)(?=\$(?![0-9$]))
+    | [^\s$](?:[^$]*[^\s$])?(?<!\\)(?=\$(?![\w$]))
+    )\$""",
+    re.VERBOSE,
+)
+
+
+def inline(text: str) -> str:
+    """Text for one line of Markdown. Inline mathematics stays mathematics."""
+    parts = _MATHS.split(" ".join(text.split()))
+    return "".join(
+        f"${latex(part)}$" if index % 2 else _INLINE.sub(r"\\\g<0>", part) for index, part in enumerate(parts)
+    )
+
+
+def paragraph(text: str) -> str:
+    """The same, for text that begins a block."""
+    return _BLOCK_START.sub(r"\g<0>\\", inline(text))
+
+
+def latex(source: str) -> str:
+    """A viewer without mathematics reads a formula as Markdown. LaTeX ignores the spaces put in here."""
+    return re.sub(r"<(?=[^\s=])|\](?=\()|\$(?=\$)", r"\g<0> ", " ".join(source.split()))
+
+
+def comment(text: str) -> str:
+    return f"<!-- {' '.join(text.split()).replace('>', '&gt;')} -->"

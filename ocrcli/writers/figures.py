@@ -1,0 +1,35 @@
+"""Cuts figures out of their pages."""
+
+import io
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ocrcli.document import Block, Page
+from ocrcli.sources.base import Picture
+
+_FOLDER_SUFFIX = "_figures"
+_FILE_NAME = re.compile(r"page-[0-9]+-figure-[0-9]+\.png")
+
+
+def figures_of(page: Page) -> list[Block]:
+    return [block for block in page.blocks if block.type == "figure"]
+
+
+def cut_figures(page: Page, picture: Picture, stem: str) -> Iterator[tuple[Block, str, bytes]]:
+    """Each figure, with its file's path relative to the document called `stem`, and its PNG."""
+    image = picture.image
+    across, down = image.width / page.width, image.height / page.height
+    for index, block in enumerate(figures_of(page), start=1):
+        left = min(int(block.bbox[0] * across), image.width - 1)
+        top = min(int(block.bbox[1] * down), image.height - 1)
+        right = min(max(math.ceil(block.bbox[2] * across), left + 1), image.width)
+        bottom = min(max(math.ceil(block.bbox[3] * down), top + 1), image.height)
+        png = io.BytesIO()
+        image.crop((left, top, right, bottom)).save(png, "PNG")
+        yield block, f"{stem}{_FOLDER_SUFFIX}/page-{page.number}-figure-{index}.png", png.getvalue()
+
+
+def is_saved_figure(path: Path) -> bool:
+    return path.parent.name.endswith(_FOLDER_SUFFIX) and _FILE_NAME.fullmatch(path.name) is not None

@@ -1,0 +1,64 @@
+"""Writes one document in each of its formats, with its figures."""
+
+import os
+import sys
+from contextlib import closing
+from pathlib import Path
+
+from ocrcli.document import Document
+from ocrcli.errors import InputError, OutputError, first_line
+from ocrcli.sources.files import open_source
+from ocrcli.writers.destinations import Destination
+from ocrcli.writers.figures import cut_figures, figures_of
+from ocrcli.writers.staging import Staging
+
+_RENDERERS = {"md": Document.to_markdown, "json": Document.to_json}
+
+
+def save(
+    document: Document, destination: Destination, origin: Path, password: str | None, dpi: int
+) -> list[Path]:
+    """`origin` is the file that was read. Returns the files written, figures aside."""
+    files = [file for file in destination.values() if file]
+    try:
+        with Staging() as staging:
+            if files:
+                _stage_figures(document, files[0], staging, origin, password, dpi)
+            for format, file in destination.items():
+                data = _RENDERERS[format](document).encode()
+                if file:
+                    staging.write(file, data)
+                else:
+                    # The blank line keeps one document's last paragraph from running into the next's first.
+                    sys.stdout.buffer.write(data + b"\n" * (format == "md"))
+                    sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise OutputError(
+            f"Cannot write {files[0] if files else 'to stdout'}: {first_line(error)}. "
+            "Make room, or give another --output."
+        ) from error
+    return files
+
+
+def _stage_figures(
+    document: Document, beside: Path, staging: Staging, origin: Path, password: str | None, dpi: int
+) -> None:
+    pages = [page for page in document.pages if figures_of(page)]
+    if not pages:
+        return
+    stem = os.fsencode(beside.stem).decode(errors="replace")  # a link must be valid UTF-8
+    # The pages are drawn again, because keeping their crops until now would grow with the document.
+    try:
+        with closing(open_source(origin, password, dpi)) as source:
+            while pages:
+                for block, link, png in cut_figures(pages[0], source.render(pages[0].number), stem):
+                    staging.write(beside.parent / link, png)
+                    block.image = link
+                pages.pop(0)
+    except InputError as error:
+        # The file went away while it was being read. Its text is still worth having.
+        for page in pages:
+            page.warnings.append(f"its figures could not be saved: {error}")
+            page.status = "failed" if page.status == "failed" else "suspect"
