@@ -34,7 +34,7 @@ _FLAGS = [
     _flag("Reading", str, "--model -m", "A name from `ocr models list`, a hub id or a folder.", "MODEL"),
     _flag("Reading", str, "--task", "page (default), text, table, formula, chart or code.", "TASK"),
     _flag("Reading", str, "--layout", "none: the whole page goes to the model. auto does the same.", "MODE"),
-    _flag("Reading", str, "--resolution", "tiny, small, base or large (default). Smaller is faster.", "SIZE"),
+    _flag("Reading", str, "--resolution", "small, base or large (default). Smaller is faster but less sure.", "SIZE"),
     _flag("Reading", int, "--max-tokens", "The longest reply for a page (default: all that fits).", "N"),
     _flag("Reading", bool, "--no-repair", "Let the model's first answer stand, as it now always does."),
     _flag("Reading", bool, "--no-cache", "Keep no copy of the pages read. None is kept now in any case."),

@@ -53,8 +53,8 @@ class Tally:
     def share_done(self) -> float:
         typical = self._tokens_done / self.pages_done if self._tokens_done else _TYPICAL_TOKENS
         partly = sum(
-            # A reply that outruns the guess is taken to have a little left, however long it gets.
-            _LOOKING * seen + (1 - _LOOKING) * tokens / max(typical, tokens + typical / 8)
+            # A reply that outruns the guess is taken to have a quarter as much again to come.
+            _LOOKING * seen + (1 - _LOOKING) * tokens / max(typical, 1.25 * tokens)
             for seen, tokens in self._in_flight.values()
         )
         return (self.pages_done + partly) / max(self.pages, 1)

@@ -1,0 +1,57 @@
+"""Runs `ocr` as a user would, in a process of its own, and measures it (Linux and macOS)."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parent.parent
+# Other people's documents, which are not part of the repository. Without them, pass your own.
+CORPUS = REPOSITORY.parent / "shared" / "corpus"
+DENSE_PAGE = CORPUS / "pages/olmocr-bench/pdfs/olmo2-pg4.pdf"
+EXAMPLES = REPOSITORY / "examples"
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    peak_gb: float
+    steps: int
+    token_ids: dict[str, list[int]]  # by file name
+
+    @property
+    def tokens(self) -> int:
+        return sum(map(len, self.token_ids.values()))
+
+
+def run_ocr(files: list[Path], *flags: str) -> Run:
+    """Reads the first page of each file, in float32."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "ocrcli", "run", *map(str, files), "-o", folder, "-f", "json"]
+        command += ["--pages", "1", "--dtype", "float32", "--raw", "--no-cache", "--no-repair", "-q", *flags]
+        began = time.perf_counter()
+        process = subprocess.Popen(command)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - began
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            sys.exit(f"ocr exited with {process.returncode}")
+        documents = [json.loads(path.read_bytes()) for path in Path(folder).glob("*.json")]
+    return Run(
+        seconds,
+        usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9,
+        sum(document["stats"]["decode_steps"] for document in documents),
+        {document["source"]["name"]: document["pages"][0]["raw"][0]["token_ids"] for document in documents},
+    )
+
+
+def prepare() -> None:
+    """Keeps the download out of the timings, and says what is being measured."""
+    from importlib.metadata import version
+
+    subprocess.run([sys.executable, "-m", "ocrcli", "models", "pull", "auto"], check=True)
+    print(f"{os.cpu_count()} CPUs, torch {version('torch')}, transformers {version('transformers')}, float32")
