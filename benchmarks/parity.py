@@ -43,7 +43,9 @@ def main() -> int:
             f"{reference.seconds:16.1f}{alone.seconds:7.1f}",
             flush=True,
         )
-    print(f"\nIn one batch: {batch.seconds:.1f} s and {batch.peak_gb:.2f} GB, against {reference_seconds:.1f} s.")
+    print(
+        f"\nBatched: {batch.seconds:.1f} s, {batch.peak_gb:.2f} GB. transformers: {reference_seconds:.1f} s."
+    )
     return 0 if all_same else 1
 
 

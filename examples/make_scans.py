@@ -57,7 +57,9 @@ def lab_report() -> pymupdf.Page:
         <p>For small angles, the period depends only on the length and on gravity:</p>""",
     )
     draw_formula(page, 272, 276)
-    write(page, 288, "<p>The timing error shrinks as more swings are counted, which is why we used twenty.</p>")
+    write(
+        page, 288, "<p>The timing error shrinks as more swings are counted, which is why we used twenty.</p>"
+    )
     draw_pendulum(page, 306, 350)
     write(page, 456, '<p style="text-align: center">Figure 1: The pendulum at both ends of its swing.</p>')
     write(page, 484, "<h2>2. Results</h2>")

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -19,19 +19,15 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 class ImageSource:
     def __init__(self, path: Path) -> None:
-        with _explained():
-            self._file = Image.open(path, formats=_FORMATS)
-        try:
-            with _explained():
-                # The further frames of other formats are previews or animation.
-                self.page_count: int = (
-                    getattr(self._file, "n_frames", 1) if self._file.format == "TIFF" else 1
-                )
-                if self.page_count == 1:
-                    self._file.load()  # so that a truncated image is refused before a model is loaded for it
-        except InputError:
-            self.close()
-            raise
+        with ExitStack() as stack, _explained():
+            # Given a path, Pillow maps an uncompressed TIFF into memory, and scrambles one that is turned.
+            stream = stack.enter_context(path.open("rb"))
+            self._file = stack.enter_context(Image.open(stream, formats=_FORMATS))
+            # The further frames of other formats are previews or animation.
+            self.page_count: int = getattr(self._file, "n_frames", 1) if self._file.format == "TIFF" else 1
+            if self.page_count == 1:
+                self._file.load()  # so that a truncated image is refused before a model is loaded for it
+            self._open = stack.pop_all()
 
     def render(self, number: int) -> Picture:
         with _explained():
@@ -40,7 +36,7 @@ class ImageSource:
         return Picture(image, *image.size)
 
     def close(self) -> None:
-        self._file.close()
+        self._open.close()
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:

@@ -1,0 +1,31 @@
+# `make demo` and `make test` each set up all that they need in .venv.
+PYTHON ?= python3
+# The release that we develop on. `make clean test TORCH=torch` takes the newest supported one.
+TORCH ?= torch==2.13.0
+BIN := .venv/bin
+
+.PHONY: demo test lint examples clean
+
+demo: .venv/installed
+	$(BIN)/ocr run examples/scan.pdf
+	@cat output/scan.md
+
+test: .venv/installed
+	$(BIN)/pytest
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+examples: .venv/installed
+	$(BIN)/ocr run examples/scan.pdf -o examples/output -f md -f json
+
+clean:
+	rm -rf .venv build dist *.egg-info
+
+.venv/installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Name one, as in: make demo PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install '$(TORCH)' -e '.[dev]'
+	touch $@

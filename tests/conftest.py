@@ -1,0 +1,60 @@
+import os
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+from stand_ins import ScriptedReader
+from tiny_model import write_tiny_granite
+from typer.testing import CliRunner
+
+from ocrcli.cli.app import app
+from ocrcli.readers import loading
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=300)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def clean_surroundings(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    for name in list(os.environ):
+        if name.startswith("OCR_") or name in ("FORCE_COLOR", "TTY_COMPATIBLE", "TTY_INTERACTIVE"):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def tiny_granite(tmp_path_factory):
+    return write_tiny_granite(tmp_path_factory.mktemp("tiny-granite"))
+
+
+@pytest.fixture
+def reader(monkeypatch):
+    """Stands in for the model behind the real pipeline and command line."""
+    scripted = ScriptedReader()
+
+    def load(*_):
+        scripted.loads += 1
+        return scripted
+
+    monkeypatch.setattr(loading, "load_reader", load)
+    return scripted
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def errors(self):
+        return [line for line in self.err.splitlines() if line.startswith("error: ")]
+
+
+@pytest.fixture
+def ocr():
+    def run(*arguments):
+        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        return Outcome(result.exit_code, result.stdout, result.stderr)
+
+    return run

@@ -1,0 +1,30 @@
+from pathlib import Path
+
+from ocrcli.cli.tally import Tally
+
+PDF = Path("a.pdf")
+
+
+def test_progress_moves_within_a_page():
+    now = [0.0]
+    tally = Tally(clock=lambda: now[0])
+    tally.files = 1
+    tally.open_file(pages=1)
+    shares, lines = [], []
+    for now[0], seen, tokens in [(0, 0, 0), (10, 0.5, 0), (20, 1, 1), (24, 1, 121), (90, 1, 5000)]:
+        tally.advance(PDF, 1, seen, tokens)
+        shares.append(tally.share_done)
+        lines.append(tally.describe())
+    assert shares == sorted(set(shares))
+    assert shares[-1] < 1
+    assert lines[1] == "0/1 pages, looking at page 1 (50%), about 34 s left"
+    assert lines[3] == "0/1 pages, 121 tokens, 30 tokens/s, about 22 s left"
+
+
+def test_files_not_yet_opened_count_as_average_ones():
+    tally = Tally()
+    tally.files = 10
+    tally.open_file(pages=2)
+    tally.open_file(pages=4)
+    tally.finish(PDF, 1)
+    assert tally.describe() == "1/~30 pages"

@@ -1,0 +1,31 @@
+"""Granite-Docling's published weights, downloaded on first use."""
+
+import pytest
+from stand_ins import EXAMPLES
+
+import ocrcli
+
+pytestmark = pytest.mark.real_weights
+
+
+@pytest.fixture(scope="module")
+def converter():
+    return ocrcli.Converter(model="granite-docling", device="cpu", dtype="float32", raw=True, max_tokens=600)
+
+
+def test_tokens_equal_those_of_transformers(converter):
+    ours = converter.convert(EXAMPLES / "note.jpg")
+    theirs = ocrcli.convert(
+        EXAMPLES / "note.jpg", **converter.options.model_dump() | {"engine": "transformers"}
+    )
+    assert ours.pages[0].raw == theirs.pages[0].raw
+    assert ours.pages[0].status == "ok"
+    assert "The last boat leaves the north pier at 18:45." in ours.to_markdown()
+
+
+def test_the_example_scan_gives_the_committed_output(converter, tmp_path):
+    document = converter.convert(EXAMPLES / "scan.pdf", output=tmp_path)
+    assert (tmp_path / "scan.md").read_bytes() == (EXAMPLES / "output/scan.md").read_bytes()
+    assert (tmp_path / "scan_figures/page-1-figure-1.png").exists()
+    types = {block.type for block in document.pages[0].blocks}
+    assert types >= {"heading", "text", "list_item", "formula", "figure", "caption", "table", "footer"}
