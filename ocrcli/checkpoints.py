@@ -47,7 +47,7 @@ def find_checkpoint(model: str) -> Checkpoint:
         if wanted == card.name or (wanted == card.hub_id and not Path(wanted).is_dir()):
             return Checkpoint(card.name, card)
 
-    folder = Path(model).expanduser()
+    folder = Path(model)
     if folder.is_dir():
         return Checkpoint(folder.resolve().name, _card_for(folder / "config.json"), local_folder=folder)
     if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model, flags=re.ASCII):

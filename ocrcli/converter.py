@@ -14,6 +14,7 @@ from ocrcli.observer import Observer
 from ocrcli.options import MODEL_OPTIONS, Options, resolve_options
 from ocrcli.pipeline import Pipeline, Result
 from ocrcli.readers.base import Reader
+from ocrcli.sources.rasteriser import Rasteriser
 from ocrcli.writers.destinations import output_folder, plan_destinations
 from ocrcli.writers.save import save
 
@@ -69,19 +70,14 @@ class Converter:
             raise UsageError("This Converter is in the middle of a conversion. Finish or close that first.")
         destinations = plan_destinations(paths, options, root)
         pipeline = Pipeline(self._checkpoint, options, self._load_reader, self._observer)
+        for_figures = Rasteriser(options.password, self._checkpoint.card.dpi)
         self._busy = True
         try:
-            with closing(pipeline.run(paths)) as results:
+            with closing(for_figures), closing(pipeline.run(paths)) as results:
                 for result in results:
                     if result.document and (destination := destinations.get(result.path)):
                         try:
-                            result.written = save(
-                                result.document,
-                                destination,
-                                result.path,
-                                options.password,
-                                self._checkpoint.card.dpi,
-                            )
+                            result.written = save(result.document, destination, result.path, for_figures)
                         except OutputError as error:
                             result.error = error
                     yield result

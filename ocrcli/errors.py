@@ -18,6 +18,10 @@ class InputError(OcrError):
 
     exit_code = 2
 
+    @classmethod
+    def from_os_error(cls, error: OSError) -> "InputError":
+        return cls(f"{first_line(error)}. Check the path, and that you may read it.")
+
 
 class OutputError(OcrError):
     """A result cannot be written."""

@@ -50,7 +50,8 @@ class Options(BaseSettings):
     @field_validator("model", "output", mode="before")
     @classmethod
     def _path_as_text(cls, value: object) -> object:
-        return os.fspath(value) if isinstance(value, os.PathLike) else value
+        # No shell has seen a path from the config file. Path.expanduser raises for an unknown user.
+        return os.path.expanduser(value) if isinstance(value, str | os.PathLike) else value  # noqa: PTH111
 
     @field_validator("format", mode="before")
     @classmethod

@@ -125,6 +125,21 @@ def test_a_failed_sequence_harms_neither_its_neighbours_nor_its_rows_next_user(f
     assert_matches_reference(kind, after)
 
 
+def test_rows_that_overflow_in_the_same_step_leave_nothing_behind():
+    kind = family("granite-docling")
+    engine = Engine(kind.build(), Scheduler(budget=4096, max_rows=2))
+    doomed = [kind.sequence(40, 30, seed=seed) for seed in range(2)]
+    for sequence in doomed:
+        engine.add(sequence)
+        engine.step()
+    hook = engine.decoder.layers[0].register_forward_hook(lambda *call: call[-1] * torch.nan)
+    assert engine.step() == doomed
+    hook.remove()
+    long, short = kind.sequence(60, 5), kind.sequence(10, 5)
+    run(engine, long, short)
+    assert_matches_reference(kind, short)
+
+
 def test_a_reply_may_fill_the_context_but_not_pass_it():
     kind = family("granite-docling")
     engine = Engine(kind.build(), Scheduler(budget=300, max_rows=2))

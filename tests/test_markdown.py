@@ -51,6 +51,17 @@ def test_nested_lists_render_nested():
     )
 
 
+def test_printed_numbers_survive_rendering():
+    items = [block("list_item", "x", level=1, marker=f"{number}.") for number in (1, 2, 7, 1)]
+    assert re.findall("<ol.*>", render(markdown(*items))) == ["<ol>", '<ol start="7">', "<ol>"]
+
+
+def test_a_norm_in_a_pipe_table_stays_a_norm():
+    assert r"$\Vert{}x\Vert{} + |y|$" in render(
+        markdown(block("table", "x", cells=[Cell(row=0, column=0, text=r"$\|x\| + |y|$")]))
+    )
+
+
 def test_tables_are_pipes_unless_cells_span():
     cells = [
         Cell(row=index // 2, column=index % 2, text=text) for index, text in enumerate(["A", "B", "1|2", ""])
@@ -66,6 +77,8 @@ def test_tables_are_pipes_unless_cells_span():
     ("text", "expected"),
     [
         ("From $5 to $10, or US$5/US$6", r"From \$5 to \$10, or US\$5/US\$6"),
+        ("US$5 or <b> 10$ each", r"US\$5 or \<b> 10\$ each"),
+        ("$5 *or* 6$", r"\$5 \*or\* 6\$"),
         ("$HOME/$USER", r"\$HOME/\$USER"),
         (r"Let $x_i$ and $ \alpha ^ 2 $ be in H$_{2}$O", r"Let $x_i$ and $\alpha ^ 2$ be in H$_{2}$O"),
         ("As in [12], p<0.05 for snake_case, R&D and C:\\Users; 3.14 - #1", None),

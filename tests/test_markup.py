@@ -47,19 +47,46 @@ def test_each_element_has_its_type():
     assert blocks[1].level == 3
 
 
-def test_lists_nest_and_keep_their_printed_numbers():
-    inner = f"<ordered_list>{element('list_item', 'one')}{element('list_item', '7. seven')}"
-    inner += f"{element('list_item', '(c) third')}</ordered_list>"
-    outer = (
-        f"{element('list_item', '· top')}<list_item>{inner}</list_item>{element('list_item', '-5 degrees')}"
-    )
-    assert [(b.level, b.marker, b.content) for b in parse(f"<unordered_list>{outer}</unordered_list>")] == [
+def listed(kind, *texts):
+    return f"<{kind}_list>{''.join(element('list_item', text) for text in texts)}</{kind}_list>"
+
+
+def test_lists_nest():
+    inner = f"<list_item>{listed('ordered', 'one', 'two')}</list_item>"
+    items = element("list_item", "· top") + inner + element("list_item", "end")
+    text = f"<unordered_list>{items}</unordered_list>"
+    assert [(block.level, block.marker, block.content) for block in parse(text)] == [
         (1, None, "top"),
         (2, "1.", "one"),
-        (2, "7.", "seven"),
-        (2, None, "(c) third"),
-        (1, None, "-5 degrees"),
+        (2, "2.", "two"),
+        (1, None, "end"),
     ]
+
+
+def test_printed_numbers_are_kept_and_none_is_added_beside_them():
+    blocks = parse(listed("ordered", "from the page before", "7. seven", "(c) third"))
+    assert [(block.marker, block.content) for block in blocks] == [
+        (None, "from the page before"),
+        ("7.", "seven"),
+        (None, "(c) third"),
+    ]
+
+
+@pytest.mark.parametrize("texts", [("○ No", "● Yes"), ("□ a", "□ b"), ("- 3.2", "- 4"), ("* p < 0.05",)])
+def test_a_sign_that_may_mean_something_is_not_taken_for_a_bullet(texts):
+    assert tuple(block.content for block in parse(listed("unordered", *texts))) == texts
+
+
+def test_a_sign_that_the_whole_list_has_is_a_bullet():
+    assert [block.content for block in parse(listed("unordered", "- a", "- b"))] == ["a", "b"]
+
+
+def test_a_table_survives_an_element_in_a_cell_and_a_missing_opening_tag():
+    cells = f"<fcel>1<fcel>{element('text', 'rich').strip()}<nl><fcel>3<fcel>4<nl>"
+    assert kinds(element("otsl", cells)) == [("table", "1\trich\n3\t4")]
+    assert kinds("<fcel>1<fcel>2<nl>") == [("table", "1\t2")]
+    unclosed = "<otsl><fcel>1<nl>" + element("text", "after") + element("text", "more")
+    assert kinds(unclosed) == [("table", "1"), ("text", "after"), ("text", "more")]
 
 
 def test_a_caption_follows_the_table_or_picture_that_holds_it():
@@ -76,15 +103,14 @@ def test_a_chart_gives_its_picture_and_its_values():
 
 
 def test_code_keeps_its_indents_and_the_tags_that_it_quotes():
-    source = "  <title>Home</title>\n  <code>x</code> and <text>\n<form></form>"
+    source = "  <title>Home</title>\n  <code>x</code><value>y</value> and <text>\n<form></form>"
     (block,) = parse(element("code", f"<_HTML_>{source}") + "</doctag>")
     assert (block.type, block.language, block.content) == ("code", "html", source)
 
 
-def test_tags_printed_in_prose_stay_text():
-    assert kinds(element("text", "Wrap it in <title> and </title> tags.")) == [
-        ("text", "Wrap it in <title> and </title> tags.")
-    ]
+@pytest.mark.parametrize("text", ["Wrap it in <title> tags.", "Write <title>Home</title>", "A <text> node"])
+def test_tags_printed_in_prose_stay_text(text):
+    assert kinds(element("text", text) + element("text", "next")) == [("text", text), ("text", "next")]
 
 
 def test_forms_lose_their_links_but_no_words():

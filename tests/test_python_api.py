@@ -6,7 +6,7 @@ from stand_ins import EXAMPLES, make_image, make_pdf
 
 import ocrcli
 from ocrcli.options import resolve_options
-from ocrcli.sources.pdf import PdfSource
+from ocrcli.sources.rasteriser import Rasteriser
 
 
 def test_convert_returns_a_document_and_writes_nothing(reader, tmp_path):
@@ -41,9 +41,9 @@ def test_a_conversion_given_up_halfway_leaves_the_converter_usable(reader):
 
 def test_pages_are_drawn_ahead_of_the_model_but_not_far(reader, monkeypatch):
     drawn, leads = [], []
-    render, usual = PdfSource.render, reader.script
+    render, usual = Rasteriser.render, reader.script
     monkeypatch.setattr(
-        PdfSource, "render", lambda self, number: drawn.append(number) or render(self, number)
+        Rasteriser, "render", lambda self, number: drawn.append(number) or render(self, number)
     )
 
     def slow(request):

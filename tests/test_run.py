@@ -186,6 +186,7 @@ def bad_files():
     [
         ("missing.pdf", "missing.pdf: No such file"),
         ("empty.pdf", "is empty"),
+        pytest.param("x" * 300, "too long", id="long name"),
         ("page.pdf", "not a PDF, PNG"),
         ("cut.pdf", "truncated"),
         ("cut.png", "truncated"),

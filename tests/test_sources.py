@@ -1,15 +1,19 @@
+import os
+import sys
 from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pymupdf
 import pytest
-from PIL import Image
-from stand_ins import CORPUS, EXAMPLES, make_image, make_pdf
+from PIL import Image, PngImagePlugin
+from stand_ins import CORPUS, EXAMPLES, make_image, make_noise, make_pdf
 
 from ocrcli import InputError
 from ocrcli.sources.files import open_source
 from ocrcli.sources.page_range import select_pages
+from ocrcli.sources.rasteriser import Rasteriser
 
 
 def pictures(path, password=None):
@@ -83,6 +87,72 @@ def test_a_page_whose_scan_is_damaged_carries_a_warning():
         pdf.save("damaged.pdf")
     assert pictures(EXAMPLES / "scan.pdf")[0].warnings == ()
     assert "part of it may be missing" in pictures("damaged.pdf")[0].warnings[0]
+
+
+def test_a_page_that_is_gone_from_a_pdf_fails_and_its_neighbours_do_not():
+    with pymupdf.open(make_pdf("a.pdf")) as pdf:
+        header = b"\n%d 0 obj" % pdf.page_xref(1)
+    Path("b.pdf").write_bytes(Path("a.pdf").read_bytes().replace(header, b"\n" + b"x" * (len(header) - 1)))
+    with closing(open_source(Path("b.pdf"), None, 200)) as source:
+        assert source.render(1).warnings == source.render(3).warnings == ()
+        with pytest.raises(InputError, match="cannot be drawn"):
+            source.render(2)
+
+
+def test_a_tiff_cut_anywhere_never_passes_for_a_shorter_one():
+    frames = [Image.open(make_noise("n.png", (24, 24), seed)).convert("1") for seed in range(3)]
+    frames[0].save("a.tif", save_all=True, append_images=frames[1:], compression="group4")
+    whole, expected = Path("a.tif").read_bytes(), pictures("a.tif")
+    refused = 0
+    for length in range(8, len(whole), 3):
+        Path("cut.tif").write_bytes(whole[:length])
+        try:
+            assert pictures("cut.tif") == expected  # only padding was cut
+        except InputError:
+            refused += 1
+    assert refused > 200
+
+
+def test_what_libtiff_prints_becomes_a_warning(capfd):
+    Image.open(make_noise("n.png", (200, 200))).convert("1").save("a.tif", compression="group4")
+    whole = Path("a.tif").read_bytes()
+    Path("bad.tif").write_bytes(whole[:2000] + b"\xaa\x01" * 40 + whole[2080:])
+    with closing(Rasteriser(None, 200)) as rasteriser:
+        rasteriser.open(Path("bad.tif"))
+        assert "Fax4Decode" in rasteriser.render(1).warnings[0]
+        rasteriser.open(Path("a.tif"))
+        assert rasteriser.render(1).warnings == ()
+    assert capfd.readouterr().err == ""
+
+
+def test_a_crash_while_drawing_costs_one_page():
+    before = set(psutil.Process().children())
+    with closing(Rasteriser(None, 200)) as rasteriser:
+        assert rasteriser.open(make_pdf("a.pdf")) == 3
+        (worker,) = set(psutil.Process().children()) - before
+        worker.kill()
+        with pytest.raises(InputError, match="died"):
+            rasteriser.render(1)
+        assert rasteriser.render(2).image.getpixel((0, 0)) == (20, 20, 20)
+    assert set(psutil.Process().children()) <= before
+
+
+def test_a_fax_gets_square_pixels_and_keeps_its_own_units():
+    Image.new("1", (204, 98)).save("fax.tif", dpi=(204, 98))
+    (picture,) = pictures("fax.tif")
+    assert (picture.image.size, picture.width, picture.height) == ((204, 204), 204, 98)
+
+
+def test_an_image_that_mentions_pdf_is_an_image():
+    notes = PngImagePlugin.PngInfo()
+    notes.add_text("Source", "%PDF-1.7")
+    Image.new("L", (5, 5)).save("a.png", pnginfo=notes)
+    assert pictures("a.png")[0].width == 5
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_name_that_is_not_utf8():
+    assert len(pictures(make_pdf("a.pdf").rename(os.fsdecode(b"caf\xe9.pdf")))) == 3
 
 
 def test_an_image_over_the_limit_is_refused(monkeypatch):

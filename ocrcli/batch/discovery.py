@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from ocrcli.errors import InputError, first_line
+from ocrcli.errors import InputError
 from ocrcli.writers.figures import is_saved_figure
 
 _SUFFIXES = (".pdf", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp")
@@ -16,7 +16,7 @@ def find_documents(folder: Path, skip: Path | None) -> list[Path]:
         raise InputError(f"{folder}: No such folder. {remedy}")
 
     def refuse(error: OSError) -> None:
-        raise InputError(f"{error.filename}: {first_line(error)}. Check that you may read it.") from error
+        raise InputError(f"{error.filename}: {InputError.from_os_error(error)}") from error
 
     skipped = skip.resolve() if skip else None
     found: list[Path] = []

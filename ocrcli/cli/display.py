@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
-from ocrcli.cli.messages import say, stderr
+from ocrcli.cli.messages import printable, say, stderr
 from ocrcli.cli.tally import Tally
 from ocrcli.observer import Observer
 
@@ -86,7 +86,7 @@ class Display(Observer):
         self._shown_at = time.monotonic()
         if self._live:
             # Short of 1, because rich stops the spinner for good once a task is complete.
-            self._bar.update(self._task, description=text, completed=min(share, 0.999))
+            self._bar.update(self._task, description=printable(text), completed=min(share, 0.999))
             self._bar.start()
         elif not self._quiet:
             say(text)

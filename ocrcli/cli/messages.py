@@ -15,8 +15,12 @@ stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_w
 
 
 def say(message: str, style: str | None = None) -> None:
-    # A file name can hold line breaks and terminal codes.
-    stderr.print("".join(char if char.isprintable() else ascii(char)[1:-1] for char in message), style=style)
+    stderr.print(printable(message), style=style)
+
+
+def printable(text: str) -> str:
+    """A file name can hold line breaks and terminal codes."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 @contextmanager

@@ -64,8 +64,9 @@ class Tally:
         parts = [f"{self.pages_done}/{about}{self.pages} pages"]
         looking = next(((key, seen) for key, (seen, tokens) in self._in_flight.items() if not tokens), None)
         if looking:
-            (_, number), seen = looking
-            parts.append(f"looking at page {number} ({seen:.0%})")
+            (path, number), seen = looking
+            name = f"{path.name[:20]} " if self.files > 1 else ""
+            parts.append(f"looking at {name}page {number} ({seen:.0%})")
         elif self._samples:
             (then, before), (now, after) = self._samples[0], self._samples[-1]
             parts.append(f"{after:,} tokens")

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ocrcli.engine.attention import PromptAttention, StepAttention
 from ocrcli.engine.cache import KVCache, bytes_per_token
@@ -13,6 +14,8 @@ from ocrcli.models.decoder import Decoder
 # On a CPU a drafted token costs a tenth of a step, and past two the extra hits no longer repay that.
 _DRAFT_LENGTH = 2
 _TOKENS_PER_PAGE = 2816
+# Not cuDNN's, which plans afresh for each key length, and ours changes with every step.
+_ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 def size_scheduler(decoder: Decoder) -> Scheduler:
@@ -62,12 +65,17 @@ class Engine:
             self._release(sequence)
         self._cache.set_width(plan.width)
 
-        if len(self._rows) < plan.running:
-            self._start(self.sequences[len(self._rows)])
-        else:
-            self._advance()
+        with sdpa_kernel(_ATTENTION_KERNELS):
+            if len(self._rows) < plan.running:
+                self._start(self.sequences[len(self._rows)])
+            else:
+                self._advance()
 
         ended = [sequence for sequence in self._rows if sequence.ended]
+        # Before any row moves, or a spoilt one would leave a copy behind.
+        for row, sequence in enumerate(self._rows):
+            if sequence.error is not None:
+                self._cache.clean_row(row)
         for sequence in ended:
             self._release(sequence)
             self.sequences.remove(sequence)
@@ -120,8 +128,6 @@ class Engine:
 
     def _release(self, sequence: Sequence) -> None:
         row = self._rows.index(sequence)
-        if sequence.error is not None:
-            self._cache.clean_row(row)
         self._cache.remove_row(row)
         self._rows[row] = self._rows[-1]
         self._rows.pop()

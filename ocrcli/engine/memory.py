@@ -20,9 +20,9 @@ def free_bytes(device: torch.device) -> int:
         return torch.cuda.mem_get_info(device)[0] + held_for_reuse
     available = psutil.virtual_memory().available
     # Inside a container the figure above is the host's, and passing the limit kills without a word.
-    limit_file = _CGROUP / "memory.max"
-    if limit_file.exists() and (limit := limit_file.read_text().strip()).isdigit():
-        return min(available, int(limit) - psutil.Process().memory_info().rss)
+    for limit_file in (_CGROUP / "memory.max", _CGROUP / "memory/memory.limit_in_bytes"):
+        if limit_file.exists() and (limit := limit_file.read_text().strip()).isdigit():
+            return min(available, int(limit) - psutil.Process().memory_info().rss)
     return available
 
 

@@ -6,10 +6,11 @@ raises, and whatever is not plainly markup is kept as text.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ocrcli.document import Block, Box
 from ocrcli.markup import otsl
+from ocrcli.markup.lists import split_markers
 from ocrcli.readers.base import Reply
 
 _TYPES = {
@@ -24,6 +25,7 @@ _TYPES = {
     "checkbox_selected": "checkbox",
     "checkbox_unselected": "checkbox",
     "otsl": "table",
+    "document_index": "table",
     "formula": "formula",
     "code": "code",
     "picture": "figure",
@@ -39,12 +41,20 @@ _GROUPS = (*_LISTS, "doctag", "group", "inline", "form", "key_value_region", "re
 _TAG = re.compile(rf"<(?P<close>/?)(?P<name>{'|'.join([*_TYPES, *_GROUPS])})(?:_(?P<number>[0-9]{{1,4}}))?>")
 _LOC = re.compile(r"<loc_([0-9]{1,4})>")
 _LOCS = re.compile(rf"\s*(?:{_LOC.pattern})+")
+# What comes after an element: the end, an element with a box, or a group's tag.
+_SEAM = re.compile(rf"\s*(?:\Z|<\w+><loc_|</?(?:{'|'.join(_GROUPS)})>)")
+_BOXED_IN_CELL = re.compile(rf"<(\w+)>{_LOCS.pattern}(?P<text>[^\n]*?)</\1>(?=\s*<[a-z])(?!\n)")
 _NOISE = re.compile(r"<(?:loc|link)_[0-9]{1,4}>|<loc(?:_[0-9]*)?\Z")
 _PICTURE_CLASSES = re.compile(rf"(?:(?!{otsl.TAG.pattern})<[a-z_]+>)+")
 _LANGUAGE = re.compile(r"<_([^<>\s]*)_>")
-_BULLET = re.compile(r"[·•▪◦‣●○■□∙][ \t]*|[-*\u2013\u2014][ \t]+")
-_NUMBER = re.compile(r"([0-9]{1,9}[.)])\s+")
+_DOLLARS = re.compile(r"(\$\$?)([^$]+)\1")
 _SCALE = 500
+
+
+@dataclass(eq=False)
+class _List:
+    ordered: bool
+    level: int
 
 
 @dataclass
@@ -53,17 +63,21 @@ class _Element:
     number: int
     start: int  # of what stands between its tags
     end: int
-    lists: tuple[str, ...]  # the lists that it is in, outermost first
-    place: int  # among the innermost list's items, from 1
+    in_list: _List | None = None
+    printed: list[str] = field(default_factory=list)  # tags on the page that it has opened and not closed
 
 
 def parse(reply: Reply, width: float, height: float) -> list[Block]:
     text = reply.text
     blocks: list[Block] = []
+    items: dict[_List | None, list[Block]] = {}
     for element in _elements(text):
         locs = _LOCS.match(text, element.start, element.end)
         start = locs.end() if locs else element.start
-        body = _NOISE.sub("", text[start : element.end])
+        body = text[start : element.end]
+        if _TYPES[element.name] == "table":
+            body = _BOXED_IN_CELL.sub(r"\g<text>", body)
+        body = _NOISE.sub("", body)
         if not locs and not body.strip():
             continue
         block = Block(
@@ -74,55 +88,62 @@ def parse(reply: Reply, width: float, height: float) -> list[Block]:
             confidence=reply.confidence(start, element.end) or reply.confidence(element.start, element.end),
         )
         blocks += _refine(block, element, body)
+        if block.type == "list_item":
+            items.setdefault(element.in_list, []).append(block)
+    for in_list, siblings in items.items():
+        split_markers(siblings, ordered=bool(in_list and in_list.ordered))
     return blocks
 
 
 def _elements(text: str) -> Iterator[_Element]:
     """In order and flat: a nested element, such as a table's caption, follows the one that holds it."""
-    lists: list[str] = []
-    places = [0]
+    lists: list[_List] = []
     current: _Element | None = None
     position = 0
     for tag in _TAG.finditer(text):
-        if current and not _is_markup(tag, current.name):
+        name = tag["name"]
+        if current and not _is_markup(tag, current):
+            if not tag["close"]:
+                current.printed.append(name)
+            elif name in current.printed:
+                current.printed.remove(name)
             continue
-        yield _ended(current, position, tag.start())
-        current, position, name = None, tag.end(), tag["name"]
+        yield _ended(current, text, position, tag.start())
+        current, position = None, tag.end()
         if name in _LISTS and not tag["close"]:
-            lists.append(name)
-            places.append(0)
+            lists.append(_List(name == "ordered_list", len(lists) + 1))
         elif name in _LISTS and lists:
             lists.pop()
-            places.pop()
         elif name in _TYPES and not tag["close"]:
-            if name == "list_item" and _LOCS.match(text, position):
-                places[-1] += 1
-            current = _Element(name, int(tag["number"] or 1), position, position, tuple(lists), places[-1])
+            current = _Element(
+                name, int(tag["number"] or 1), position, position, lists[-1] if lists else None
+            )
         elif name in _GROUPS and (locs := _LOCS.match(text, position)):
             position = locs.end()
-    yield _ended(current, position, len(text))
+    yield _ended(current, text, position, len(text))
 
 
-def _ended(element: _Element | None, start: int, end: int) -> _Element:
+def _ended(element: _Element | None, text: str, start: int, end: int) -> _Element:
     if element is None:  # what stands outside every element
-        return _Element("text", 1, start, end, (), 0)
+        return _Element("otsl" if otsl.TAG.search(text, start, end) else "text", 1, start, end)
     element.end = end
     return element
 
 
-def _is_markup(tag: re.Match[str], inside: str) -> bool:
+def _is_markup(tag: re.Match[str], inside: _Element) -> bool:
     """Whether a tag inside an element is the model's, rather than something printed on the page."""
-    text, after = tag.string, tag.end()
+    text, name, kind = tag.string, tag["name"], _TYPES[inside.name]
     if not tag["close"]:
-        opens_list = tag["name"] in _LISTS and inside != "code"
-        return opens_list or _TYPES[inside] == "figure" or bool(_LOCS.match(text, after))
-    if tag["name"] == inside and inside != "code":
-        return True
-    rest = text[after : after + 80].lstrip()
-    following = _TAG.match(rest)
-    if inside == "code":
-        return tag["name"] in ("code", "doctag") and (not rest or following is not None)
-    return not rest or following is not None
+        boxed = bool(_LOCS.match(text, tag.end()))
+        if kind == "table":  # an element within a row is part of its cell
+            return name in ("caption", "footnote") or (boxed and not _BOXED_IN_CELL.match(text, tag.start()))
+        return boxed or kind == "figure" or (name in _LISTS and kind != "code")
+    at_seam = bool(_SEAM.match(text, tag.end()))
+    if name in inside.printed:
+        return name == inside.name and at_seam
+    if kind == "code":
+        return name in ("code", "doctag") and at_seam
+    return name == inside.name or at_seam
 
 
 def _box(locs: list[str], width: float, height: float) -> Box:
@@ -140,7 +161,10 @@ def _refine(block: Block, element: _Element, body: str) -> list[Block]:
         case "heading":
             block.level = max(element.number, 1)
         case "list_item":
-            _split_marker(block, element)
+            block.level = element.in_list.level if element.in_list else 1
+        case "formula":
+            if delimited := _DOLLARS.fullmatch(block.content):
+                block.content = delimited[2].strip()
         case "checkbox":
             block.checked = element.name == "checkbox_selected"
         case "code":
@@ -158,16 +182,3 @@ def _refine(block: Block, element: _Element, body: str) -> list[Block]:
                 table = block.model_copy(update={"type": "table"})
                 return [block.model_copy(update={"content": ""}), *_refine(table, element, block.content)]
     return [block]
-
-
-def _split_marker(block: Block, element: _Element) -> None:
-    block.level = max(len(element.lists), 1)
-    if number := _NUMBER.match(block.content):
-        block.marker, block.content = number[1], block.content[number.end() :]
-    elif (bullet := _BULLET.match(block.content)) and bullet.end() < len(block.content):
-        block.content = block.content[bullet.end() :]
-    # A label of another kind, such as "(a)" or "[12]", stays in the text and gets no second one.
-    elif element.lists[-1:] == ("ordered_list",) and not re.match(
-        r"[(\[]?\w{1,4}[.)\]]|[0-9]", block.content
-    ):
-        block.marker = f"{max(element.place, 1)}."

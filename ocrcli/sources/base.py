@@ -21,3 +21,7 @@ class PageSource(Protocol):
         """Pages count from 1. Raises InputError for one that is damaged."""
 
     def close(self) -> None: ...
+
+
+def damage_warning(complaint: str) -> str:
+    return f"the page is damaged and part of it may be missing ({complaint})"

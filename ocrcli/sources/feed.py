@@ -1,9 +1,11 @@
-"""Opens files and rasterises their pages on a thread, a little ahead of the model."""
+"""Keeps the next few pages drawn and ready, from one file to the next."""
 
+import hashlib
+import os
 import queue
 import threading
-from collections.abc import Generator, Iterable
-from contextlib import closing, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +13,8 @@ from ocrcli.document import Source
 from ocrcli.errors import InputError
 from ocrcli.options import Options
 from ocrcli.sources.base import Picture
-from ocrcli.sources.files import describe, open_source
 from ocrcli.sources.page_range import select_pages
+from ocrcli.sources.rasteriser import Rasteriser
 
 _AHEAD = 2
 
@@ -47,7 +49,9 @@ class Feed:
         # Bounded, so that memory does not grow with the document.
         self._queue: queue.Queue[Event | Exception | None] = queue.Queue(_AHEAD)
         self._closed = threading.Event()
-        threading.Thread(target=self._fill, args=(_events(paths, options, dpi),), daemon=True).start()
+        self._rasteriser = Rasteriser(options.password, dpi)
+        events = _events(paths, options.pages, self._rasteriser)
+        threading.Thread(target=self._fill, args=(events,), daemon=True).start()
 
     def take(self, wait: bool) -> Event | None:
         """None when nothing is ready, or nothing is left."""
@@ -61,13 +65,13 @@ class Feed:
 
     def close(self) -> None:
         self._closed.set()
+        self._rasteriser.close()
 
-    def _fill(self, events: Generator[Event]) -> None:
+    def _fill(self, events: Iterator[Event]) -> None:
         try:
-            with closing(events):
-                for event in events:
-                    if not self._put(event):
-                        return
+            for event in events:
+                if not self._put(event):
+                    return
             self._put(None)
         except Exception as error:
             self._put(error)
@@ -80,16 +84,27 @@ class Feed:
         return False
 
 
-def _events(paths: Iterable[Path], options: Options, dpi: int) -> Generator[Event]:
+def _events(paths: Iterable[Path], pages: str | None, rasteriser: Rasteriser) -> Iterator[Event]:
     for path in paths:
         try:
-            with closing(open_source(path, options.password, dpi)) as source:
-                numbers = select_pages(options.pages, source.page_count)
-                yield FileOpened(path, describe(path, source.page_count), len(numbers))
-                for number in numbers:
-                    try:
-                        yield PageRendered(number, source.render(number))
-                    except InputError as error:
-                        yield PageRendered(number, error)
+            page_count = rasteriser.open(path)
+            numbers = select_pages(pages, page_count)
+            yield FileOpened(path, _describe(path, page_count), len(numbers))
         except InputError as error:
             yield FileRefused(path, InputError(f"{path}: {error}"))
+            continue
+        for number in numbers:
+            try:
+                yield PageRendered(number, rasteriser.render(number))
+            except InputError as error:
+                yield PageRendered(number, error)
+
+
+def _describe(path: Path, page_count: int) -> Source:
+    try:
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError.from_os_error(error) from error
+    # A file name need not be valid UTF-8, and JSON must be.
+    return Source(name=os.fsencode(path.name).decode(errors="replace"), sha256=digest, page_count=page_count)

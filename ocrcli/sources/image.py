@@ -1,5 +1,6 @@
 """Image files, read by Pillow. Each frame of a TIFF is a page."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,9 +13,7 @@ from ocrcli.errors import InputError, first_line
 from ocrcli.sources.base import Picture
 
 _FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP")
-
-# Pillow warns at half the size that it refuses, and an A3 sheet at 1200 dpi is not an attack.
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+_BROKEN_CHAIN = re.compile("truncated|corrupt", re.IGNORECASE)
 
 
 class ImageSource:
@@ -22,9 +21,15 @@ class ImageSource:
         with ExitStack() as stack, _explained():
             # Given a path, Pillow maps an uncompressed TIFF into memory, and scrambles one that is turned.
             stream = stack.enter_context(path.open("rb"))
-            self._file = stack.enter_context(Image.open(stream, formats=_FORMATS))
-            # The further frames of other formats are previews or animation.
-            self.page_count: int = getattr(self._file, "n_frames", 1) if self._file.format == "TIFF" else 1
+            with warnings.catch_warnings(record=True) as complaints:
+                warnings.simplefilter("always", UserWarning)
+                self._file = stack.enter_context(Image.open(stream, formats=_FORMATS))
+                # The further frames of other formats are previews or animation.
+                is_tiff = self._file.format == "TIFF"
+                self.page_count: int = getattr(self._file, "n_frames", 1) if is_tiff else 1
+            # Where a TIFF's chain of frames breaks off, Pillow only warns and counts the ones before.
+            if is_tiff and any(_BROKEN_CHAIN.search(str(complaint.message)) for complaint in complaints):
+                raise OSError("its list of frames breaks off")
             if self.page_count == 1:
                 self._file.load()  # so that a truncated image is refused before a model is loaded for it
             self._open = stack.pop_all()
@@ -33,10 +38,16 @@ class ImageSource:
         with _explained():
             self._file.seek(number - 1)
             image = _to_rgb(ImageOps.exif_transpose(self._file))
-        return Picture(image, *image.size)
+            return Picture(_square_pixels(image, self._file.info.get("dpi", (1, 1))), *image.size)
 
     def close(self) -> None:
         self._open.close()
+
+
+def _square_pixels(image: Image.Image, dpi: tuple[float, float]) -> Image.Image:
+    """A fax has half as many dots to the inch down the page as across it."""
+    stretch = float(dpi[0]) / float(dpi[1]) if dpi[1] else 1
+    return image.resize((image.width, round(image.height * stretch))) if 1.5 < stretch < 4.5 else image
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:

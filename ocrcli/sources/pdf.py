@@ -1,14 +1,14 @@
 """PDF pages, rasterised by PyMuPDF."""
 
 import re
-import threading
+from contextlib import suppress
 from pathlib import Path
 
 import pymupdf
 from PIL import Image
 
 from ocrcli.errors import InputError, first_line
-from ocrcli.sources.base import Picture
+from ocrcli.sources.base import Picture, damage_warning
 
 # The long side in pixels: a receipt gets enough to be read, and a poster costs bounded memory.
 _FEWEST_PIXELS = 1600
@@ -17,73 +17,66 @@ _MOST_PIXELS = 4096
 # MuPDF draws what it can of a damaged page and only logs the rest, among much that is harmless.
 _LOST_CONTENT = re.compile(
     r"premature end|truncated|corrupt|read error|zlib error|format error|library error|syntax error"
-    r"|page may not be correct|cannot (load|find|decode)",
+    r"|page may not be correct|cannot (load|find|decode)|is not a stream",
     re.IGNORECASE,
 )
-
-# PyMuPDF is not thread-safe, and pages are rasterised on one thread while figures are cut on another.
-_LOCK = threading.RLock()
-
-# It would print them on stdout, which carries only results.
-pymupdf.TOOLS.mupdf_display_errors(False)
 
 
 class PdfSource:
     def __init__(self, path: Path, password: str | None, dpi: int) -> None:
         self._dpi = dpi
-        with _LOCK:
-            try:
-                self._pdf = pymupdf.open(path, filetype="pdf")
-            except Exception as error:
-                raise _damaged(path) from error
-            try:
-                self.page_count = self._check(path, password)
-            except InputError:
-                self.close()
-                raise
-
-    def _check(self, path: Path, password: str | None) -> int:
-        # MuPDF would rebuild a file that has lost its end, and pages would be missing without a sign.
-        if self._pdf.is_repaired and _lacks_its_end(path):
-            raise _damaged(path)
-        if self._pdf.needs_pass:
-            if password is None:
-                raise InputError("The PDF is encrypted. Give its password with --password or OCR_PASSWORD.")
-            if not self._pdf.authenticate(password):
-                raise InputError("The password does not open this PDF. Check --password.")
         try:
-            page_count = self._pdf.page_count
+            # MuPDF takes only names that are valid UTF-8.
+            if path.as_posix().isprintable():
+                self._pdf = pymupdf.open(path, filetype="pdf")
+            else:
+                self._pdf = pymupdf.open(stream=path.read_bytes(), filetype="pdf")
+            # MuPDF rebuilds a file that has lost its end, and pages would be missing without a sign.
+            if self._pdf.is_repaired and _lacks_its_end(path):
+                raise _damaged(path)
+            self._unlock(password)
+            # A repair is made when damage is first met. Meeting it here keeps the blame off a sound page.
+            if self._pdf.page_count:
+                with suppress(Exception):
+                    self._pdf.load_page(0)
+            self.page_count: int = self._pdf.page_count
+        except InputError:
+            raise
         except Exception as error:
             raise _damaged(path) from error
-        if page_count == 0:
+        if self.page_count == 0:
             raise InputError("The PDF has no pages. Export it again from its source.")
-        return page_count
+
+    def _unlock(self, password: str | None) -> None:
+        if not self._pdf.needs_pass:
+            return
+        if password is None:
+            raise InputError("The PDF is encrypted. Give its password with --password or OCR_PASSWORD.")
+        if not self._pdf.authenticate(password.encode(errors="replace").decode()):
+            raise InputError("The password does not open this PDF. Check --password.")
 
     def render(self, number: int) -> Picture:
-        with _LOCK:
-            pymupdf.TOOLS.reset_mupdf_warnings()
-            try:
-                page = self._pdf[number - 1]
-                long_side = max(page.rect.width, page.rect.height)
-                zoom = min(max(self._dpi / 72, _FEWEST_PIXELS / long_side), _MOST_PIXELS / long_side)
-                pixmap = page.get_pixmap(matrix=pymupdf.Matrix(zoom, zoom))
-                image = Image.frombytes("RGB", (pixmap.width, pixmap.height), pixmap.samples_mv)
-            except Exception as error:
-                raise InputError(f"the page cannot be drawn ({first_line(error)})") from error
-            finally:
-                # Its store of decoded images would otherwise grow with the document.
-                pymupdf.TOOLS.store_shrink(100)
-            losses = [
-                line for line in pymupdf.TOOLS.mupdf_warnings().splitlines() if _LOST_CONTENT.search(line)
-            ]
-            warnings = tuple(
-                f"the page is damaged and part of it may be missing ({line})" for line in losses[:1]
-            )
-            return Picture(image, round(page.rect.width, 2), round(page.rect.height, 2), warnings)
+        pymupdf.TOOLS.reset_mupdf_warnings()
+        try:
+            page = self._pdf[number - 1]
+            # MuPDF draws a page that is gone as a white one.
+            if not {"Type", "Contents", "MediaBox"} & set(self._pdf.xref_get_keys(page.xref)):
+                raise ValueError("its entry in the PDF is missing")
+            long_side = max(page.rect.width, page.rect.height)
+            zoom = min(max(self._dpi / 72, _FEWEST_PIXELS / long_side), _MOST_PIXELS / long_side)
+            pixmap = page.get_pixmap(matrix=pymupdf.Matrix(zoom, zoom))
+            image = Image.frombytes("RGB", (pixmap.width, pixmap.height), pixmap.samples_mv)
+        except Exception as error:
+            raise InputError(f"the page cannot be drawn ({first_line(error)})") from error
+        finally:
+            # Its store of decoded images would otherwise grow with the document.
+            pymupdf.TOOLS.store_shrink(100)
+        losses = [line for line in pymupdf.TOOLS.mupdf_warnings().splitlines() if _LOST_CONTENT.search(line)]
+        warnings = tuple(map(damage_warning, losses[:1]))
+        return Picture(image, round(page.rect.width, 2), round(page.rect.height, 2), warnings)
 
     def close(self) -> None:
-        with _LOCK:
-            self._pdf.close()
+        self._pdf.close()
 
 
 def _lacks_its_end(path: Path) -> bool:

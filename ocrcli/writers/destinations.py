@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
@@ -32,7 +33,7 @@ def output_folder(options: Options) -> Path | None:
     """None if the output is a file, stdout or nothing."""
     if options.output in (None, STDOUT):
         return None
-    path = Path(options.output).expanduser()
+    path = Path(options.output)
     is_file = path.suffix.lower() in _FILE_SUFFIXES and not path.is_dir() and options.output[-1] not in "/\\"
     return None if is_file else path
 
@@ -58,13 +59,13 @@ def plan_destinations(paths: list[Path], options: Options, root: Path | None) ->
             f"--output {options.output} is one file, and there are several inputs. Give a folder."
         )
     else:
-        planned = {path: _named_file(Path(options.output).expanduser(), options.format) for path in paths}
+        planned = {path: _named_file(Path(options.output), options.format) for path in paths}
 
     for path, destination in planned.items():
-        if any(
-            file and file.exists() and path.exists() and file.samefile(path) for file in destination.values()
-        ):
-            raise UsageError(f"The output would overwrite the input {path}. Give another --output.")
+        for file in filter(None, destination.values()):
+            with suppress(OSError):  # either may not exist
+                if file.samefile(path):
+                    raise UsageError(f"The output would overwrite the input {path}. Give another --output.")
     return planned
 
 
@@ -73,7 +74,7 @@ def _named_file(file: Path, formats: tuple[Format, ...]) -> Destination:
     if own is None:
         raise UsageError(f"Cannot write {file.suffix} files. Give --output a .md or .json file, or a folder.")
     if formats and own not in formats:
-        raise UsageError(f"--output {file} and --format {formats[0]} disagree. Leave --format out.")
+        raise UsageError(f"--output {file} and the format {formats[0]} disagree. Give --format {own}.")
     _check_writable(file.parent)
     return {format: file if format == own else file.with_suffix(f".{format}") for format in formats or (own,)}
 

@@ -22,7 +22,7 @@ _LATEX_SIGN = r"(?=[^$]*[\\^{])"
 _MATHS = re.compile(
     rf"""(?<![\\$])\$(
       {_LATEX_SIGN}(?:[^\s$](?:[^$]*[^\s$])?|[ ][^$]+[ ])(?<!\\)(?=\$(?![0-9$]))
-    | [^\s$](?:[^$]*[^\s$])?(?<!\\)(?=\$(?![\w$]))
+    | (?<!\w\$)(?![^$]*[*`])[^\s$](?:[^$]*[^\s$])?(?<!\\)(?=\$(?![\w$]))
     )\$""",
     re.VERBOSE,
 )
@@ -30,10 +30,22 @@ _MATHS = re.compile(
 
 def inline(text: str) -> str:
     """Text for one line of Markdown. Inline mathematics stays mathematics."""
+    return "".join(_pieces(text))
+
+
+def pipe_cell(text: str) -> str:
+    r"""The same, for a pipe table. There `\|` means a bar, so LaTeX's double bar needs its other name."""
+    pieces = _pieces(text)
+    pieces[1::2] = [maths.replace(r"\|", r"\Vert{}") for maths in pieces[1::2]]
+    return "".join(pieces).replace("|", r"\|")
+
+
+def _pieces(text: str) -> list[str]:
+    """Escaped text and mathematics, by turns."""
     parts = _MATHS.split(" ".join(text.split()))
-    return "".join(
+    return [
         f"${latex(part)}$" if index % 2 else _INLINE.sub(r"\\\g<0>", part) for index, part in enumerate(parts)
-    )
+    ]
 
 
 def paragraph(text: str) -> str:

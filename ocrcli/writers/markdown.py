@@ -51,14 +51,18 @@ def _block(block: Block) -> str:
 
 
 def _list_lines(items: Iterable[Block]) -> Iterator[str]:
-    indents: list[int] = []  # the width of each enclosing item's marker
+    markers: list[str] = []  # of the latest item at each depth
     for item in items:
-        nests = (item.level or 1) > len(indents) > 0
-        del indents[(item.level or 1) - 1 :]
         marker = item.marker or "-"
-        # Only a list that starts at 1 may interrupt its parent's text, and never with an empty item.
-        if nests and (marker[:-1] not in ("", "1") or not item.content):
-            yield ""
+        depth = min((item.level or 1) - 1, len(markers))
+        indent = " " * sum(len(outer) + 1 for outer in markers[:depth])
+        if depth < len(markers):
+            # A viewer numbers a list by itself, so printed numbers that jump must start a new one.
+            before, now = markers[depth][:-1], marker[:-1]
+            if before.isdecimal() and now.isdecimal() and int(now) != int(before) + 1:
+                yield f"{indent}<!-- -->"
+        elif depth and (marker[:-1] not in ("", "1") or not item.content):
+            yield ""  # only a list that starts at 1, and with some text, may interrupt its parent's line
         box = "" if item.checked is None else "[x] " if item.checked else "[ ] "
-        yield f"{' ' * sum(indents)}{marker} {box}{paragraph(item.content)}".rstrip()
-        indents.append(len(marker) + 1)
+        yield f"{indent}{marker} {box}{paragraph(item.content)}".rstrip()
+        markers[depth:] = [marker]

@@ -2,12 +2,11 @@
 
 import os
 import sys
-from contextlib import closing
 from pathlib import Path
 
 from ocrcli.document import Document
 from ocrcli.errors import InputError, OutputError, first_line
-from ocrcli.sources.files import open_source
+from ocrcli.sources.rasteriser import Rasteriser
 from ocrcli.writers.destinations import Destination
 from ocrcli.writers.figures import cut_figures, figures_of
 from ocrcli.writers.staging import Staging
@@ -15,15 +14,13 @@ from ocrcli.writers.staging import Staging
 _RENDERERS = {"md": Document.to_markdown, "json": Document.to_json}
 
 
-def save(
-    document: Document, destination: Destination, origin: Path, password: str | None, dpi: int
-) -> list[Path]:
+def save(document: Document, destination: Destination, origin: Path, rasteriser: Rasteriser) -> list[Path]:
     """`origin` is the file that was read. Returns the files written, figures aside."""
     files = [file for file in destination.values() if file]
     try:
         with Staging() as staging:
             if files:
-                _stage_figures(document, files[0], staging, origin, password, dpi)
+                _stage_figures(document, files[0], staging, origin, rasteriser)
             for format, file in destination.items():
                 data = _RENDERERS[format](document).encode()
                 if file:
@@ -36,14 +33,14 @@ def save(
         raise
     except OSError as error:
         raise OutputError(
-            f"Cannot write {files[0] if files else 'to stdout'}: {first_line(error)}. "
-            "Make room, or give another --output."
+            f"Cannot write {error.filename2 or ' and '.join(map(str, files)) or 'to stdout'}: "
+            f"{first_line(error)}. Make room, or give another --output."
         ) from error
     return files
 
 
 def _stage_figures(
-    document: Document, beside: Path, staging: Staging, origin: Path, password: str | None, dpi: int
+    document: Document, beside: Path, staging: Staging, origin: Path, rasteriser: Rasteriser
 ) -> None:
     pages = [page for page in document.pages if figures_of(page)]
     if not pages:
@@ -51,12 +48,12 @@ def _stage_figures(
     stem = os.fsencode(beside.stem).decode(errors="replace")  # a link must be valid UTF-8
     # The pages are drawn again, because keeping their crops until now would grow with the document.
     try:
-        with closing(open_source(origin, password, dpi)) as source:
-            while pages:
-                for block, link, png in cut_figures(pages[0], source.render(pages[0].number), stem):
-                    staging.write(beside.parent / link, png)
-                    block.image = link
-                pages.pop(0)
+        rasteriser.open(origin)
+        while pages:
+            for block, link, png in cut_figures(pages[0], rasteriser.render(pages[0].number), stem):
+                staging.write(beside.parent / link, png)
+                block.image = link
+            pages.pop(0)
     except InputError as error:
         # The file went away while it was being read. Its text is still worth having.
         for page in pages:

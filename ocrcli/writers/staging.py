@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from pathlib import Path
 
 
@@ -22,6 +23,8 @@ class Staging:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
+        if path.is_file():
+            shutil.copymode(path, temporary)  # a result that was made private stays so
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         try:

@@ -3,7 +3,7 @@
 import html
 
 from ocrcli.document import Cell
-from ocrcli.writers.escaping import inline
+from ocrcli.writers.escaping import pipe_cell
 
 
 def table_markdown(cells: list[Cell]) -> str:
@@ -15,7 +15,7 @@ def table_markdown(cells: list[Cell]) -> str:
         return "\n".join(["<table>", *lines, "</table>"])
 
     # A pipe table must have a head, so the first row serves whether or not it was marked as one.
-    texts = [[inline(cell.text).replace("|", r"\|") for cell in row] for row in rows]
+    texts = [[pipe_cell(cell.text) for cell in row] for row in rows]
     texts.insert(1, ["---"] * len(texts[0]))
     return "\n".join(f"| {' | '.join(row)} |" for row in texts)
 

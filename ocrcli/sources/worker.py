@@ -1,0 +1,62 @@
+"""The process that a Rasteriser drives: it answers `open` and `render`, one at a time, until stdin ends."""
+
+import os
+import pickle
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from ocrcli.errors import InputError
+from ocrcli.sources.base import PageSource, Picture, damage_warning
+from ocrcli.sources.files import open_source
+
+# libtiff reports what it could not decode only by printing it.
+_DECODER_ERROR = re.compile(r"^\w*(?:Decode|Read|Fill)\w*: .*", re.MULTILINE)
+
+
+class Worker:
+    def __init__(self) -> None:
+        self._source: PageSource | None = None
+
+    def open(self, path: Path, password: str | None, dpi: int) -> int:
+        if self._source:
+            self._source.close()
+        self._source = None
+        _take_printed()
+        self._source = open_source(path, password, dpi)
+        return self._source.page_count
+
+    def render(self, number: int) -> Picture:
+        assert self._source is not None
+        try:
+            picture = self._source.render(number)
+        finally:
+            complaint = _DECODER_ERROR.search(_take_printed())
+        return replace(picture, warnings=(damage_warning(complaint[0]),)) if complaint else picture
+
+
+def _take_printed() -> str:
+    """Empties stderr, which the Rasteriser made a temporary file."""
+    os.lseek(2, 0, os.SEEK_SET)
+    printed = os.read(2, 65536)
+    os.lseek(2, 0, os.SEEK_SET)
+    os.ftruncate(2, 0)
+    return printed.decode(errors="replace")
+
+
+def main() -> None:
+    questions, answers = os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # so that nothing a library prints can get into an answer
+    worker = Worker()
+    while questions.peek():
+        method, arguments = pickle.load(questions)
+        try:
+            answer = getattr(worker, method)(*arguments)
+        except InputError as error:
+            answer = error
+        pickle.dump(answer, answers)
+        answers.flush()
+
+
+if __name__ == "__main__":
+    main()
