@@ -113,6 +113,19 @@ def test_tags_printed_in_prose_stay_text(text):
     assert kinds(element("text", text) + element("text", "next")) == [("text", text), ("text", "next")]
 
 
+@pytest.mark.parametrize(
+    ("name", "written", "expected"),
+    [
+        ("formula", "$$x$$", "x"),
+        ("formula", r"a & = b \\ & = c", r"\begin{aligned} a & = b \\ & = c \end{aligned}"),
+        ("formula", r"A \& \begin{matrix} 1 & 2 \\ 3 & 4 \end{matrix}", None),
+        ("text", "P$_{d}$$_{-}$$_{2}$$^{*}$ and Q$_{1}$", "P$_{d-2}{}^{*}$ and Q$_{1}$"),
+    ],
+)
+def test_latex_comes_out_ready_to_render(name, written, expected):
+    assert parse(element(name, written))[0].content == (expected or written)
+
+
 def test_forms_lose_their_links_but_no_words():
     pair = "<key_0><loc_1><loc_1><loc_9><loc_9>Name<link_1></key_0>"
     pair += "<value_1><loc_9><loc_1><loc_20><loc_9>Ada</value_1>"

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from ocrcli.document import Block, Box
 from ocrcli.markup import otsl
+from ocrcli.markup.latex import display_formula, join_scripts
 from ocrcli.markup.lists import split_markers
 from ocrcli.readers.base import Reply
 
@@ -47,7 +48,6 @@ _BOXED_IN_CELL = re.compile(rf"<(\w+)>{_LOCS.pattern}(?P<text>[^\n]*?)</\1>(?=\s
 _NOISE = re.compile(r"<(?:loc|link)_[0-9]{1,4}>|<loc(?:_[0-9]*)?\Z")
 _PICTURE_CLASSES = re.compile(rf"(?:(?!{otsl.TAG.pattern})<[a-z_]+>)+")
 _LANGUAGE = re.compile(r"<_([^<>\s]*)_>")
-_DOLLARS = re.compile(r"(\$\$?)([^$]+)\1")
 _SCALE = 500
 
 
@@ -78,6 +78,8 @@ def parse(reply: Reply, width: float, height: float) -> list[Block]:
         if _TYPES[element.name] == "table":
             body = _BOXED_IN_CELL.sub(r"\g<text>", body)
         body = _NOISE.sub("", body)
+        if element.name != "code":
+            body = join_scripts(body)
         if not locs and not body.strip():
             continue
         block = Block(
@@ -163,8 +165,7 @@ def _refine(block: Block, element: _Element, body: str) -> list[Block]:
         case "list_item":
             block.level = element.in_list.level if element.in_list else 1
         case "formula":
-            if delimited := _DOLLARS.fullmatch(block.content):
-                block.content = delimited[2].strip()
+            block.content = display_formula(block.content)
         case "checkbox":
             block.checked = element.name == "checkbox_selected"
         case "code":

@@ -1,0 +1,31 @@
+"""Makes a model's LaTeX into something that a renderer accepts."""
+
+import re
+from itertools import groupby
+
+_DELIMITED = re.compile(r"(\$\$?)([^$]+)\1")
+_ENVIRONMENT = re.compile(r"\\begin\s*\{.*\\end\s*\{|\\substack\s*\{.*\}", re.DOTALL)
+_ALIGNMENT = re.compile(r"\\\\|(?<!\\)&")
+_SCRIPT = re.compile(r"\$([_^])\{([^${}]*)\}\$")
+_SCRIPT_RUN = re.compile(f"(?:{_SCRIPT.pattern}){{2,}}")
+
+
+def display_formula(source: str) -> str:
+    """Without its dollars, and inside `aligned` if it has rows or `&` that no environment holds."""
+    if delimited := _DELIMITED.fullmatch(source):
+        source = delimited[2].strip()
+    if _ALIGNMENT.search(_ENVIRONMENT.sub("", source)):
+        return rf"\begin{{aligned}} {source} \end{{aligned}}"
+    return source
+
+
+def join_scripts(text: str) -> str:
+    """`P$_{d}$$_{-}$$_{2}$` to `P$_{d-2}$`: the doubled dollars would open a display formula."""
+
+    def join(run: re.Match[str]) -> str:
+        scripts = groupby(_SCRIPT.findall(run[0]), key=lambda script: script[0])
+        return (
+            "$" + "{}".join(f"{sign}{{{''.join(text for _, text in same)}}}" for sign, same in scripts) + "$"
+        )
+
+    return _SCRIPT_RUN.sub(join, text)
