@@ -86,7 +86,6 @@ class Converter:
 
     def _load_reader(self) -> Reader:
         if self._reader is None:
-            self._observer.loading(self._checkpoint.name)
             from ocrcli.readers.loading import load_reader
 
             self._reader = load_reader(self._checkpoint, self.options, self._observer)

@@ -33,6 +33,8 @@ def download_all(card: Card, observer: Observer, skip_absent: bool) -> None:
 def download(
     hub_id: str, name: str, revision: str | None = None, report: Callable[[int], None] = lambda done: None
 ) -> Path:
+    furthest = 0
+
     class Reporter(tqdm):  # type: ignore[type-arg]
         """The hub's client tells its progress only to a tqdm bar."""
 
@@ -40,8 +42,11 @@ def download(
             super().__init__(**{**settings, "disable": True})
 
         def update(self, n: float | None = 1) -> None:
+            nonlocal furthest
             self.n += n or 0
-            report(int(self.n))
+            # One file may have two bars, for bytes received and bytes written.
+            furthest = max(furthest, int(self.n))
+            report(furthest)
 
     try:
         return Path(hf_hub_download(hub_id, name, revision=revision, tqdm_class=Reporter))

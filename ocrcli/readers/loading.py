@@ -18,6 +18,7 @@ def load_reader(checkpoint: Checkpoint, options: Options, observer: Observer) ->
     placement = choose_placement(options.device, options.dtype)
     require_memory(placement.device, checkpoint.name, card.memory_gb)
     folder = checkpoint.fetch(observer)
+    observer.loading(checkpoint.name)
     try:
         with explain_out_of_memory(placement.device):
             if options.engine == "transformers":
