@@ -30,7 +30,7 @@ def run(*arguments, command=OCR, **variables):
 def test_quick_answers_do_not_import_torch(arguments):
     imported = run(*arguments.split(), command=[sys.executable, "-X", "importtime", "-m", "ocrcli"]).stderr
     modules = {line.rpartition("|")[2].strip() for line in imported.splitlines()}
-    assert "typer" in modules
+    assert "ocrcli.cli.main" in modules
     assert not modules & {"torch", "transformers", "huggingface_hub.file_download"}
 
 

@@ -243,6 +243,12 @@ def test_a_full_disk_leaves_the_earlier_result_whole(ocr, reader, monkeypatch):
     assert Path("output/a.md").read_text() == "shade 1\n"
 
 
+def test_models_list(ocr):
+    assert ocr("models", "list").out.splitlines()[1].split()[:6] == (
+        ["granite-docling", "258M,", "522", "MB", "Apache-2.0", "English"]
+    )
+
+
 def test_batch_mirrors_the_tree_with_one_model(ocr, reader):
     for name in ("in/a.png", "in/deep/er/B.JPG", "in/deep/a.png", "in/.hidden/c.png", "in/._a.png"):
         make_image(name)
