@@ -17,7 +17,8 @@ def download_all(card: Card, observer: Observer, skip_absent: bool) -> None:
     finished = 0
 
     def report(done: int) -> None:
-        observer.downloading(card.hub_id, finished + done, max(card.download_mb * 10**6, finished + done))
+        # The card's size is rounded, so only the last report, below, may say that all is done.
+        observer.downloading(card.hub_id, finished + done, max(card.download_mb * 10**6, finished + done + 1))
 
     # One by one on this thread: a pool of downloads would keep Ctrl-C waiting.
     for name in card.files:
