@@ -1,11 +1,17 @@
 """The record that every stage shares. Its JSON form is the stored format, so fields are only ever added."""
 
+import os
 from typing import Literal
 
 from pydantic import BaseModel
 
 Box = tuple[float, float, float, float]
 Status = Literal["ok", "blank", "suspect", "failed"]
+
+
+def storable_name(name: str) -> str:
+    """A file name need not be valid UTF-8, and all that a document holds must be."""
+    return os.fsencode(name).decode(errors="replace")
 
 
 class Cell(BaseModel):

@@ -1,7 +1,6 @@
 """Keeps the next few pages drawn and ready, from one file to the next."""
 
 import hashlib
-import os
 import queue
 import threading
 from collections.abc import Iterable, Iterator
@@ -9,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ocrcli.document import Source
+from ocrcli.document import Source, storable_name
 from ocrcli.errors import InputError
 from ocrcli.options import Options
 from ocrcli.sources.base import Picture
@@ -106,5 +105,4 @@ def _describe(path: Path, page_count: int) -> Source:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
         raise InputError.from_os_error(error) from error
-    # A file name need not be valid UTF-8, and JSON must be.
-    return Source(name=os.fsencode(path.name).decode(errors="replace"), sha256=digest, page_count=page_count)
+    return Source(name=storable_name(path.name), sha256=digest, page_count=page_count)

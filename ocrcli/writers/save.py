@@ -1,10 +1,9 @@
 """Writes one document in each of its formats, with its figures."""
 
-import os
 import sys
 from pathlib import Path
 
-from ocrcli.document import Document
+from ocrcli.document import Document, storable_name
 from ocrcli.errors import InputError, OutputError, first_line
 from ocrcli.sources.rasteriser import Rasteriser
 from ocrcli.writers.destinations import Destination
@@ -45,7 +44,7 @@ def _stage_figures(
     pages = [page for page in document.pages if figures_of(page)]
     if not pages:
         return
-    stem = os.fsencode(beside.stem).decode(errors="replace")  # a link must be valid UTF-8
+    stem = storable_name(beside.stem)
     # The pages are drawn again, because keeping their crops until now would grow with the document.
     try:
         rasteriser.open(origin)
