@@ -32,7 +32,18 @@ def run_ocr(files: list[Path], *flags: str) -> Run:
     """Reads the first page of each file, in float32."""
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "ocrcli", "run", *map(str, files), "-o", folder, "-f", "json"]
-        command += ["--pages", "1", "--dtype", "float32", "--raw", "--no-cache", "--no-repair", "-q", *flags]
+        command += [
+            "--pages",
+            "1",
+            "--dtype",
+            "float32",
+            "--raw",
+            "--no-cache",
+            "--no-repair",
+            "--no-verify",
+            "-q",
+            *flags,
+        ]
         began = time.perf_counter()
         process = subprocess.Popen(command)
         _, status, usage = os.wait4(process.pid, 0)

@@ -6,9 +6,9 @@ from typing import Protocol
 import torch
 from torch import Tensor, nn
 
-from ocrcli.engine.device import CPU_FLOAT32
 from ocrcli.engine.linear import make_linear
 from ocrcli.models.feed_forward import ExpertsConfig, GatedNetwork, MixtureOfExperts
+from ocrcli.models.norms import RmsNorm
 from ocrcli.models.rope import Rotary, neighbours_to_halves, rotate
 from ocrcli.models.weights import Weights
 
@@ -29,6 +29,7 @@ class DecoderConfig:
     rope_pairs_neighbours: bool = False  # GLM-OCR
     norms_after: bool = False  # GLM-OCR also norms what attention and the MLP put out
     experts: ExpertsConfig | None = None  # DeepSeek-OCR 1 and 2
+    qkv_bias: bool = False  # the Qwen2 inside DeepSeek-OCR 2's vision tower
 
 
 class Attention(Protocol):
@@ -42,41 +43,25 @@ class Attention(Protocol):
         """
 
 
-class RmsNorm(nn.Module):
-    def __init__(self, weights: Weights, config: DecoderConfig) -> None:
-        super().__init__()
-        self.weight = weights.parameter("weight", config.hidden)
-        self.eps = config.norm_eps
-        # torch fuses this norm on a GPU only. On a CPU it is a dozen small ops, whose overhead came to
-        # a twentieth of a decode step; w * sqrt(n) * x / hypot(|x|, sqrt(n * eps)) is the same in four.
-        self.unfused = weights.placement == CPU_FLOAT32
-        if self.unfused:
-            self.gain = self.weight * config.hidden**0.5
-            self.floor = torch.tensor((config.hidden * self.eps) ** 0.5)
-
-    def forward(self, x: Tensor) -> Tensor:
-        if self.unfused:
-            return (x * self.gain).div_(torch.linalg.vector_norm(x, dim=-1, keepdim=True).hypot_(self.floor))
-        return torch.rms_norm(x, x.shape[-1:], self.weight, self.eps)
-
-
 class DecoderLayer(nn.Module):
     def __init__(self, weights: Weights, index: int, config: DecoderConfig) -> None:
         super().__init__()
         self.index = index
         self.config = config
-        self.attention_norm = RmsNorm(weights / "input_layernorm", config)
+        self.attention_norm = RmsNorm(weights / "input_layernorm", config.hidden, config.norm_eps)
         self.qkv = _fused_qkv(weights / "self_attn", config)
         self.out = weights.linear(config.heads * config.head_dim, {"self_attn.o_proj": config.hidden})
-        self.mlp_norm = RmsNorm(weights / "post_attention_layernorm", config)
+        self.mlp_norm = RmsNorm(weights / "post_attention_layernorm", config.hidden, config.norm_eps)
         self.mlp = (
             MixtureOfExperts(weights / "mlp", config.hidden, config.experts)
             if config.experts and index >= config.experts.first_layer
             else GatedNetwork(weights / "mlp", config.hidden, config.mlp_width)
         )
         if config.norms_after:
-            self.out = nn.Sequential(self.out, RmsNorm(weights / "post_self_attn_layernorm", config))
-            self.mlp_out_norm = RmsNorm(weights / "post_mlp_layernorm", config)
+            self.out = nn.Sequential(
+                self.out, RmsNorm(weights / "post_self_attn_layernorm", config.hidden, config.norm_eps)
+            )
+            self.mlp_out_norm = RmsNorm(weights / "post_mlp_layernorm", config.hidden, config.norm_eps)
 
     def forward(self, x: Tensor, cos: Tensor, sin: Tensor, attend: Attention) -> Tensor:
         config = self.config
@@ -99,7 +84,7 @@ class Decoder(nn.Module):
         self.table = nn.Parameter(table.to(self.placement.device), requires_grad=False)
         self.rotary = Rotary(config.head_dim, config.rope_theta, config.mrope_sections, self.placement.device)
         self.layers = (weights / "layers").layers(config.layers, lambda w, i: DecoderLayer(w, i, config))
-        self.norm = RmsNorm(weights / "norm", config)
+        self.norm = RmsNorm(weights / "norm", config.hidden, config.norm_eps)
         head_weight = self.table if head is None else head.stored("weight", config.vocabulary, config.hidden)
         self.head = make_linear(head_weight, None, self.placement)
 
@@ -119,10 +104,10 @@ class Decoder(nn.Module):
 
 
 def _fused_qkv(weights: Weights, config: DecoderConfig) -> nn.Module:
-    q, k, v = (
-        weights.stored(f"{name}_proj.weight", heads * config.head_dim, config.hidden)
-        for name, heads in (("q", config.heads), ("k", config.kv_heads), ("v", config.kv_heads))
-    )
-    if config.rope_pairs_neighbours:
-        q, k = neighbours_to_halves(q, config.head_dim), neighbours_to_halves(k, config.head_dim)
+    widths = {"q": config.heads, "k": config.kv_heads, "v": config.kv_heads}
+    outputs = {f"{name}_proj": heads * config.head_dim for name, heads in widths.items()}
+    if not config.rope_pairs_neighbours:
+        return weights.linear(config.hidden, outputs, config.qkv_bias)
+    q, k, v = (weights.stored(f"{name}.weight", rows, config.hidden) for name, rows in outputs.items())
+    q, k = neighbours_to_halves(q, config.head_dim), neighbours_to_halves(k, config.head_dim)
     return make_linear(torch.cat([q, k, v]), None, weights.placement)

@@ -1,10 +1,8 @@
 """Granite-Docling: SigLIP over square tiles, a pixel shuffle, and a Llama decoder (Idefics3's layout)."""
 
-import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -13,93 +11,81 @@ from torch import Tensor
 
 from ocrcli.engine.device import Placement
 from ocrcli.models.base import Prompt
-from ocrcli.models.decoder import Decoder, DecoderConfig
-from ocrcli.models.siglip import Siglip, SiglipConfig
-from ocrcli.models.vocabulary import Vocabulary
+from ocrcli.models.decoder import Decoder
+from ocrcli.models.settings import Settings, decoder_config, image_settings, read_json
+from ocrcli.models.siglip import Siglip
+from ocrcli.models.vision import Normaliser, tile_batches, to_tiles
+from ocrcli.models.vocabulary import ChatVocabulary
 from ocrcli.models.weights import Weights
 
 _IMAGE = "<image>"
 _BORDER = "<fake_token_around_image>"
 
 
-def load(folder: Path, placement: Placement, resolution: Mapping[str, Any]) -> "GraniteDocling":
-    # transformers 5 saves the image settings inside processor_config.json.
-    image_settings = _json(folder / "processor_config.json").get("image_processor") or _json(
-        folder / "preprocessor_config.json"
-    )
+def load(folder: Path, placement: Placement) -> "GraniteDocling":
     return GraniteDocling(
-        _json(folder / "config.json"),
-        {**image_settings, **resolution},
-        Vocabulary(folder),
+        read_json(folder / "config.json"),
+        image_settings(folder),
+        ChatVocabulary(folder),
         Weights.from_folder(folder, placement),
     )
 
 
 class GraniteDocling:
+    repeat_rule = None
+
     def __init__(
-        self,
-        config: Mapping[str, Any],
-        image_settings: Mapping[str, Any],
-        vocabulary: Vocabulary,
-        weights: Weights,
+        self, config: Settings, image: Settings, vocabulary: ChatVocabulary, weights: Weights
     ) -> None:
         self.vocabulary = vocabulary
         self.image_token_id: int = config["image_token_id"]
         self.stop_ids = frozenset(np.atleast_1d(config["text_config"]["eos_token_id"]).tolist())
+        self._size: Settings = image["size"]
+        self._resample = Image.Resampling(image["resample"])
+        self.normalise = Normaliser(image["image_mean"], image["image_std"], weights.placement)
 
-        vision = SiglipConfig.model_validate(config["vision_config"])
-        self._placement = weights.placement
-        self._tile = vision.image_size
-        self._long_side: int = image_settings["size"]["longest_edge"]
-        self._resample = Image.Resampling(image_settings["resample"])
-        self._mean = torch.tensor(image_settings["image_mean"], device=self._placement.device)
-        self._std = torch.tensor(image_settings["image_std"], device=self._placement.device)
+        text = decoder_config(config["text_config"])
+        self.vision = Siglip(weights / "model.vision_model", config["vision_config"])
         self._shuffle: int = config["scale_factor"]
-        self._tokens_per_side = vision.image_size // vision.patch_size // self._shuffle
-
-        text = _decoder_config(config["text_config"])
-        self.vision = Siglip(weights / "model.vision_model", vision)
+        self._tokens_per_side = self.vision.side // self._shuffle
         self.projector = weights.linear(
-            vision.hidden_size * self._shuffle**2, {"model.connector.modality_projection.proj": text.hidden}
+            self.vision.hidden * self._shuffle**2, {"model.connector.modality_projection.proj": text.hidden}
         )
         tied = config.get("tie_word_embeddings") and "lm_head.weight" not in weights
         self.decoder = Decoder(weights / "model.text_model", text, None if tied else weights / "lm_head")
         weights.check_all_used()
 
-    def prepare(self, image: Image.Image, instruction: str) -> Prompt:
-        tile = self._tile
+    def prepare(self, image: Image.Image, instruction: str, settings: Settings) -> Prompt:
+        tile, long_side = (
+            self.vision.side * self.vision.patch,
+            settings.get("size", self._size)["longest_edge"],
+        )
         # Two resizes, not one: the model was trained on pixels that went through both.
-        image = image.resize(scale_long_side(*image.size, self._long_side), self._resample)
+        image = image.resize(scale_long_side(*image.size, long_side), self._resample)
         columns, rows = tile_grid(*image.size, tile)
         image = image.resize((columns * tile, rows * tile), self._resample)
 
         placeholders = _IMAGE * self._tokens_per_side**2
-        tiles, layout = [], ""
+        views, layout = [image.resize((tile, tile), self._resample)], ""
         if rows * columns > 1:
+            views.insert(0, image)
             for row in range(rows):
                 for column in range(columns):
-                    tiles.append(
-                        image.crop((column * tile, row * tile, (column + 1) * tile, (row + 1) * tile))
-                    )
                     layout += f"{_BORDER}<row_{row + 1}_col_{column + 1}>{placeholders}"
                 layout += "\n"
             layout += "\n"
-        tiles.append(image.resize((tile, tile), self._resample))
         layout += f"{_BORDER}<global-img>{placeholders}{_BORDER}"
 
         token_ids = self.vocabulary.encode(self.vocabulary.chat(instruction).replace(_IMAGE, layout, 1))
-        return Prompt(token_ids, torch.from_numpy(np.stack([np.asarray(tile) for tile in tiles])))
+        return Prompt(token_ids, (torch.cat([to_tiles(view, tile).flatten(0, 1) for view in views]),))
 
-    def encode(self, pixels: Tensor) -> Iterator[Tensor]:
-        side, shuffle = self._tokens_per_side, self._shuffle
-        # One tile already fills a CPU, and more would push its activations out of the cache.
-        for tiles in pixels.split(1 if self._placement.device.type == "cpu" else 8):
-            patches = self.vision(self.normalise(tiles))
-            squares = patches.view(len(tiles), side, shuffle, side, -1).transpose(2, 3)
+    def encode(self, prompts: Sequence[Prompt]) -> Iterator[Tensor]:
+        side, shuffle, patch = self._tokens_per_side, self._shuffle, self.vision.patch
+        for tiles in tile_batches(torch.cat([prompt.views[0] for prompt in prompts]), self.decoder.placement):
+            patches = self.normalise(tiles).unfold(1, patch, patch).unfold(2, patch, patch)
+            x = self.vision(patches.flatten(3).flatten(1, 2), self.vision.positions)
+            squares = x.view(len(tiles), side, shuffle, side, -1).transpose(2, 3)
             yield self.projector(squares.reshape(len(tiles) * side * side, -1))
-
-    def normalise(self, tiles: Tensor) -> Tensor:
-        return ((tiles.to(self._placement.device) / 255 - self._mean) / self._std).to(self._placement.dtype)
 
 
 def scale_long_side(width: int, height: int, long_side: int) -> tuple[int, int]:
@@ -117,22 +103,3 @@ def tile_grid(width: int, height: int, tile: int) -> tuple[int, int]:
     short = int(along * tile / ratio if width >= height else along * tile * ratio)
     across = max(math.ceil(short / tile), 1)
     return (along, across) if width >= height else (across, along)
-
-
-def _decoder_config(text: Mapping[str, Any]) -> DecoderConfig:
-    return DecoderConfig(
-        layers=text["num_hidden_layers"],
-        hidden=text["hidden_size"],
-        heads=text["num_attention_heads"],
-        kv_heads=text["num_key_value_heads"],
-        head_dim=text["head_dim"],
-        mlp_width=text["intermediate_size"],
-        vocabulary=text["vocab_size"],
-        context=text["max_position_embeddings"],
-        norm_eps=text["rms_norm_eps"],
-        rope_theta=text.get("rope_parameters", text)["rope_theta"],
-    )
-
-
-def _json(path: Path) -> dict[str, Any]:
-    return json.loads(path.read_bytes())

@@ -7,28 +7,81 @@ from pathlib import Path
 
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from tokenizers import Tokenizer
-from tokenizers.decoders import DecodeStream
+
+from ocrcli.errors import ModelError
+from ocrcli.models.settings import read_json
+
+_UNFINISHED = "\ufffd"
 
 
 class Vocabulary:
     def __init__(self, folder: Path) -> None:
+        self._folder = folder
         self._tokenizer = Tokenizer.from_str((folder / "tokenizer.json").read_text(encoding="utf-8"))
-        # A template comes with the checkpoint, so it is someone else's code.
-        sandbox = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True)
-        self._template = sandbox.from_string((folder / "chat_template.jinja").read_text(encoding="utf-8"))
-
-    def chat(self, instruction: str) -> str:
-        return self._template.render(messages=conversation(instruction), add_generation_prompt=True)
+        # A training script leaves its own settings of these in the file.
+        self._tokenizer.no_truncation()
+        self._tokenizer.no_padding()
 
     def encode(self, text: str) -> list[int]:
         return self._tokenizer.encode(text, add_special_tokens=False).ids
 
+    def token_id(self, token: str) -> int:
+        if (found := self._tokenizer.token_to_id(token)) is None:
+            raise ModelError(
+                f"{self._folder / 'tokenizer.json'} lacks {token}. Use the model's own tokenizer."
+            )
+        return found
+
     def pieces(self, token_ids: list[int]) -> list[str]:
         """The text that each token adds. A character split over tokens belongs to its last."""
-        # The markup is made of special tokens.
-        stream = DecodeStream(skip_special_tokens=False)
-        return [stream.step(self._tokenizer, token_id) or "" for token_id in token_ids]
+        # Not the library's DecodeStream, which raises when a stray byte follows a character spelt in bytes.
+        pieces: list[str] = []
+        before: list[int] = []  # some decoders treat the start of a text apart
+        held: list[int] = []
+        for place, token_id in enumerate(token_ids, start=1):
+            held.append(token_id)
+            known, text = self._decode(before), self._decode(before + held)
+            piece = text[len(known) :] if text.startswith(known) else self._decode(held)
+            if piece.endswith(_UNFINISHED) and place < len(token_ids) and len(held) < 64:
+                pieces.append("")
+            else:
+                pieces.append(piece)
+                before, held = held, []
+        return pieces
+
+    def _decode(self, token_ids: list[int]) -> str:
+        return self._tokenizer.decode(token_ids, skip_special_tokens=False)  # markup is special tokens
+
+
+class ChatVocabulary(Vocabulary):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        # A template comes with the checkpoint, so it is someone else's code.
+        sandbox = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True)
+        self._template = sandbox.from_string(chat_template(folder))
+
+    def chat(self, instruction: str) -> str:
+        return self._template.render(messages=conversation(instruction), add_generation_prompt=True)
+
+
+def chat_template(folder: Path) -> str:
+    if (folder / "chat_template.jinja").exists():
+        return (folder / "chat_template.jinja").read_text(encoding="utf-8")
+    # Where transformers 4 saved it.
+    for path in (folder / "chat_template.json", folder / "tokenizer_config.json"):
+        if path.exists() and (template := read_json(path).get("chat_template")):
+            return template
+    raise ModelError(f"{folder} has no chat_template.jinja. Copy it from the model that this was tuned from.")
 
 
 def conversation(instruction: str) -> list[dict[str, object]]:
     return [{"role": "user", "content": [{"type": "image"}, {"type": "text", "text": instruction}]}]
+
+
+def expand_placeholder(token_ids: list[int], placeholder: int, count: int) -> list[int]:
+    if token_ids.count(placeholder) != 1:
+        raise ModelError(
+            "The chat template does not place one image. Use the model's own chat_template.jinja."
+        )
+    start = token_ids.index(placeholder)
+    return token_ids[:start] + [placeholder] * count + token_ids[start + 1 :]

@@ -4,6 +4,7 @@ Layers take their weights as they are constructed, so loading never holds a seco
 and a missing, misshapen or unused tensor is an error that names it.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -17,6 +18,7 @@ from torch import Tensor, nn
 from ocrcli.engine.device import Placement
 from ocrcli.engine.linear import constant, make_linear
 from ocrcli.errors import ModelError, first_line
+from ocrcli.repository import weight_files
 
 _REMEDY = "Check that the folder holds one whole checkpoint of this model."
 
@@ -29,11 +31,14 @@ class Weights:
     placement: Placement
     prefix: str = ""
     used: set[str] = field(default_factory=set)
+    on_disk: Mapping[str, str] = field(default_factory=dict)  # what renamed tensors are called there
 
     @classmethod
     def from_folder(cls, folder: Path, placement: Placement) -> "Weights":
         loaders: dict[str, Callable[[], Tensor]] = {}
-        for path in sorted(folder.glob("model*.safetensors")):
+        for path in weight_files(folder):
+            if not path.exists():
+                raise ModelError(f"{folder} has no {path.name}. {_REMEDY}")
             try:
                 with safe_open(path, "pt") as file:
                     loaders |= {name: partial(_read, path, name) for name in file.keys()}  # noqa: SIM118
@@ -41,8 +46,6 @@ class Weights:
                 raise ModelError(
                     f"{path} is damaged ({first_line(error)}). Delete it and download it again."
                 ) from error
-        if not loaders:
-            raise ModelError(f"{folder} has no model.safetensors. {_REMEDY}")
         return cls(loaders, placement)
 
     def __truediv__(self, name: str) -> "Weights":
@@ -51,18 +54,52 @@ class Weights:
     def __contains__(self, name: str) -> bool:
         return self.prefix + name in self.loaders
 
+    def renamed(self, rules: Mapping[str, str]) -> "Weights":
+        """Each tensor under the name that the first matching pattern's replacement gives it."""
+        on_disk: dict[str, str] = {}
+        for name in self.loaders:
+            new = next((re.sub(old, new, name) for old, new in rules.items() if re.match(old, name)), name)
+            if on_disk.setdefault(new, name) != name:
+                raise ModelError(
+                    f"The checkpoint has one tensor twice, as {on_disk[new]} and {name}. {_REMEDY}"
+                )
+        return replace(
+            self, loaders={new: self.loaders[name] for new, name in on_disk.items()}, on_disk=on_disk
+        )
+
+    def ignore(self, pattern: str) -> None:
+        """These tensors may be there, and are not read."""
+        self.used.update(filter(re.compile(re.escape(self.prefix) + pattern).match, self.loaders))
+
+    def shape(self, name: str) -> torch.Size:
+        return self._read(self.prefix + name).shape
+
+    def count(self, layers: str) -> int:
+        """How many numbered layers there are under this name."""
+        numbered = re.compile(rf"{re.escape(self.prefix + layers)}\.([0-9]+)\.")
+        return 1 + max((int(match[1]) for match in map(numbered.match, self.loaders) if match), default=0)
+
     def stored(self, name: str, *shape: int) -> Tensor:
         """The tensor as it is on disk."""
         name = self.prefix + name
+        tensor = self._read(name)
+        if tensor.shape != shape:
+            raise ModelError(
+                f"The tensor {self.on_disk.get(name, name)} has shape {list(tensor.shape)} where config.json "
+                f"and the other tensors imply {list(shape)}. {_REMEDY}"
+            )
+        self.used.add(name)
+        return tensor
+
+    def _read(self, name: str) -> Tensor:
         if name not in self.loaders:
             raise ModelError(f"The checkpoint lacks the tensor {name}. {_REMEDY}")
         tensor = self.loaders[name]()
-        if tensor.shape != shape:
+        if not tensor.is_floating_point() or tensor.element_size() < 2:
             raise ModelError(
-                f"The tensor {name} has shape {list(tensor.shape)} where config.json implies "
-                f"{list(shape)}. {_REMEDY}"
+                f"The tensor {self.on_disk.get(name, name)} is quantised ({tensor.dtype}). "
+                "Use the checkpoint that this one was made from."
             )
-        self.used.add(name)
         return tensor
 
     def parameter(self, name: str, *shape: int) -> nn.Parameter:
@@ -83,7 +120,7 @@ class Weights:
         if unused := sorted(self.loaders.keys() - self.used):
             raise ModelError(
                 f"The checkpoint has {len(unused)} tensor(s) that this model has no place for, "
-                f"first {unused[0]}. {_REMEDY}"
+                f"first {self.on_disk.get(unused[0], unused[0])}. {_REMEDY}"
             )
 
 

@@ -1,56 +1,67 @@
 """Model cards: what configs/models/NAME.toml says about a model."""
 
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
 from typing import Any
 
 from ocrcli.errors import UsageError
+from ocrcli.repository import Repository
 
 DEFAULT_MODEL = "granite-docling"
+DEFAULT_MODEL_ON_CUDA = "paddleocr-vl"
+LAYOUT_MODEL = Repository(
+    "PaddlePaddle/PP-DocLayoutV3_safetensors", download_mb=133, files=("config.json", "model.safetensors")
+)
 
 
 @dataclass(frozen=True)
 class Card:
     name: str
-    hub_id: str
-    revision: str
-    files: list[str]
-    architecture: str  # as in config.json, by which a fine-tune finds its card
+    repository: Repository
+    architectures: list[str]  # as in config.json, by which a fine-tune finds its card
     family: str  # the module in models/
     markup: str  # the module in ocrcli/markup/
+    layout: str  # what `--layout auto` means for it
+    real_weights_run: bool  # by us. If not, it has only been compared with transformers on random ones
     parameters: str
-    download_mb: int
-    memory_gb: float
+    memory_gb: float  # with weights in 16 bits
     licence: str
     languages: list[str]
     dpi: int
     prompts: dict[str, str]
-    resolutions: dict[str, dict[str, Any]]
+    max_tokens: int | None = None
+    resolution: str | None = None  # the default; None leaves the checkpoint's own settings
+    resolutions: dict[str, dict[str, Any]] = field(default_factory=dict)
+    task_settings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    enlarge_below: dict[str, int] = field(default_factory=dict)  # by task: a smaller image is doubled first
+    region_tile: int | None = None  # for a model that would blow a crop up to the size of a page
 
     def prompt(self, task: str) -> str:
         if task not in self.prompts:
             raise UsageError(f"{self.name} has no task {task!r}. Choose from: {', '.join(self.prompts)}.")
         return self.prompts[task]
 
-    def image_settings(self, resolution: str | None) -> dict[str, Any]:
-        if resolution is None:
-            return {}
-        if resolution not in self.resolutions:
-            raise UsageError(
-                f"{self.name} has no resolution {resolution!r}. Choose from: {', '.join(self.resolutions)}."
-            )
-        return self.resolutions[resolution]
+    def image_settings(self, task: str, resolution: str | None) -> dict[str, Any]:
+        if resolution is not None and resolution not in self.resolutions:
+            remedy = f"Choose from: {', '.join(self.resolutions)}" if self.resolutions else "Leave it out"
+            raise UsageError(f"{self.name} has no resolution {resolution!r}. {remedy}.")
+        default, chosen = (self.resolutions.get(name or "", {}) for name in (self.resolution, resolution))
+        return chosen or default | self.task_settings.get(task, {})
 
 
 @cache
 def all_cards() -> dict[str, Card]:
-    entries = {
-        entry.name.removesuffix(".toml"): entry for entry in (files("ocrcli.configs") / "models").iterdir()
+    tables = {
+        entry.name.removesuffix(".toml"): tomllib.loads(entry.read_text(encoding="utf-8"))
+        for entry in (files("ocrcli.configs") / "models").iterdir()
+        if entry.name.endswith(".toml")
     }
-    return {
-        name: Card(name=name, **tomllib.loads(entries[name].read_text(encoding="utf-8")))
-        for name in sorted(entries)
-        if entries[name].name.endswith(".toml")
-    }
+    cards = {}
+    for name, own in sorted(tables.items()):
+        # `like` names the card that supplies every key left out.
+        table = tables.get(own.pop("like", None), {}) | own
+        hub = table.pop("repository")
+        cards[name] = Card(name, Repository(**hub | {"files": tuple(hub.get("files", ()))}), **table)
+    return cards

@@ -1,15 +1,15 @@
 """From what `--model` says to a card and a folder of files."""
 
+import ctypes
 import json
-import re
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from huggingface_hub import constants
-
-from ocrcli.cards import DEFAULT_MODEL, Card, all_cards
+from ocrcli.cards import DEFAULT_MODEL, DEFAULT_MODEL_ON_CUDA, Card, all_cards
 from ocrcli.errors import ModelError, UsageError, first_line
 from ocrcli.observer import Observer
+from ocrcli.repository import Repository, is_hub_id
 
 
 @dataclass(frozen=True)
@@ -17,49 +17,46 @@ class Checkpoint:
     name: str
     card: Card
     local_folder: Path | None = None
-    fine_tune: bool = False
-
-    @property
-    def folder(self) -> Path:
-        # The hub cache's documented layout. Its own look-up would import an HTTP client, which alone
-        # takes longer than `ocr models list` may.
-        repository = Path(constants.HF_HUB_CACHE, f"models--{self.card.hub_id.replace('/', '--')}")
-        return self.local_folder or repository / "snapshots" / self.card.revision
-
-    @property
-    def downloaded(self) -> bool:
-        return self.local_folder is not None or all((self.folder / name).exists() for name in self.card.files)
 
     def fetch(self, observer: Observer) -> Path:
-        """The folder, downloaded if need be. Once it is whole, the network is not touched again."""
-        if not self.downloaded:
-            from ocrcli.hub import download_all
-
-            # A fine-tune need not have every small file that its parent has.
-            download_all(self.card, observer, skip_absent=self.fine_tune)
-        return self.folder
+        return self.local_folder or self.card.repository.fetch(observer)
 
 
-def find_checkpoint(model: str) -> Checkpoint:
+def find_checkpoint(model: str, device: str = "auto") -> Checkpoint:
     """`model` is `auto`, a card's name, a folder or a hub id, tried in that order."""
-    wanted = DEFAULT_MODEL if model == "auto" else model
+    if model == "auto":
+        model = DEFAULT_MODEL_ON_CUDA if _is_cuda(device) else DEFAULT_MODEL
+    folder = Path(model)
     for card in all_cards().values():
-        if wanted == card.name or (wanted == card.hub_id and not Path(wanted).is_dir()):
+        if model == card.name or (model == card.repository.hub_id and not folder.is_dir()):
             return Checkpoint(card.name, card)
 
-    folder = Path(model)
     if folder.is_dir():
         return Checkpoint(folder.resolve().name, _card_for(folder / "config.json"), local_folder=folder)
-    if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model, flags=re.ASCII):
+    if is_hub_id(model):
         from ocrcli.hub import download
 
         config = download(model, "config.json")
-        card = replace(_card_for(config), hub_id=model, revision=config.parent.name)
-        return Checkpoint(model, card, fine_tune=True)
+        card = _card_for(config)
+        repository = Repository(model, config.parent.name, card.repository.download_mb)
+        return Checkpoint(model, replace(card, repository=repository))
     raise UsageError(
         f"Unknown model {model!r}. Choose from: {', '.join(all_cards())}; "
         "or give a checkpoint's folder or hub id."
     )
+
+
+def _is_cuda(device: str) -> bool:
+    if device != "auto":
+        return device.startswith("cuda")
+    # Without a driver the answer is known, and bad input can be refused before torch's slow import.
+    try:
+        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+    except OSError:
+        return False
+    import torch
+
+    return torch.cuda.is_available()
 
 
 def _card_for(config: Path) -> Card:
@@ -70,7 +67,7 @@ def _card_for(config: Path) -> Card:
             f"Cannot read {config}: {first_line(error)}. Give --model the folder that holds a checkpoint."
         ) from error
     for card in all_cards().values():
-        if card.architecture in architectures:
+        if set(card.architectures) & set(architectures):
             return card
     raise ModelError(
         f"{config} describes {', '.join(architectures) or 'no architecture'}, which is not supported. "

@@ -10,10 +10,10 @@ from ocrcli.batch.discovery import find_documents
 from ocrcli.checkpoints import find_checkpoint
 from ocrcli.document import Document
 from ocrcli.errors import OutputError, UsageError
+from ocrcli.loaded import LoadedModels
 from ocrcli.observer import Observer
 from ocrcli.options import MODEL_OPTIONS, Options, resolve_options
 from ocrcli.pipeline import Pipeline, Result
-from ocrcli.readers.base import Reader
 from ocrcli.sources.rasteriser import Rasteriser
 from ocrcli.writers.destinations import output_folder, plan_destinations
 from ocrcli.writers.save import save
@@ -35,10 +35,10 @@ class Converter:
     def __init__(self, *, observer: Observer | None = None, **options: Any) -> None:
         self.options = resolve_options(**options)
         self._observer = observer or Observer()
-        self._checkpoint = find_checkpoint(self.options.model)
-        self._checkpoint.card.prompt(self.options.task)
-        self._checkpoint.card.image_settings(self.options.resolution)
-        self._reader: Reader | None = None
+        checkpoint = find_checkpoint(self.options.model, self.options.device)
+        self._card = checkpoint.card
+        self._models = LoadedModels(checkpoint, self.options, self._observer)
+        self._with({})  # refuses a task or a resolution that the model lacks
         self._busy = False
 
     def convert(self, path: PathLike, **options: Any) -> Document:
@@ -63,14 +63,25 @@ class Converter:
     def _with(self, overrides: dict[str, Any]) -> Options:
         if fixed := sorted(MODEL_OPTIONS & overrides.keys()):
             raise UsageError(f"{fixed[0]} cannot change once a Converter is made. Make another Converter.")
-        return resolve_options(**self.options.model_dump(exclude={"config"}) | overrides)
+        options = resolve_options(**self.options.model_dump(exclude={"config"}) | overrides)
+        self._card.prompt(options.task)
+        self._card.image_settings(options.task, options.resolution)
+        if options.task == "page":
+            layout = self._card.layout if options.layout == "auto" else options.layout
+        elif options.layout in ("auto", "none"):
+            layout = "none"
+        else:
+            raise UsageError(
+                f"--task {options.task} takes the image whole. Leave out --layout {options.layout}."
+            )
+        return options.model_copy(update={"layout": layout})
 
     def _run(self, paths: list[Path], options: Options, root: Path | None) -> Generator[Result]:
         if self._busy:
             raise UsageError("This Converter is in the middle of a conversion. Finish or close that first.")
         destinations = plan_destinations(paths, options, root)
-        pipeline = Pipeline(self._checkpoint, options, self._load_reader, self._observer)
-        for_figures = Rasteriser(options.password, self._checkpoint.card.dpi)
+        pipeline = Pipeline(self._models, options, self._observer)
+        for_figures = Rasteriser(options.password, self._card.dpi)
         self._busy = True
         try:
             with closing(for_figures), closing(pipeline.run(paths)) as results:
@@ -83,11 +94,3 @@ class Converter:
                     yield result
         finally:
             self._busy = False
-
-    def _load_reader(self) -> Reader:
-        if self._reader is None:
-            from ocrcli.readers.loading import load_reader
-
-            self._reader = load_reader(self._checkpoint, self.options, self._observer)
-            self._observer.loaded(self._reader.description)
-        return self._reader

@@ -41,6 +41,7 @@ class RawReply(BaseModel):
     task: str
     text: str
     token_ids: list[int]
+    bbox: Box | None = None  # of the region that was read; None for the whole page
 
 
 class Page(BaseModel):

@@ -1,5 +1,9 @@
 """Expected failures. Each message is one line that names the cause and the remedy."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
 
 class OcrError(Exception):
     """The base of every failure that is the situation's fault rather than the program's."""
@@ -33,8 +37,27 @@ class ModelError(OcrError):
     exit_code = 3
 
 
+class DownloadError(ModelError):
+    """A model's files cannot be fetched."""
+
+
 def first_line(error: BaseException) -> str:
     """What a library's exception says, cut to fit inside one of our messages."""
     if isinstance(error, OSError) and error.strerror:
         return error.strerror
     return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+
+
+@contextmanager
+def explain_load_failure(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OcrError:
+        raise
+    except Exception as error:  # the tokenizer's parser, for one, raises plain Exception
+        named = f" ({error.filename})" if isinstance(error, OSError) and error.filename else ""
+        cause = f"its settings lack {error}" if isinstance(error, KeyError) else first_line(error) + named
+        raise ModelError(
+            f"Cannot load the model in {folder}: {cause}. Check that the checkpoint is whole, "
+            "or delete it and download it again."
+        ) from error

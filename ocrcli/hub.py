@@ -8,27 +8,56 @@ from typing import Any
 from huggingface_hub import constants, errors, hf_hub_download
 from tqdm import tqdm
 
-from ocrcli.cards import Card
-from ocrcli.errors import ModelError, first_line
+from ocrcli.errors import DownloadError, first_line
 from ocrcli.observer import Observer
+from ocrcli.repository import INDEX, WEIGHTS, Repository, weight_files
+
+_USUAL_FILES = (
+    "chat_template.jinja",
+    "chat_template.json",
+    "generation_config.json",
+    "preprocessor_config.json",
+    "processor_config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+)
 
 
-def download_all(card: Card, observer: Observer, skip_absent: bool) -> None:
-    finished = 0
+def download_all(repository: Repository, observer: Observer) -> None:
+    """One by one on this thread: a pool of downloads would keep Ctrl-C waiting."""
+    hub_id, revision, finished = repository.hub_id, repository.revision, 0
 
     def report(done: int) -> None:
         # The card's size is rounded, so only the last report, below, may say that all is done.
-        observer.downloading(card.hub_id, finished + done, max(card.download_mb * 10**6, finished + done + 1))
+        observer.downloading(
+            hub_id, finished + done, max(repository.download_mb * 10**6, finished + done + 1)
+        )
 
-    # One by one on this thread: a pool of downloads would keep Ctrl-C waiting.
-    for name in card.files:
+    def fetch(name: str, may_be_absent: bool = False) -> bool:
+        nonlocal finished
         report(0)
         try:
-            finished += download(card.hub_id, name, card.revision, report).stat().st_size
-        except ModelError as error:
-            if not (skip_absent and isinstance(error.__cause__, errors.RemoteEntryNotFoundError)):
-                raise
-    observer.downloading(card.hub_id, finished, finished)
+            finished += download(hub_id, name, revision, report).stat().st_size
+        except DownloadError as error:
+            if may_be_absent and isinstance(error.__cause__, errors.RemoteEntryNotFoundError):
+                return False
+            raise
+        return True
+
+    for name in repository.files or ["config.json"]:
+        fetch(name)
+        revision = repository.folder.name  # a branch may move while we download
+    if not repository.files:
+        for name in _USUAL_FILES:
+            fetch(name, may_be_absent=True)
+        if not fetch(WEIGHTS, may_be_absent=True):
+            if not fetch(INDEX, may_be_absent=True):
+                raise DownloadError(
+                    f"{hub_id} has no {WEIGHTS} and no shards of one. Only safetensors are loaded."
+                )
+            for shard in weight_files(repository.folder):
+                fetch(shard.name)
+    observer.downloading(hub_id, finished, finished)
 
 
 def download(
@@ -52,7 +81,7 @@ def download(
     try:
         return Path(hf_hub_download(hub_id, name, revision=revision, tqdm_class=Reporter))
     except Exception as error:  # its HTTP client and its native downloader have no base class in common
-        raise ModelError(f"Cannot download {hub_id}: {_explain(error, name)}") from error
+        raise DownloadError(f"Cannot download {hub_id}: {_explain(error, name)}") from error
 
 
 def _explain(error: Exception, name: str) -> str:

@@ -14,6 +14,9 @@ class Observer:
     def loading(self, model: str) -> None:
         pass
 
+    def checking(self, model: str) -> None:
+        """It is reading the known line that comes before its first use."""
+
     def loaded(self, description: str) -> None:
         pass
 

@@ -16,7 +16,9 @@ from ocrcli.sources.page_range import parse_ranges
 Format = Literal["md", "json"]
 
 # These decide which model is loaded and how, so they are fixed for a Converter's life.
-MODEL_OPTIONS = frozenset({"model", "resolution", "device", "dtype", "engine", "no_drafts", "config"})
+MODEL_OPTIONS = frozenset(
+    {"model", "layout_model", "device", "dtype", "engine", "no_drafts", "no_verify", "config"}
+)
 
 
 class Options(BaseSettings):
@@ -25,19 +27,21 @@ class Options(BaseSettings):
     )
 
     model: str = "auto"
-    resolution: str | None = None
+    layout_model: str | None = None
     device: str = "auto"
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     engine: Literal["native", "transformers"] = "native"
     no_drafts: bool = False
+    no_verify: bool = False
     config: Path | None = None
 
     output: str | None = None  # not a Path, which would drop the slash that marks a folder
     format: Annotated[tuple[Format, ...], NoDecode] = ()
     pages: str | None = None
     password: str | None = Field(None, repr=False)
-    layout: Literal["auto", "none"] = "auto"
+    layout: Literal["auto", "pp-doclayout", "builtin", "none"] = "auto"
     task: str = "page"
+    resolution: str | None = None
     max_tokens: PositiveInt | None = None
     raw: bool = False
     no_cache: bool = False
@@ -47,7 +51,7 @@ class Options(BaseSettings):
     quiet: bool = False
     verbose: bool = False
 
-    @field_validator("model", "output", mode="before")
+    @field_validator("model", "layout_model", "output", mode="before")
     @classmethod
     def _path_as_text(cls, value: object) -> object:
         # No shell has seen a path from the config file. Path.expanduser raises for an unknown user.

@@ -1,22 +1,21 @@
-"""The stages in order: source, read, markup, check. Many pages, of many files, are in flight at once."""
+"""The stages in order: source, layout, read, markup, check. Many pages, of many files, are in flight."""
 
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 
-from ocrcli.checkpoints import Checkpoint
-from ocrcli.checks.margins import keep_body_text
-from ocrcli.checks.reply import doubts
-from ocrcli.document import Document, Page, RawReply
+from ocrcli.document import Document, Page
 from ocrcli.errors import InputError, OcrError
+from ocrcli.loaded import LoadedModels
 from ocrcli.observer import Observer
 from ocrcli.options import Options
+from ocrcli.page_reading import PageReading
 from ocrcli.readers.base import Reader, Reply, Request
+from ocrcli.sources.base import Picture
 from ocrcli.sources.feed import Event, Feed, FileOpened, FileRefused, PageRendered
 
 
@@ -38,17 +37,15 @@ class _Job:
 
 
 class Pipeline:
-    def __init__(
-        self, checkpoint: Checkpoint, options: Options, load_reader: Callable[[], Reader], observer: Observer
-    ) -> None:
-        self._checkpoint = checkpoint
+    def __init__(self, models: LoadedModels, options: Options, observer: Observer) -> None:
+        """`options.layout` must have been settled: not `auto`."""
+        self._models = models
+        self._checkpoint = models.checkpoint
         self._options = options
-        self._instruction = checkpoint.card.prompt(options.task)
-        self._parse = import_module(f"ocrcli.markup.{checkpoint.card.markup}").parse
-        self._load_reader = load_reader
         self._observer = observer
         self._reader: Reader | None = None  # loaded for the first page, so that bad input is refused at once
         self._jobs: deque[_Job] = deque()
+        self._unsent: Iterator[Request] = iter(())  # of the newest page
 
     def run(self, paths: Sequence[Path]) -> Generator[Result]:
         """A result for each path, in their order, each as soon as it is whole."""
@@ -58,7 +55,9 @@ class Pipeline:
                 while self._jobs or not feed.exhausted:
                     busy = self._reader.in_flight if self._reader else 0
                     has_room = self._reader is None or busy < self._reader.capacity
-                    if has_room and (event := feed.take(wait=not busy)):
+                    if has_room and self._reader and (request := next(self._unsent, None)):
+                        self._reader.submit(request)
+                    elif has_room and (event := feed.take(wait=not busy)):
                         self._take(event)
                     elif self._reader and busy:
                         self._reader.step()
@@ -79,36 +78,30 @@ class Pipeline:
                 )
                 self._observer.opened(path, pages)
             case PageRendered(number, InputError() as error):
-                page = Page(number=number, width=0, height=0)
-                self._finish(self._jobs[-1], page, Reply(error=str(error)))
-            case PageRendered(number, picture) if not isinstance(picture, InputError):
-                job = self._jobs[-1]
-                self._reader = self._reader or self._load_reader()
-                job.started = job.started or time.monotonic()
-                page = Page(
-                    number=number, width=picture.width, height=picture.height, warnings=[*picture.warnings]
-                )
-                on_progress = partial(self._observer.advanced, job.result.path, number)
-                on_reply = partial(self._finish, job, page)
-                self._reader.submit(
-                    Request(picture.image, self._instruction, self._options.max_tokens, on_progress, on_reply)
-                )
+                page = Page(number=number, width=0, height=0, status="failed", warnings=[str(error)])
+                self._finish(self._jobs[-1], page, [])
+            case PageRendered(number, Picture() as picture):
+                self._unsent = self._start(self._jobs[-1], number, picture)
 
-    def _finish(self, job: _Job, page: Page, reply: Reply) -> None:
-        page.blocks = self._parse(reply, page.width, page.height)
-        keep_body_text(page)
-        page.warnings += (
-            [reply.error] if reply.error else doubts(reply, page.blocks, self._options.max_tokens)
-        )
-        page.status = "failed" if reply.error else "suspect" if page.warnings else "ok"
-        if self._options.raw:
-            page.raw = [RawReply(task=self._options.task, text=reply.text, token_ids=reply.token_ids)]
+    def _start(self, job: _Job, number: int, picture: Picture) -> Iterator[Request]:
+        layout = self._options.layout
+        # The small model first: if it cannot be had, no large download has been wasted.
+        detect = self._models.detector if layout == "pp-doclayout" else None
+        self._reader = self._models.reader
+        job.started = job.started or time.monotonic()
+        regions = detect(picture.image) if detect else [*picture.regions] if layout == "builtin" else None
+        page = Page(number=number, width=picture.width, height=picture.height, warnings=[*picture.warnings])
+        on_progress = partial(self._observer.advanced, job.result.path, number)
+        on_done = partial(self._finish, job, page)
+        reading = PageReading(page, self._checkpoint.card, self._options, on_progress, on_done)
+        return reading.requests(picture.image, regions)
 
+    def _finish(self, job: _Job, page: Page, replies: list[Reply]) -> None:
         document = job.result.document
         assert document is not None
         document.pages.append(page)
-        document.stats.generated_tokens += len(reply.token_ids)
-        document.stats.decode_steps += reply.steps
+        document.stats.generated_tokens += sum(len(reply.token_ids) for reply in replies)
+        document.stats.decode_steps += sum(reply.steps for reply in replies)
         job.pages_left -= 1
         if not job.pages_left:
             document.pages.sort(key=lambda page: page.number)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from ocrcli.cli import models
-from ocrcli.cli.flags import with_reading_flags
+from ocrcli.cli.flags import with_flags
 
 app = typer.Typer(
     help="Read PDFs and scans into Markdown or JSON, on your own machine.",
@@ -35,7 +35,7 @@ def _options(
 
 
 @app.command()
-@with_reading_flags
+@with_flags()
 def run(
     files: Annotated[list[str], typer.Argument(metavar="FILE", help="PDF, PNG, JPEG, TIFF, WebP or BMP.")],
     **flags: Any,
@@ -47,7 +47,7 @@ def run(
 
 
 @app.command()
-@with_reading_flags
+@with_flags()
 def batch(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Searched to any depth.", readable=False)],
     **flags: Any,

@@ -52,6 +52,9 @@ class Display(Observer):
     def loading(self, model: str) -> None:
         self._show(f"Loading {model}", 0.0)
 
+    def checking(self, model: str) -> None:
+        self._show(f"Checking that {model} reads a known line, once for this machine", 0.0)
+
     def loaded(self, description: str) -> None:
         if self._verbose:
             say(f"Using the {description}")

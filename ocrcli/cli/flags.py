@@ -1,4 +1,4 @@
-"""The flags that `ocr run` and `ocr batch` share. Their values are checked in ocrcli.options."""
+"""The flags that the commands share. Their values are checked in ocrcli.options."""
 
 import inspect
 from collections.abc import Callable
@@ -32,22 +32,26 @@ _FLAGS = [
     _flag("Output", list[str], "--format -f", "md (default) or json. Repeat it for both.", "FORMAT"),
     _flag("Output", bool, "--raw", "Keep each model reply in the JSON."),
     _flag("Reading", str, "--model -m", "A name from `ocr models list`, a hub id or a folder.", "MODEL"),
-    _flag("Reading", str, "--task", "page (default), text, table, formula, chart or code.", "TASK"),
-    _flag("Reading", str, "--layout", "none: the whole page goes to the model. auto does the same.", "MODE"),
+    _flag(
+        "Reading", str, "--layout", "auto (default), pp-doclayout, builtin, or none for whole pages.", "MODE"
+    ),
+    _flag("Reading", str, "--layout-model", "PP-DocLayoutV3, or a fine-tune: a folder or a hub id.", "MODEL"),
     _flag(
         "Reading",
         str,
-        "--resolution",
-        "small, base or large (default). Smaller is faster but less sure.",
-        "SIZE",
+        "--task",
+        "page (default), or what the whole image is: text, table, formula...",
+        "TASK",
     ),
-    _flag("Reading", int, "--max-tokens", "The longest reply for a page (default: all that fits).", "N"),
+    _flag("Reading", str, "--resolution", "A size mode. `ocr models list --json` has each model's.", "SIZE"),
+    _flag("Reading", int, "--max-tokens", "The longest reply for a page or a region.", "N"),
     _flag("Reading", bool, "--no-repair", "Let the model's first answer stand, as it now always does."),
     _flag("Reading", bool, "--no-cache", "Keep no copy of the pages read. None is kept now in any case."),
     _flag("Engine", str, "--device", "auto (default), cpu, cuda:N or mps.", "DEVICE"),
     _flag("Engine", str, "--dtype", "auto (default), float32, bfloat16 or float16.", "DTYPE"),
     _flag("Engine", str, "--engine", "native (default), or transformers: the slower reference.", "ENGINE"),
     _flag("Engine", bool, "--no-drafts", "Decode one token a step. The text is the same."),
+    _flag("Engine", bool, "--no-verify", "Skip the known line that a model reads before its first use."),
     _flag("General", str, "--config", "A TOML file of options. Flags and OCR_* variables beat it.", "FILE"),
     _flag("General", bool, "--strict", "Exit with 1 if a page is suspect."),
     _flag("General", bool, "--quiet -q", "Print only warnings and errors."),
@@ -55,10 +59,14 @@ _FLAGS = [
 ]
 
 
-def with_reading_flags(command: Command) -> Command:
-    """Show typer the shared flags in place of the command's `**flags`."""
-    argument, _ = inspect.signature(command).parameters.values()
-    parameters = [argument, *_FLAGS]
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return command
+def with_flags(*names: str) -> Callable[[Command], Command]:
+    """Show typer these shared flags, or all of them, in place of the command's `**flags`."""
+
+    def decorate(command: Command) -> Command:
+        argument, _ = inspect.signature(command).parameters.values()
+        parameters = [argument, *(flag for flag in _FLAGS if flag.name in names or not names)]
+        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return command
+
+    return decorate

@@ -5,45 +5,50 @@ import json
 from rich.console import Console
 from rich.table import Table
 
-from ocrcli.cards import DEFAULT_MODEL, all_cards
-from ocrcli.checkpoints import Checkpoint
+from ocrcli.cards import DEFAULT_MODEL, DEFAULT_MODEL_ON_CUDA, Card, all_cards
+
+_NOTES = """
+Checked: "real weights" means that we have read real pages with it. "reference only" means that it \
+matches transformers on random weights, and that we have never run its published ones: \
+`ocr models verify NAME` does that on your machine."""
 
 
 def print_models(as_json: bool) -> None:
-    checkpoints = [Checkpoint(name, card) for name, card in all_cards().items()]
+    cards = all_cards().values()
     if as_json:
-        fields = (
-            "name",
-            "hub_id",
-            "revision",
-            "parameters",
-            "download_mb",
-            "memory_gb",
-            "licence",
-            "languages",
-        )
-        records = [
-            {field: getattr(checkpoint.card, field) for field in fields}
-            | {
-                "tasks": list(checkpoint.card.prompts),
-                "resolutions": list(checkpoint.card.resolutions),
-                "default": checkpoint.name == DEFAULT_MODEL,
-                "downloaded": checkpoint.downloaded,
-            }
-            for checkpoint in checkpoints
-        ]
-        print(json.dumps(records, indent=2))
+        print(json.dumps(list(map(_record, cards)), indent=2))
         return
 
-    table = Table("Model", "Size", "Licence", "Languages", "Memory", "Downloaded", box=None, pad_edge=False)
-    for checkpoint in checkpoints:
-        card = checkpoint.card
+    table = Table(box=None, pad_edge=False, collapse_padding=True)
+    for title in ("Model", "Size", "Memory", "Licence", "Languages", "Checked", "Here"):
+        table.add_column(title, no_wrap=True)
+    for card in cards:
         table.add_row(
             card.name,
-            f"{card.parameters}, {card.download_mb} MB",
+            f"{card.repository.download_mb / 1000:.1f} GB",
+            f"{card.memory_gb:.1f} GB",
             card.licence,
-            ", ".join(card.languages),
-            f"{card.memory_gb:g} GB",
-            "yes" if checkpoint.downloaded else "no",
+            card.languages[0] if len(card.languages) == 1 else str(len(card.languages)),
+            "real weights" if card.real_weights_run else "reference only",
+            "yes" if card.repository.downloaded else "no",
         )
-    Console().print(table)
+    console = Console(markup=False, highlight=False)
+    console.print(table)
+    console.print(_NOTES)
+
+
+def _record(card: Card) -> dict[str, object]:
+    return {
+        "name": card.name,
+        **{field: getattr(card.repository, field) for field in ("hub_id", "revision", "download_mb")},
+        **{
+            field: getattr(card, field)
+            for field in ("parameters", "memory_gb", "licence", "languages", "layout")
+        },
+        "tasks": list(card.prompts),
+        "resolutions": list(card.resolutions),
+        "real_weights_run": card.real_weights_run,
+        "default": card.name == DEFAULT_MODEL,
+        "default_on_cuda": card.name == DEFAULT_MODEL_ON_CUDA,
+        "downloaded": card.repository.downloaded,
+    }

@@ -1,30 +1,54 @@
 """`ocr models`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from ocrcli.checkpoints import find_checkpoint
+from ocrcli.cli.flags import with_flags
 from ocrcli.cli.listing import print_models
 from ocrcli.cli.messages import failures_as_one_line, say
 
-app = typer.Typer(help="List and download models.", no_args_is_help=True)
+app = typer.Typer(help="List, download and check models.", no_args_is_help=True)
 
 
 @app.command("list")
 def list_models(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
-    """Show each model's size, licence, languages and memory need, and whether it is downloaded."""
+    """Show each model's size, licence, languages and memory need, and how far it has been checked."""
     print_models(as_json)
 
 
 @app.command()
 def pull(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A name from the list, or a hub id.")],
+    model: Annotated[
+        str, typer.Argument(metavar="MODEL", help="A name from the list, pp-doclayout, or a hub id.")
+    ],
 ) -> None:
-    """Download a model now, so that later runs need no network."""
+    """Download a model now, with the layout model if it needs one, so that later runs need no network."""
     from ocrcli.cli.display import Display
+    from ocrcli.layout.loading import fetch_layout_model
 
-    with failures_as_one_line(), Display() as display:
-        checkpoint = find_checkpoint(model)
-        folder = checkpoint.fetch(display)
-    say(f"{checkpoint.name} is in {folder}", "green")
+    with failures_as_one_line():
+        checkpoint = None if model == "pp-doclayout" else find_checkpoint(model)
+        if checkpoint:
+            with Display() as display:
+                folder = checkpoint.fetch(display)
+            say(f"{checkpoint.name} is in {folder}", "green")
+        if checkpoint is None or checkpoint.card.layout == "pp-doclayout":
+            with Display() as display:
+                folder = fetch_layout_model(None, display)
+            say(f"pp-doclayout is in {folder}", "green")
+
+
+@app.command()
+@with_flags("layout", "layout_model", "resolution", "device", "dtype", "verbose")
+def verify(
+    model: Annotated[
+        str, typer.Argument(metavar="MODEL", help="A name from the list, a hub id or a folder.")
+    ],
+    **flags: Any,
+) -> None:
+    """Read a known page with our engine and with transformers. Say if they agree and are right."""
+    from ocrcli.cli.verifying import verify
+
+    raise typer.Exit(verify(flags | {"model": model}))

@@ -23,6 +23,11 @@ def make_linear(weight: Tensor, bias: Tensor | None, placement: Placement) -> nn
     return DenseLinear(weight, bias, placement)
 
 
+def bytes_per_weight(placement: Placement) -> int:
+    """Of a checkpoint published in 16 bits."""
+    return 2 if placement == CPU_FLOAT32 and _can_pack() else placement.dtype.itemsize
+
+
 def constant(tensor: Tensor, placement: Placement) -> nn.Parameter:
     return nn.Parameter(tensor.to(placement.device, placement.dtype), requires_grad=False)
 

@@ -44,6 +44,10 @@ class Engine:
         """The most tokens that a prompt and its reply may come to."""
         return min(self.decoder.config.context, self.scheduler.budget)
 
+    @property
+    def idle(self) -> bool:
+        return not self._rows
+
     def add(self, sequence: Sequence) -> None:
         if sequence.max_tokens < 1 or sequence.prompt_length + sequence.max_tokens > self.context:
             raise ValueError(f"a prompt of {sequence.prompt_length} tokens leaves no room for its reply")
@@ -99,8 +103,7 @@ class Engine:
             sequence.error = error
             return
         self._cache.lengths[row] = sequence.length
-        choices, logprobs = self._choose(hidden[:, -1:])
-        sequence.record(choices[0], logprobs[0], draft=[])
+        self._choose([sequence], hidden[:, -1:], draft=[])
 
     def _advance(self) -> None:
         draft = self._draft()
@@ -108,9 +111,8 @@ class Engine:
         firsts = [sequence.reply_position + len(sequence.token_ids) - 1 for sequence in self._rows]
         positions = self._tensor([[[first + i] for i in range(1 + len(draft))] for first in firsts])
         hidden = self.decoder(self.decoder.embed(fed), positions, StepAttention(self._cache, 1 + len(draft)))
-        choices, logprobs = self._choose(hidden)
+        self._choose(self._rows, hidden, draft)
         for row, sequence in enumerate(self._rows):
-            sequence.record(choices[row], logprobs[row], draft)
             # All but the newest token are cached. A wrong draft is dropped by not counting it.
             self._cache.lengths[row] = sequence.length - 1
 
@@ -121,10 +123,12 @@ class Engine:
         (sequence,) = self._rows
         return sequence.drafts.propose(sequence.token_ids, min(_DRAFT_LENGTH, sequence.tokens_left - 1))
 
-    def _choose(self, hidden: Tensor) -> tuple[list[list[int]], list[list[float]]]:
+    def _choose(self, sequences: list[Sequence], hidden: Tensor, draft: list[int]) -> None:
         logits = self.decoder.logits(hidden)
         best, choices = logits.max(dim=-1)
-        return choices.tolist(), (best - logits.logsumexp(dim=-1)).tolist()
+        rows = zip(logits, choices.tolist(), (best - logits.logsumexp(dim=-1)).tolist(), strict=True)
+        for sequence, (row_logits, row_choices, logprobs) in zip(sequences, rows, strict=True):
+            sequence.record(row_logits, row_choices, logprobs, draft)
 
     def _release(self, sequence: Sequence) -> None:
         row = self._rows.index(sequence)

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from ocrcli.engine.drafts import ReplyDrafts
+from ocrcli.engine.repeats import RepeatRule
 
 OVERFLOW = "the model's numbers overflowed; use --dtype float32"
 
@@ -21,10 +22,12 @@ class Sequence:
     max_tokens: int
     stop_ids: frozenset[int]
     prompt_positions: Tensor | None = None  # [prompt tokens, 3] for M-RoPE; None counts up from 0
+    repeat_rule: RepeatRule | None = None
 
     token_ids: list[int] = field(default_factory=list)
     logprobs: list[float] = field(default_factory=list)
     steps: int = 0
+    overruled: int = 0  # how often the repeat rule barred the token that the model wanted
     error: Exception | None = None
     drafts: ReplyDrafts = field(default_factory=ReplyDrafts)
 
@@ -60,13 +63,19 @@ class Sequence:
         reply = self.reply_position + torch.arange(len(self.token_ids))
         return torch.cat([self.prompt_positions, reply[:, None].expand(-1, 3)])
 
-    def record(self, choices: list[int], logprobs: list[float], draft: list[int]) -> None:
+    def record(self, logits: Tensor, choices: list[int], logprobs: list[float], draft: list[int]) -> None:
         """Take one step's choices: the first, and each later one whose drafted forerunner was right."""
         self.steps += 1
-        for choice, logprob, guess in zip(choices, logprobs, [*draft, None], strict=True):
+        for place, (choice, logprob, guess) in enumerate(zip(choices, logprobs, [*draft, None], strict=True)):
             if not math.isfinite(logprob):
                 self.error = FloatingPointError(OVERFLOW)
                 return
+            # Applied after the choice, so that the rule costs the device nothing unless it bites.
+            if self.repeat_rule and choice in (banned := self.repeat_rule.banned(self.token_ids)):
+                scores = logits[place].log_softmax(dim=-1)
+                scores[list(banned)] = -math.inf
+                choice, logprob = int(scores.argmax()), float(scores.max())
+                self.overruled += 1
             self.token_ids.append(choice)
             self.logprobs.append(logprob)
             if self.ended or choice != guess:

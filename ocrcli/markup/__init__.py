@@ -1,1 +1,16 @@
-"""A reply to blocks. The module that a card names has `parse(reply, width, height)`."""
+"""A reply to blocks. The module that a card names has `parse(reply, task, width, height)`.
+
+A reply may be cut off or malformed, so no parser raises, and what is not plainly markup is kept as text.
+"""
+
+from collections.abc import Callable
+from importlib import import_module
+
+from ocrcli.document import Block
+from ocrcli.readers.base import Reply
+
+Parser = Callable[[Reply, str, float, float], list[Block]]
+
+
+def parser_for(markup: str) -> Parser:
+    return import_module(f"ocrcli.markup.{markup}").parse

@@ -1,7 +1,6 @@
 """DocTags, Granite-Docling's markup: `<text><loc_60><loc_40><loc_300><loc_52>words</text>`.
 
-A reply may be cut off or malformed, and a page may itself print things like `<title>`. So this never
-raises, and whatever is not plainly markup is kept as text.
+A page may itself print things like `<title>`, so a tag counts as markup only where it fits.
 """
 
 import re
@@ -67,7 +66,7 @@ class _Element:
     printed: list[str] = field(default_factory=list)  # tags on the page that it has opened and not closed
 
 
-def parse(reply: Reply, width: float, height: float) -> list[Block]:
+def parse(reply: Reply, task: str, width: float, height: float) -> list[Block]:
     text = reply.text
     blocks: list[Block] = []
     items: dict[_List | None, list[Block]] = {}

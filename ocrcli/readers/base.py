@@ -1,10 +1,10 @@
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
-from typing import Protocol
+from typing import Any, Protocol
 
 from PIL.Image import Image
 
@@ -17,6 +17,7 @@ class Reply:
     steps: int = 0
     stopped: bool = False  # the model ended it, not the token limit
     error: str | None = None
+    overruled: int = 0  # tokens that the model wanted and its rule against loops barred
 
     @property
     def text(self) -> str:
@@ -38,6 +39,7 @@ class Reply:
 class Request:
     image: Image
     instruction: str
+    image_settings: Mapping[str, Any]  # from the card
     max_tokens: int | None  # None allows what is left of the model's context
     on_progress: Callable[[float, int], None]  # the share of the image seen, and the tokens written
     on_reply: Callable[[Reply], None]

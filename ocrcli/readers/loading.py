@@ -3,36 +3,41 @@
 from importlib import import_module
 
 from ocrcli.checkpoints import Checkpoint
-from ocrcli.engine.device import choose_placement
+from ocrcli.engine.device import Placement, choose_placement
+from ocrcli.engine.linear import bytes_per_weight
 from ocrcli.engine.memory import explain_out_of_memory, require_memory
-from ocrcli.errors import ModelError, OcrError, first_line
+from ocrcli.errors import explain_load_failure
 from ocrcli.observer import Observer
 from ocrcli.options import Options
 from ocrcli.readers.base import Reader
 from ocrcli.readers.native import NativeReader
+from ocrcli.repository import weight_files
+from ocrcli.verification.first_use import check_first_use
 
 
 def load_reader(checkpoint: Checkpoint, options: Options, observer: Observer) -> Reader:
-    card = checkpoint.card
-    image_settings = card.image_settings(options.resolution)
+    family = checkpoint.card.family
     placement = choose_placement(options.device, options.dtype)
-    require_memory(placement.device, checkpoint.name, card.memory_gb)
+    require_memory(placement, checkpoint.name, _needed_gb(checkpoint, placement, options.engine))
     folder = checkpoint.fetch(observer)
     observer.loading(checkpoint.name)
-    try:
-        with explain_out_of_memory(placement.device):
-            if options.engine == "transformers":
-                from ocrcli.readers.reference import ReferenceReader
+    with explain_load_failure(folder), explain_out_of_memory(placement.device):
+        if options.engine == "transformers":
+            from ocrcli.readers.reference import ReferenceReader
 
-                return ReferenceReader(folder, placement, image_settings)
-            model = import_module(f"ocrcli.models.{card.family}").load(folder, placement, image_settings)
-            return NativeReader(model, drafts=not options.no_drafts)
-    except OcrError:
-        raise
-    except Exception as error:  # the tokenizer's parser, for one, raises plain Exception
-        named = f" ({error.filename})" if isinstance(error, OSError) and error.filename else ""
-        cause = f"its settings lack {error}" if isinstance(error, KeyError) else first_line(error) + named
-        raise ModelError(
-            f"Cannot load the model in {folder}: {cause}. Check that the checkpoint is whole, "
-            "or delete it and download it again."
-        ) from error
+            return ReferenceReader(family, folder, placement)
+        model = import_module(f"ocrcli.models.{family}").load(folder, placement)
+        reader = NativeReader(model, drafts=not options.no_drafts)
+    if not options.no_verify:
+        check_first_use(reader, checkpoint, folder, str(placement), observer)
+    return reader
+
+
+def _needed_gb(checkpoint: Checkpoint, placement: Placement, engine: str) -> float:
+    card = checkpoint.card
+    weights_gb = published_gb = card.repository.download_mb / 1000
+    if folder := checkpoint.local_folder:  # which may hold a smaller model of the family
+        on_disk = sum(path.stat().st_size for path in weight_files(folder) if path.exists())
+        weights_gb = min(on_disk / 1e9, published_gb)
+    width = bytes_per_weight(placement) if engine == "native" else placement.dtype.itemsize
+    return card.memory_gb - published_gb + weights_gb * width / 2

@@ -4,10 +4,6 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
-
-import torch
-from torch import Tensor
 
 from ocrcli.engine.loop import Engine, size_scheduler
 from ocrcli.engine.memory import explain_out_of_memory, is_out_of_memory
@@ -15,6 +11,7 @@ from ocrcli.engine.sequence import Sequence
 from ocrcli.errors import first_line
 from ocrcli.models.base import Model, Prompt
 from ocrcli.readers.base import Reply, Request
+from ocrcli.readers.vision_queue import VisionQueue
 
 
 @dataclass(frozen=True)
@@ -30,6 +27,7 @@ class NativeReader:
     def __init__(self, model: Model, drafts: bool) -> None:
         self._model = model
         self._engine = Engine(model.decoder, size_scheduler(model.decoder), drafts)
+        self._vision = VisionQueue(model)
         self._resizer = ThreadPoolExecutor(1, thread_name_prefix="resize")
         self._preparing: deque[tuple[_Ticket, Future[Prompt]]] = deque()
         self._tickets: dict[Sequence, _Ticket] = {}
@@ -46,12 +44,15 @@ class NativeReader:
         return len(self._preparing) + len(self._tickets)
 
     def submit(self, request: Request) -> None:
-        prompt = self._resizer.submit(self._model.prepare, request.image, request.instruction)
+        prompt = self._resizer.submit(
+            self._model.prepare, request.image, request.instruction, request.image_settings
+        )
         self._preparing.append((_Ticket(request.max_tokens, request.on_progress, request.on_reply), prompt))
 
     def step(self) -> None:
         with explain_out_of_memory(self._model.decoder.placement.device):
-            while self._preparing and (self._preparing[0][1].done() or not self._tickets):
+            # With nothing to decode, waiting for a resize costs little and fills the tower's next pack.
+            while self._preparing and (self._preparing[0][1].done() or self._starved()):
                 self._admit(*self._preparing.popleft())
             ended = self._engine.step()
         for sequence, ticket in self._tickets.items():
@@ -65,39 +66,33 @@ class NativeReader:
             prompt.cancel()
         self._preparing.clear()
         self._tickets.clear()
+        self._vision.clear()
         self._engine.clear()
+
+    def _starved(self) -> bool:
+        return self._engine.idle and self._vision.has_room
 
     def _admit(self, ticket: _Ticket, prepared: Future[Prompt]) -> None:
         try:
             prompt = prepared.result()
             room = self._engine.context - len(prompt.token_ids)
-            sequence = Sequence(
-                partial(self._embed, prompt, ticket),
-                len(prompt.token_ids),
-                min(ticket.max_tokens or room, room),
-                self._model.stop_ids,
-                prompt.positions,
-            )
-            self._engine.add(sequence)
+            if room < 1:
+                raise ValueError(f"a prompt of {len(prompt.token_ids)} tokens leaves no room for its reply")
         except Exception as error:
             if is_out_of_memory(error):
                 raise
             ticket.on_reply(Reply(error=first_line(error)))
-        else:
-            self._tickets[sequence] = ticket
-
-    def _embed(self, prompt: Prompt, ticket: _Ticket) -> Tensor:
-        decoder = self._model.decoder
-        token_ids = torch.tensor(prompt.token_ids, device=decoder.placement.device)
-        placeholders = prompt.token_ids.count(self._model.image_token_id)
-        parts: list[Tensor] = []
-        ticket.on_progress(0.0, 0)
-        for part in self._model.encode(prompt.pixels):
-            parts.append(part)
-            ticket.on_progress(sum(map(len, parts)) / placeholders, 0)
-        x = decoder.embed(token_ids)
-        x[token_ids == self._model.image_token_id] = torch.cat(parts)
-        return x
+            return
+        sequence = Sequence(
+            self._vision.add(prompt, lambda seen: ticket.on_progress(seen, 0)),
+            len(prompt.token_ids),
+            min(ticket.max_tokens or room, room),
+            self._model.stop_ids,
+            prompt.positions,
+            self._model.repeat_rule,
+        )
+        self._engine.add(sequence)
+        self._tickets[sequence] = ticket
 
     def _reply(self, sequence: Sequence) -> Reply:
         written = sequence.token_ids[:-1] if sequence.stopped else sequence.token_ids
@@ -108,4 +103,5 @@ class NativeReader:
             sequence.steps,
             sequence.stopped,
             None if sequence.error is None else first_line(sequence.error),
+            sequence.overruled,
         )

@@ -49,7 +49,7 @@ class Feed:
         self._queue: queue.Queue[Event | Exception | None] = queue.Queue(_AHEAD)
         self._closed = threading.Event()
         self._rasteriser = Rasteriser(options.password, dpi)
-        events = _events(paths, options.pages, self._rasteriser)
+        events = _events(paths, options, self._rasteriser)
         threading.Thread(target=self._fill, args=(events,), daemon=True).start()
 
     def take(self, wait: bool) -> Event | None:
@@ -83,18 +83,18 @@ class Feed:
         return False
 
 
-def _events(paths: Iterable[Path], pages: str | None, rasteriser: Rasteriser) -> Iterator[Event]:
+def _events(paths: Iterable[Path], options: Options, rasteriser: Rasteriser) -> Iterator[Event]:
     for path in paths:
         try:
             page_count = rasteriser.open(path)
-            numbers = select_pages(pages, page_count)
+            numbers = select_pages(options.pages, page_count)
             yield FileOpened(path, _describe(path, page_count), len(numbers))
         except InputError as error:
             yield FileRefused(path, InputError(f"{path}: {error}"))
             continue
         for number in numbers:
             try:
-                yield PageRendered(number, rasteriser.render(number))
+                yield PageRendered(number, rasteriser.render(number, options.layout == "builtin"))
             except InputError as error:
                 yield PageRendered(number, error)
 

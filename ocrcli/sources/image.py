@@ -34,7 +34,7 @@ class ImageSource:
                 self._file.load()  # so that a truncated image is refused before a model is loaded for it
             self._open = stack.pop_all()
 
-    def render(self, number: int) -> Picture:
+    def render(self, number: int, with_regions: bool = False) -> Picture:
         with _explained():
             self._file.seek(number - 1)
             image = _to_rgb(ImageOps.exif_transpose(self._file))

@@ -2,12 +2,14 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pymupdf
 from PIL import Image
 
 from ocrcli.errors import InputError, first_line
+from ocrcli.layout.builtin import find_regions
 from ocrcli.sources.base import Picture, damage_warning
 
 # The long side in pixels: a receipt gets enough to be read, and a poster costs bounded memory.
@@ -55,7 +57,7 @@ class PdfSource:
         if not self._pdf.authenticate(password.encode(errors="replace").decode()):
             raise InputError("The password does not open this PDF. Check --password.")
 
-    def render(self, number: int) -> Picture:
+    def render(self, number: int, with_regions: bool = False) -> Picture:
         pymupdf.TOOLS.reset_mupdf_warnings()
         try:
             page = self._pdf[number - 1]
@@ -73,7 +75,13 @@ class PdfSource:
             pymupdf.TOOLS.store_shrink(100)
         losses = [line for line in pymupdf.TOOLS.mupdf_warnings().splitlines() if _LOST_CONTENT.search(line)]
         warnings = tuple(map(damage_warning, losses[:1]))
-        return Picture(image, round(page.rect.width, 2), round(page.rect.height, 2), warnings)
+        picture = Picture(image, round(page.rect.width, 2), round(page.rect.height, 2), warnings)
+        if not with_regions:
+            return picture
+        try:
+            return replace(picture, regions=tuple(find_regions(page, zoom)))
+        except Exception as error:  # the page can still be read whole
+            return replace(picture, warnings=(*warnings, f"its layout cannot be found ({first_line(error)})"))
 
     def close(self) -> None:
         self._pdf.close()

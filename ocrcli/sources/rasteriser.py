@@ -35,10 +35,10 @@ class Rasteriser:
         self._path = path.absolute()
         return self._ask("open", self._path, self._password, self._dpi)
 
-    def render(self, number: int) -> Picture:
+    def render(self, number: int, with_regions: bool = False) -> Picture:
         if self._process is None:  # the page before this one crashed it
             self.open(self._path)
-        return self._ask("render", number)
+        return self._ask("render", number, with_regions)
 
     def close(self) -> None:
         self._closed = True

@@ -26,10 +26,10 @@ class Worker:
         self._source = open_source(path, password, dpi)
         return self._source.page_count
 
-    def render(self, number: int) -> Picture:
+    def render(self, number: int, with_regions: bool) -> Picture:
         assert self._source is not None
         try:
-            picture = self._source.render(number)
+            picture = self._source.render(number, with_regions)
         finally:
             complaint = _DECODER_ERROR.search(_take_printed())
         return replace(picture, warnings=(damage_warning(complaint[0]),)) if complaint else picture

@@ -1,0 +1,1 @@
+"""A page's regions, in reading order, and the crops that a model reads for them."""

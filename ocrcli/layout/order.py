@@ -1,0 +1,52 @@
+"""Reading order from boxes alone: columns from left to right, under whatever spans them."""
+
+from ocrcli.layout.regions import Region
+
+_X, _Y = 0, 1
+# Neighbours may overlap by this much, in points or pixels.
+_SLACK = 2
+
+
+def reading_order(regions: list[Region]) -> list[Region]:
+    headers, footers = ([r for r in regions if r.block_type == kind] for kind in ("header", "footer"))
+    body = [region for region in regions if region.block_type not in ("header", "footer")]
+    return [region for part in (headers, body, footers) for region in _ordered(part)]
+
+
+def _ordered(regions: list[Region]) -> list[Region]:
+    parts = _split(regions, _X)
+    if len(parts) == 1:
+        parts = _sections(_split(regions, _Y))
+    if len(parts) == 1:
+        return _untangled(regions)
+    return [region for part in parts for region in _ordered(part)]
+
+
+def _split(regions: list[Region], axis: int) -> list[list[Region]]:
+    """The groups between gaps that run right across."""
+    groups: list[list[Region]] = []
+    reach = 0.0
+    for region in sorted(regions, key=lambda region: region.box[axis]):
+        if not groups or region.box[axis] >= reach - _SLACK:
+            groups.append([])
+        groups[-1].append(region)
+        reach = max(reach, region.box[axis + 2])
+    return groups
+
+
+def _sections(bands: list[list[Region]]) -> list[list[Region]]:
+    """Joins bands that share a gutter: a gap that two columns happen to have in common is no break."""
+    sections: list[list[Region]] = []
+    for band, following in zip(bands, [*bands[1:], []], strict=True):
+        # A short heading fits under the left column, but belongs with what it heads.
+        heads = following if all(region.block_type == "heading" for region in band) else []
+        if sections and len(_split([*sections[-1], *band, *heads], _X)) > 1:
+            sections[-1] += band
+        else:
+            sections.append([*band])
+    return sections
+
+
+def _untangled(regions: list[Region]) -> list[Region]:
+    """No gap runs across them, as where a picture juts into a column: from the top, then from the left."""
+    return sorted(regions, key=lambda region: (region.box[1], region.box[0]))

@@ -1,0 +1,82 @@
+"""DeepSeek-OCR's replies: Markdown, with `<|ref|>label<|/ref|><|det|>[[box], ...]<|/det|>` above each block.
+
+A page can make the model write anything, so nothing in a reply is evaluated: boxes are read as digits.
+"""
+
+import re
+
+from ocrcli.document import Block, Box
+from ocrcli.geometry import union
+from ocrcli.markup.labels import apply_label
+from ocrcli.markup.prose import parse_formula, parse_prose
+from ocrcli.readers.base import Reply
+
+# Any part may be missing, as where the reply was cut off.
+_HEADER = re.compile(
+    r"""(?=<\|/?(?:ref|det)\|>)
+    (?:<\|ref\|>(?P<label>(?:(?!<\|).)*))? (?:<\|/ref\|>)?
+    (?:<\|det\|>(?P<boxes>[-\[\], 0-9]*))? (?:<\|/det\|>)?""",
+    re.VERBOSE,
+)
+_BOX = re.compile(r"\[\s*" + r"\s*,\s*".join([r"(-?[0-9]{1,6})"] * 4) + r"\s*\]")
+_SCALE = 999
+_TYPES = {
+    "text": "text",
+    "title": "title",
+    "sub_title": "heading",
+    "image": "figure",
+    "figure": "figure",
+    "image_caption": "caption",
+    "figure_caption": "caption",
+    "figure_title": "caption",
+    "table": "table",
+    "table_caption": "caption",
+    "table_footnote": "footnote",
+    "footnote": "footnote",
+    "equation": "formula",
+    "header": "header",
+    "footer": "footer",
+}
+
+
+def parse(reply: Reply, task: str, width: float, height: float) -> list[Block]:
+    text, page = reply.text, (0.0, 0.0, width, height)
+    headers = list(_HEADER.finditer(text))
+    ends = [*(header.start() for header in headers), len(text)]
+    blocks = parse_prose(reply, page, True, 0, ends[0])
+    awaited: list[Block] = []  # tables whose HTML may yet come, under their caption's header
+    for header, end in zip(headers, ends[1:], strict=True):
+        label = (header["label"] or "").strip()
+        kind, boxes = _TYPES.get(label, "text"), _boxes(header["boxes"] or "", width, height)
+        box = union(boxes) if boxes else page
+        found = (
+            parse_formula(reply, box, header.end(), end)
+            if kind == "formula"
+            else parse_prose(reply, box, True, header.end(), end)
+        )
+        if kind == "figure":
+            blocks += [Block(type="figure", bbox=part, content="") for part in boxes or [page]]
+        elif not found and label not in _TYPES and not re.fullmatch(r"[a-z_]*", label):
+            found = [Block(type="text", bbox=box, content=label)]  # the model put the words in the label
+        elif not found and boxes:
+            blocks.append(Block(type=kind, bbox=box, content=""))
+            awaited += blocks[-1:] if kind == "table" else []
+        for block in apply_label(found, kind):
+            if block.type == "table" and kind != "table" and awaited:
+                table = awaited.pop()
+                table.content, table.cells, table.confidence = block.content, block.cells, block.confidence
+            else:
+                blocks.append(block)
+    return blocks
+
+
+def _boxes(source: str, width: float, height: float) -> list[Box]:
+    """On a scale over the original image, not the padded square. Those with no area are left out."""
+    boxes: list[Box] = []
+    for numbers in _BOX.findall(source):
+        x0, y0, x1, y1 = (min(max(int(number), 0), _SCALE) / _SCALE for number in numbers)
+        left, right = sorted((round(x0 * width, 2), round(x1 * width, 2)))
+        top, bottom = sorted((round(y0 * height, 2), round(y1 * height, 2)))
+        if left < right and top < bottom:
+            boxes.append((left, top, right, bottom))
+    return boxes

@@ -1,0 +1,1 @@
+"""Whether a model reads correctly on this machine."""
