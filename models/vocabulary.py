@@ -40,8 +40,8 @@ class Vocabulary:
         held: list[int] = []
         for place, token_id in enumerate(token_ids, start=1):
             held.append(token_id)
-            known, text = self._decode(before), self._decode(before + held)
-            piece = text[len(known) :] if text.startswith(known) else self._decode(held)
+            known, text = self.decode(before), self.decode(before + held)
+            piece = text[len(known) :] if text.startswith(known) else self.decode(held)
             if piece.endswith(_UNFINISHED) and place < len(token_ids) and len(held) < 64:
                 pieces.append("")
             else:
@@ -49,7 +49,7 @@ class Vocabulary:
                 before, held = held, []
         return pieces
 
-    def _decode(self, token_ids: list[int]) -> str:
+    def decode(self, token_ids: list[int]) -> str:
         return self._tokenizer.decode(token_ids, skip_special_tokens=False)  # markup is special tokens
 
 

@@ -36,7 +36,7 @@ class Card:
     resolutions: dict[str, dict[str, Any]] = field(default_factory=dict)
     task_settings: dict[str, dict[str, Any]] = field(default_factory=dict)
     enlarge_below: dict[str, int] = field(default_factory=dict)  # by task: a smaller image is doubled first
-    region_tile: int | None = None  # for a model that would blow a crop up to the size of a page
+    sheet_tile: int | None = None  # for a model that must be shown a crop of text as if on a page
 
     def prompt(self, task: str) -> str:
         if task not in self.prompts:

@@ -15,17 +15,15 @@ from ocrcli.geometry import rounded, scaled
 from ocrcli.layout.blocks import number_formulas, region_blocks
 from ocrcli.layout.crops import cut_region
 from ocrcli.layout.regions import Region
-from ocrcli.markup import parser_for
 from ocrcli.options import Options
 from ocrcli.readers.base import Reply, Request
-from ocrcli.showing import show_crop, show_whole
+from ocrcli.showing import Showing, View, show_crop, show_whole
 
 
 @dataclass
 class _Part:
-    task: str | None  # None for a picture, which is not read
     region: Region | None  # None for the whole page
-    frame: Box  # what the model was shown, in the page's units
+    view: View | None = None  # None for a picture, which is not read
     reply: Reply | None = None
     seen: float = 0.0
     tokens: int = 0
@@ -56,34 +54,36 @@ class PageReading:
         if not regions:
             if regions is not None and card.layout != "none":
                 page.warnings.append("no layout was found, so a model made for regions read the whole page")
-            self._parts = self._asked = [_Part(options.task, None, (0, 0, page.width, page.height))]
-            yield self._request(self._parts[0], *show_whole(card, image, options.task, options.resolution))
+            self._parts = self._asked = [_Part(None)]
+            frame: Box = (0, 0, page.width, page.height)
+            yield self._request(
+                self._parts[0], show_whole(card, image, frame, options.task, options.resolution)
+            )
             return
 
         page.warnings += layout_doubts(image, regions, *self._scale)
-        self._parts = [_Part(self._task_for(region), region, region.box) for region in regions]
-        self._asked = [part for part in self._parts if part.task]
+        self._parts = [_Part(region) for region in regions]
+        self._asked = [part for part in self._parts if part.region and part.region.task]
         if not self._asked:
             self._finish()
-        for part in self._asked:
-            assert part.region and part.task
-            crop, frame = cut_region(image, part.region, regions)
-            crop, frame, settings = show_crop(card, crop, frame, part.task, options.resolution)
-            part.frame = scaled(frame, *self._scale)
-            yield self._request(part, crop, settings)
+        for part, region in zip(self._parts, regions, strict=True):
+            if region.task:
+                task = region.task if region.task in card.prompts else "text"
+                crop, frame = cut_region(image, region, regions)
+                yield self._request(
+                    part, show_crop(card, crop, scaled(frame, *self._scale), task, options.resolution)
+                )
 
-    def _task_for(self, region: Region) -> str | None:
-        return region.task if region.task is None or region.task in self._card.prompts else "text"
-
-    def _request(self, part: _Part, image: Image.Image, settings: dict[str, object]) -> Request:
-        assert part.task
+    def _request(self, part: _Part, showing: Showing) -> Request:
+        image, settings, part.view = showing
         return Request(
             image,
-            self._card.prompt(part.task),
+            self._card.prompt(part.view.task),
             settings,
             self._options.max_tokens or self._card.max_tokens,
             partial(self._advance, part),
             partial(self._take, part),
+            part.view.has_ended,
         )
 
     def _advance(self, part: _Part, seen: float, tokens: int) -> None:
@@ -103,26 +103,24 @@ class PageReading:
         page.blocks = number_formulas([block for _, block in found], numbers)
         keep_body_text(page)
 
-        replies = [(part, part.reply) for part in self._asked if part.reply]
-        failed = any(reply.error for _, reply in replies)
+        read = [
+            (part.view.task, part.reply, self._box(part)) for part in self._parts if part.view and part.reply
+        ]
+        failed = any(reply.error for _, reply, _ in read)
         page.status = "failed" if failed else "suspect" if page.warnings else "ok"
         if self._options.raw:
             page.raw = [
-                RawReply(
-                    task=part.task or "", text=reply.text, token_ids=reply.token_ids, bbox=self._box(part)
-                )
-                for part, reply in replies
+                RawReply(task=task, text=reply.text, token_ids=reply.token_ids, bbox=box)
+                for task, reply, box in read
             ]
-        self._on_done([reply for _, reply in replies])
+        self._on_done([reply for _, reply, _ in read])
 
     def _blocks(self, part: _Part) -> list[Block]:
         """It also notes on the page what is wrong with the part's reply."""
-        left, top, right, bottom = part.frame
-        reply, box = part.reply, self._box(part)
-        parse = parser_for(self._card.markup)
-        blocks = parse(reply, part.task, right - left, bottom - top) if reply and part.task else []
+        view, reply, box = part.view, part.reply, self._box(part)
+        blocks = view.blocks(reply) if view and reply else []
         if part.region and box:
-            blocks = region_blocks(part.region, box, part.frame, blocks, self._page)
+            blocks = region_blocks(part.region, box, view.frame if view else box, blocks, self._page)
         if reply:
             self._page.warnings += doubts(reply, blocks, self._options.max_tokens, box)
         return blocks

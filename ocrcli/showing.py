@@ -1,31 +1,72 @@
 """How an image is shown to a model, as its card says: at what size, and with which image settings."""
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 from PIL import Image
 
 from ocrcli.cards import Card
-from ocrcli.document import Box
-from ocrcli.layout.crops import padded
+from ocrcli.document import Block, Box
+from ocrcli.markup import parser_for
+from ocrcli.readers.base import Reply
+
+_SHEET_MARGIN = 32
 
 
-def show_whole(
-    card: Card, image: Image.Image, task: str, resolution: str | None
-) -> tuple[Image.Image, dict[str, Any]]:
+@dataclass(frozen=True)
+class View:
+    """What is needed to make sense of the reply to an image, which is large and is not kept."""
+
+    card: Card
+    task: str
+    frame: Box  # the part of the page that the image stands for. Padding may take it past the edge
+    blank_from: float | None = None  # below this distance from its top there is only our own padding
+
+    def blocks(self, reply: Reply) -> list[Block]:
+        """Their boxes count from the frame's corner."""
+        return list(takewhile(self._is_on_the_page, self._parse(reply)))
+
+    @property
+    def has_ended(self) -> Callable[[str], bool] | None:
+        """Whether a reply has gone on into the padding, where a model trained on full pages invents text."""
+        if self.blank_from is None:
+            return None
+        return lambda text: not all(map(self._is_on_the_page, self._parse(Reply([], [text], [0.0]))))
+
+    def _parse(self, reply: Reply) -> list[Block]:
+        left, top, right, bottom = self.frame
+        return parser_for(self.card.markup)(reply, self.task, right - left, bottom - top)
+
+    def _is_on_the_page(self, block: Block) -> bool:
+        return self.blank_from is None or block.bbox[1] < self.blank_from
+
+
+Showing = tuple[Image.Image, dict[str, Any], View]
+
+
+def show_whole(card: Card, image: Image.Image, frame: Box, task: str, resolution: str | None) -> Showing:
     if max(image.size) < card.enlarge_below.get(task, 0):
         image = image.resize((2 * image.width, 2 * image.height), Image.Resampling.LANCZOS)
-    return image, card.image_settings(task, resolution)
+    return image, card.image_settings(task, resolution), View(card, task, frame)
 
 
-def show_crop(
-    card: Card, crop: Image.Image, frame: Box, task: str, resolution: str | None
-) -> tuple[Image.Image, Box, dict[str, Any]]:
-    """`frame` is where the crop lies on the page, and comes back grown by any padding."""
-    settings = card.image_settings(task, resolution)
-    if not (tile := card.region_tile):
-        return crop, frame, settings
-    width, height = (math.ceil(side / tile) * tile for side in crop.size)
-    crop, frame = padded(crop, frame[:2], (width, height))
-    longest = min(max(width, height), settings.get("size", {}).get("longest_edge", 4 * tile))
-    return crop, frame, {"size": {"longest_edge": longest}}
+def show_crop(card: Card, crop: Image.Image, frame: Box, task: str, resolution: str | None) -> Showing:
+    """A model that has known text only on pages gets it at the top of a white sheet of whole tiles.
+
+    Blown up to a page's size, or alone in a strip, a line is repeated or misread more often than not.
+    """
+    if not (card.sheet_tile and task == "text"):
+        return show_whole(card, crop, frame, task, resolution)
+    tile = card.sheet_tile
+    width, height = (math.ceil((side + 2 * _SHEET_MARGIN) / tile) * tile for side in crop.size)
+    sheet = Image.new("RGB", (max(width, 2 * tile), height), "white")
+    sheet.paste(crop, (_SHEET_MARGIN, _SHEET_MARGIN))
+
+    across, down = (frame[2] - frame[0]) / crop.width, (frame[3] - frame[1]) / crop.height
+    left, top = frame[0] - _SHEET_MARGIN * across, frame[1] - _SHEET_MARGIN * down
+    view = View(card, task, (left, top, left + sheet.width * across, top + height * down), frame[3] - top)
+    largest = card.image_settings(task, resolution or "large")["size"]["longest_edge"]
+    return sheet, {"size": {"longest_edge": min(max(sheet.size), largest)}}, view

@@ -1,8 +1,11 @@
 import os
 from dataclasses import dataclass
+from functools import cache
 
 import pytest
+from huggingface_hub import constants
 from hypothesis import settings
+from random_models import write_checkpoint
 from stand_ins import ScriptedReader
 from tiny_model import write_tiny_granite
 from typer.testing import CliRunner
@@ -20,11 +23,20 @@ def clean_surroundings(monkeypatch, tmp_path):
     for name in list(os.environ):
         if name.startswith("OCR_") or name in ("FORCE_COLOR", "TTY_COMPATIBLE", "TTY_INTERACTIVE"):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("OCR_DEVICE", "cpu")
+    monkeypatch.setenv("OCR_NO_VERIFY", "1")  # random weights cannot read the known line
+    monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
 
 
 @pytest.fixture(scope="session")
 def tiny_granite(tmp_path_factory):
     return write_tiny_granite(tmp_path_factory.mktemp("tiny-granite"))
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """A model's name to the folder of a tiny random checkpoint in its vendor's layout."""
+    return cache(lambda name: write_checkpoint(name, tmp_path_factory.mktemp(name), full_size=False))
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pymupdf
+import pytest
 from PIL import Image
 
 from ocrcli.readers.base import Reply
@@ -11,6 +12,8 @@ from ocrcli.readers.base import Reply
 REPOSITORY = Path(__file__).resolve().parent.parent
 EXAMPLES = REPOSITORY / "examples"
 CORPUS = REPOSITORY.parent / "shared" / "corpus"
+PUBLISHED = REPOSITORY.parent / "shared" / "models"
+needs_shared = pytest.mark.skipif(not CORPUS.exists(), reason="needs ../shared")
 
 
 def reply_of(text, stopped=True):
@@ -61,9 +64,14 @@ def make_image(path, shade=200, size=(60, 80)):
     return Path(path)
 
 
+def noise(size, seed=0):
+    return Image.fromarray(
+        np.random.default_rng(seed).integers(0, 256, (size[1], size[0], 3), dtype=np.uint8)
+    )
+
+
 def make_noise(path, size, seed=0):
-    pixels = np.random.default_rng(seed).integers(0, 256, (size[1], size[0], 3), dtype=np.uint8)
-    Image.fromarray(pixels).save(path)
+    noise(size, seed).save(path)
     return Path(path)
 
 

@@ -28,11 +28,11 @@ def test_pixels_and_prompt_are_the_processors(tiny_granite, size, long_side):
         text=text, images=[image], return_tensors="pt", input_data_format="channels_last", **settings
     )
 
-    model = granite_docling.load(tiny_granite, CPU_FLOAT32, settings)
-    prompt = model.prepare(image, "Read.")
+    model = granite_docling.load(tiny_granite, CPU_FLOAT32)
+    prompt = model.prepare(image, "Read.", settings)
     assert prompt.token_ids == expected["input_ids"][0].tolist()
     torch.testing.assert_close(
-        model.normalise(prompt.pixels).permute(0, 3, 1, 2), expected["pixel_values"][0]
+        model.normalise(prompt.views[0]).permute(0, 3, 1, 2), expected["pixel_values"][0]
     )
 
 
@@ -72,9 +72,9 @@ def test_a_checkpoint_saved_again_by_transformers_reads_the_same(tiny_granite, t
 
 
 def test_encoding_leaves_no_tensor_behind_on_the_cpu(tiny_granite):
-    model = granite_docling.load(tiny_granite, Placement(torch.device("meta"), torch.bfloat16), {})
-    prompt = model.prepare(Image.new("RGB", (100, 100)), "Read.")
-    embeddings = torch.cat(list(model.encode(prompt.pixels)))
+    model = granite_docling.load(tiny_granite, Placement(torch.device("meta"), torch.bfloat16))
+    prompt = model.prepare(Image.new("RGB", (100, 100)), "Read.", {})
+    embeddings = torch.cat(list(model.encode([prompt])))
     assert (embeddings.device.type, embeddings.dtype, embeddings.shape) == (
         "meta",
         torch.bfloat16,

@@ -11,7 +11,7 @@ from ocrcli.readers.base import Reply
 
 
 def parse(text):
-    return doctags.parse(reply_of(text), 1000, 2000)
+    return doctags.parse(reply_of(text), "page", 1000, 2000)
 
 
 def kinds(text):
@@ -149,7 +149,7 @@ def test_confidence_comes_from_a_blocks_own_words():
     pieces = ["<text>", box, "sure", "</text>", "<text>", box, "un", "", "süre", "</text>"]
     chances = [0.1, 0.1, 0.9, 0.1, 0.1, 0.1, 0.8, 0.5, 0.16, 0.1]
     reply = Reply(list(range(10)), pieces, [math.log(chance) for chance in chances])
-    assert [block.confidence for block in doctags.parse(reply, 1, 1)] == [0.9, 0.4]
+    assert [block.confidence for block in doctags.parse(reply, "page", 1, 1)] == [0.9, 0.4]
 
 
 def spans(text):

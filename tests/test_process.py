@@ -13,6 +13,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+from safetensors.torch import load_file, save_file
 from stand_ins import REPOSITORY, make_image, make_noise, make_pdf
 
 OCR = [sys.executable, "-m", "ocrcli"]
@@ -75,14 +76,17 @@ def test_a_terminal_gets_a_live_bar_and_its_cursor_back(tiny_granite):
 
 @pytest.fixture
 def hub(tiny_granite, tmp_path):
-    """A hub on loopback that serves the tiny checkpoint under any id but someone/else."""
+    """A hub on loopback that serves `folder` under any id but someone/else and the layout model's."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
             *_, revision, name = self.path.split("/")
-            found = "someone/else" not in self.path and (tiny_granite / name).is_file()
-            body = (tiny_granite / name).read_bytes() if found else b""
+            is_known = "someone/else" not in self.path and "DocLayout" not in self.path
+            found = is_known and (server.folder / name).is_file()
+            body = (server.folder / name).read_bytes() if found else b""
             self.send_response(200 if found else 404)
+            if is_known and not found:
+                self.send_header("X-Error-Code", "EntryNotFound")
             self.send_header("X-Repo-Commit", "a" * 40 if revision == "main" else revision)
             self.send_header("ETag", hashlib.sha256(body).hexdigest())
             self.send_header("Content-Length", str(len(body)))
@@ -97,6 +101,7 @@ def hub(tiny_granite, tmp_path):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
+        server.folder = tiny_granite
         server.variables = {
             "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
             "HF_HOME": str(tmp_path / "home"),
@@ -110,7 +115,8 @@ def hub(tiny_granite, tmp_path):
 
 def test_pull_then_read_with_the_hub_gone(hub):
     def downloaded():
-        return json.loads(run("models", "list", "--json", **hub.variables).stdout)[0]["downloaded"]
+        models = json.loads(run("models", "list", "--json", **hub.variables).stdout)
+        return [model["name"] for model in models if model["downloaded"]]
 
     assert not downloaded()
     pulled = run("models", "pull", "granite-docling", **hub.variables)
@@ -118,16 +124,34 @@ def test_pull_then_read_with_the_hub_gone(hub):
     assert "Downloading ibm-granite/granite-docling-258M" in pulled.stderr
     hub.shutdown()
     hub.server_close()
-    assert downloaded()
+    assert downloaded() == ["granite-docling"]
     assert run("run", make_image("a.png"), "--max-tokens", 3, **hub.variables).returncode == 0
 
 
-def test_a_fine_tune_by_its_hub_id(hub):
-    result = run(
-        "run", make_image("a.png"), "-m", "team/tuned", "--max-tokens", 3, "-o", "a.json", **hub.variables
-    )
-    assert result.returncode == 0, result.stderr
-    assert json.loads(Path("a.json").read_bytes())["model"] == "team/tuned"
+def test_a_sharded_fine_tune_by_its_hub_id(hub, tiny, tmp_path):
+    hub.folder = shutil.copytree(tiny("glm-ocr"), tmp_path / "tuned")
+    tensors = load_file(hub.folder / "model.safetensors")
+    shards = {name: f"part-{place % 2}.safetensors" for place, name in enumerate(tensors)}
+    for shard in set(shards.values()):
+        save_file({name: tensors[name] for name in shards if shards[name] == shard}, hub.folder / shard)
+    (hub.folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": shards}))
+    (hub.folder / "model.safetensors").unlink()
+
+    command = ["run", make_image("a.png"), "-m", "team/tuned", "--layout", "none", "--max-tokens", 3]
+    for offline in "01":
+        result = run(*command, "-f", "json", "-o", "-", **hub.variables | {"HF_HUB_OFFLINE": offline})
+        assert result.returncode == 0, result.stderr
+        assert json.loads(result.stdout)["model"] == "team/tuned"
+
+
+def test_an_unpinned_model_is_pulled_and_a_missing_layout_model_names_the_choices(hub, tiny):
+    hub.folder = tiny("paddleocr-vl")
+    pulled = run("models", "pull", "paddleocr-vl-1.5", **hub.variables)
+    assert "paddleocr-vl-1.5 is in" in pulled.stderr
+    assert pulled.returncode == 3
+    assert all(choice in pulled.stderr for choice in ("--layout builtin", "--layout none", "--layout-model"))
+    models = json.loads(run("models", "list", "--json", **hub.variables).stdout)
+    assert [model["name"] for model in models if model["downloaded"]] == ["paddleocr-vl-1.5"]
 
 
 @pytest.mark.parametrize(

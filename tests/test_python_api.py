@@ -43,7 +43,7 @@ def test_pages_are_drawn_ahead_of_the_model_but_not_far(reader, monkeypatch):
     drawn, leads = [], []
     render, usual = Rasteriser.render, reader.script
     monkeypatch.setattr(
-        Rasteriser, "render", lambda self, number: drawn.append(number) or render(self, number)
+        Rasteriser, "render", lambda self, number, *rest: drawn.append(number) or render(self, number, *rest)
     )
 
     def slow(request):

@@ -197,7 +197,7 @@ def bad_files():
         ("good.pdf --pages 0", "count from 1"),
         ("good.pdf --pages 3-1", "as in 1-3"),
         ("good.pdf --pages one", "like 1-3,7,10-"),
-        ("good.pdf -m granite", "Unknown model 'granite'. Choose from: granite-docling"),
+        ("good.pdf -m granite", "Unknown model 'granite'. Choose from: deepseek-ocr,"),
         ("good.pdf --task seal", "no task 'seal'"),
         ("good.pdf --resolution huge", "no resolution 'huge'"),
         ("good.pdf --device gpu", "auto, cpu, cuda:N or mps"),
@@ -243,10 +243,17 @@ def test_a_full_disk_leaves_the_earlier_result_whole(ocr, reader, monkeypatch):
     assert Path("output/a.md").read_text() == "shade 1\n"
 
 
-def test_models_list(ocr):
-    assert ocr("models", "list").out.splitlines()[1].split()[:6] == (
-        ["granite-docling", "258M,", "522", "MB", "Apache-2.0", "English"]
-    )
+def test_models_list_says_which_models_have_run_on_real_weights(ocr):
+    rows = {line.split()[0]: line for line in ocr("models", "list").out.partition("\n\n")[0].splitlines()[1:]}
+    assert rows.keys() >= {"granite-docling", "paddleocr-vl", "glm-ocr", "deepseek-ocr", "deepseek-ocr-2"}
+    for name, row in rows.items():
+        assert ("real weights" if name == "granite-docling" else "reference only") in row
+
+
+@pytest.mark.parametrize(("device", "model"), [("cpu", "granite-docling"), ("cuda:1", "paddleocr-vl")])
+def test_the_default_model_follows_the_device(ocr, reader, device, model):
+    outcome = ocr("run", make_image("a.png"), "--device", device, "--layout", "none", "-f", "json", "-o", "-")
+    assert json.loads(outcome.out)["model"] == model
 
 
 def test_batch_mirrors_the_tree_with_one_model(ocr, reader):

@@ -3,7 +3,7 @@
 import json
 
 import torch
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers
+from random_models.blueprint import byte_tokenizer
 from transformers import Idefics3Config, Idefics3ForConditionalGeneration
 
 TEMPLATE = (
@@ -29,13 +29,9 @@ def randomise(model, seed=0):
 
 def write_tiny_granite(folder):
     """Granite-Docling's files and layout, with 32-pixel tiles and a token a byte."""
-    alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
-    tokenizer = Tokenizer(models.BPE({char: index for index, char in enumerate(alphabet)}, []))
-    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
-    tokenizer.decoder = decoders.ByteLevel()
     places = [f"<row_{row}_col_{column}>" for row in range(1, 5) for column in range(1, 5)]
     specials = ["<end>", "<image>", "<fake_token_around_image>", "<global-img>", "<end_of_utterance>"]
-    tokenizer.add_special_tokens(specials + places)
+    tokenizer = byte_tokenizer(specials + places)
     tokenizer.save(str(folder / "tokenizer.json"))
     end = tokenizer.token_to_id("<end>")
 

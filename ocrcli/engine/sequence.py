@@ -23,11 +23,13 @@ class Sequence:
     stop_ids: frozenset[int]
     prompt_positions: Tensor | None = None  # [prompt tokens, 3] for M-RoPE; None counts up from 0
     repeat_rule: RepeatRule | None = None
+    is_enough: Callable[[list[int]], bool] | None = None  # asked after each token
 
     token_ids: list[int] = field(default_factory=list)
     logprobs: list[float] = field(default_factory=list)
     steps: int = 0
     overruled: int = 0  # how often the repeat rule barred the token that the model wanted
+    had_enough: bool = False
     error: Exception | None = None
     drafts: ReplyDrafts = field(default_factory=ReplyDrafts)
 
@@ -54,7 +56,7 @@ class Sequence:
 
     @property
     def ended(self) -> bool:
-        return self.stopped or self.tokens_left == 0 or self.error is not None
+        return self.stopped or self.had_enough or self.tokens_left == 0 or self.error is not None
 
     def positions(self) -> Tensor:
         """[length, 1 or 3], for the prompt and the reply so far."""
@@ -78,5 +80,6 @@ class Sequence:
                 self.overruled += 1
             self.token_ids.append(choice)
             self.logprobs.append(logprob)
+            self.had_enough = bool(self.is_enough and self.is_enough(self.token_ids))
             if self.ended or choice != guess:
                 return

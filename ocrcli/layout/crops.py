@@ -26,16 +26,9 @@ def cut_region(page: Image.Image, region: Region, regions: list[Region]) -> tupl
     if region.task == "formula" and (ink := _ink_box(crop)):
         crop, left, top = crop.crop(ink), left + ink[0], top + ink[1]
     shortest = math.ceil(max(crop.size) / _LONGEST_RATIO)
-    return padded(crop, (left, top), (max(crop.width, shortest), max(crop.height, shortest)))
-
-
-def padded(crop: Image.Image, corner: tuple[float, float], size: tuple[int, int]) -> tuple[Image.Image, Box]:
-    """In the middle of a white picture of this size, and where that lies on the page."""
-    across, down = (size[0] - crop.width) // 2, (size[1] - crop.height) // 2
-    canvas = Image.new("RGB", size, "white")
-    canvas.paste(crop, (across, down))
-    left, top = corner[0] - across, corner[1] - down
-    return canvas, (left, top, left + size[0], top + size[1])
+    across, down = (math.ceil(max(shortest - side, 0) / 2) for side in crop.size)
+    crop, left, top = ImageOps.expand(crop, (across, down), "white"), left - across, top - down
+    return crop, (left, top, left + crop.width, top + crop.height)
 
 
 def _foreign_cells(region: Region, regions: list[Region]) -> Image.Image | None:

@@ -8,6 +8,8 @@ from typing import Any, Protocol
 
 from PIL.Image import Image
 
+_END_CHECK_INTERVAL = 16
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -15,7 +17,7 @@ class Reply:
     pieces: list[str] = field(default_factory=list)  # the text of each token but the stop token
     logprobs: list[float] = field(default_factory=list)
     steps: int = 0
-    stopped: bool = False  # the model ended it, not the token limit
+    stopped: bool = False  # the model or `has_ended` ended it, not the token limit
     error: str | None = None
     overruled: int = 0  # tokens that the model wanted and its rule against loops barred
 
@@ -43,6 +45,15 @@ class Request:
     max_tokens: int | None  # None allows what is left of the model's context
     on_progress: Callable[[float, int], None]  # the share of the image seen, and the tokens written
     on_reply: Callable[[Reply], None]
+    # Given the text so far every few tokens. If it says yes, the reply ends there.
+    has_ended: Callable[[str], bool] | None = None
+
+
+def end_check(request: Request, decode: Callable[[list[int]], str]) -> Callable[[list[int]], bool] | None:
+    """The request's `has_ended`, as a question to put after each token."""
+    if not (has_ended := request.has_ended):
+        return None
+    return lambda token_ids: len(token_ids) % _END_CHECK_INTERVAL == 0 and has_ended(decode(token_ids))
 
 
 class Reader(Protocol):

@@ -10,7 +10,7 @@ from ocrcli.engine.memory import explain_out_of_memory, is_out_of_memory
 from ocrcli.engine.sequence import Sequence
 from ocrcli.errors import first_line
 from ocrcli.models.base import Model, Prompt
-from ocrcli.readers.base import Reply, Request
+from ocrcli.readers.base import Reply, Request, end_check
 from ocrcli.readers.vision_queue import VisionQueue
 
 
@@ -21,6 +21,7 @@ class _Ticket:
     max_tokens: int | None
     on_progress: Callable[[float, int], None]
     on_reply: Callable[[Reply], None]
+    is_enough: Callable[[list[int]], bool] | None
 
 
 class NativeReader:
@@ -47,7 +48,9 @@ class NativeReader:
         prompt = self._resizer.submit(
             self._model.prepare, request.image, request.instruction, request.image_settings
         )
-        self._preparing.append((_Ticket(request.max_tokens, request.on_progress, request.on_reply), prompt))
+        is_enough = end_check(request, self._model.vocabulary.decode)
+        ticket = _Ticket(request.max_tokens, request.on_progress, request.on_reply, is_enough)
+        self._preparing.append((ticket, prompt))
 
     def step(self) -> None:
         with explain_out_of_memory(self._model.decoder.placement.device):
@@ -90,6 +93,7 @@ class NativeReader:
             self._model.stop_ids,
             prompt.positions,
             self._model.repeat_rule,
+            ticket.is_enough,
         )
         self._engine.add(sequence)
         self._tickets[sequence] = ticket
@@ -101,7 +105,7 @@ class NativeReader:
             self._model.vocabulary.pieces(written),
             sequence.logprobs,
             sequence.steps,
-            sequence.stopped,
+            sequence.stopped or sequence.had_enough,
             None if sequence.error is None else first_line(sequence.error),
             sequence.overruled,
         )

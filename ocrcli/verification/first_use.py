@@ -13,7 +13,6 @@ from huggingface_hub import constants
 from ocrcli.cards import Card
 from ocrcli.checkpoints import Checkpoint
 from ocrcli.errors import ModelError
-from ocrcli.markup import parser_for
 from ocrcli.observer import Observer
 from ocrcli.readers.base import Reader, Reply, Request
 from ocrcli.showing import show_crop
@@ -31,8 +30,7 @@ def check_first_use(
     if record.exists():
         return
     observer.checking(checkpoint.name)
-    reply = _read_line(reader, checkpoint.card)
-    text = " ".join(block.content for block in parser_for(checkpoint.card.markup)(reply, "text", 1, 1))
+    reply, text = _read_line(reader, checkpoint.card)
     if reply.error or not reply.stopped or likeness(text, LINE) < _GOOD_ENOUGH:
         outcome = (
             f"failed to read a test line ({reply.error})"
@@ -48,16 +46,18 @@ def check_first_use(
         record.touch()
 
 
-def _read_line(reader: Reader, card: Card) -> Reply:
+def _read_line(reader: Reader, card: Card) -> tuple[Reply, str]:
     replies: list[Reply] = []
-    picture = line_picture()
-    picture, _, settings = show_crop(card, picture, (0, 0, *picture.size), "text", None)
+    line = line_picture()
+    image, settings, view = show_crop(card, line, (0, 0, *line.size), "text", None)
     reader.submit(
-        Request(picture, card.prompt("text"), settings, _MAX_TOKENS, lambda *_: None, replies.append)
+        Request(
+            image, card.prompt("text"), settings, _MAX_TOKENS, lambda *_: None, replies.append, view.has_ended
+        )
     )
     while not replies:
         reader.step()
-    return replies[0]
+    return replies[0], " ".join(block.content for block in view.blocks(replies[0]))
 
 
 def _key(folder: Path, placement: str) -> str:

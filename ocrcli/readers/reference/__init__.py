@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
-from transformers import LogitsProcessor, LogitsProcessorList
+from transformers import LogitsProcessor, LogitsProcessorList, StoppingCriteriaList
 
 from ocrcli.engine.device import Placement
 from ocrcli.engine.memory import explain_out_of_memory, is_out_of_memory
@@ -16,7 +16,7 @@ from ocrcli.engine.repeats import RepeatRule
 from ocrcli.engine.sequence import OVERFLOW
 from ocrcli.errors import first_line
 from ocrcli.models.vocabulary import Vocabulary
-from ocrcli.readers.base import Reply, Request
+from ocrcli.readers.base import Reply, Request, end_check
 from ocrcli.readers.reference.deepseek import DeepseekRecipe
 from ocrcli.readers.reference.patches import GlmRecipe, PaddleRecipe
 from ocrcli.readers.reference.recipe import AutoRecipe, Recipe
@@ -66,6 +66,7 @@ class ReferenceReader:
         prompt_length = inputs["input_ids"].shape[1]
         room = model.config.get_text_config().max_position_embeddings - prompt_length
         recorder = _Recorder(request, prompt_length, self._recipe.repeat_rule)
+        is_enough = end_check(request, self._vocabulary.decode) or (lambda _: False)
         output = model.generate(
             **{"attention_mask": torch.ones_like(inputs["input_ids"], device=self._placement.device)}
             | {name: self._placed(value) for name, value in inputs.items()},
@@ -76,13 +77,15 @@ class ReferenceReader:
             repetition_penalty=1.0,
             use_cache=True,
             logits_processor=LogitsProcessorList([recorder]),
+            stopping_criteria=StoppingCriteriaList(
+                [lambda ids, *_, **__: is_enough(ids[0, prompt_length:].tolist())]
+            ),
         )
         token_ids = output[0, prompt_length:].tolist()
         stopped = token_ids[-1] in np.atleast_1d(model.generation_config.eos_token_id)
         pieces = self._vocabulary.pieces(token_ids[:-1] if stopped else token_ids)
-        return Reply(
-            token_ids, pieces, recorder.logprobs, len(token_ids), stopped, overruled=recorder.overruled
-        )
+        ended = stopped or is_enough(token_ids)
+        return Reply(token_ids, pieces, recorder.logprobs, len(token_ids), ended, None, recorder.overruled)
 
     def _placed(self, value: object) -> object:
         if not isinstance(value, Tensor):
