@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parent.parent
@@ -28,41 +29,38 @@ class Run:
         return sum(map(len, self.token_ids.values()))
 
 
+def measure(command: list[str]) -> tuple[float, float]:
+    """Seconds, and the peak memory in GB."""
+    began = time.perf_counter()
+    process = subprocess.Popen(command)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(f"The run exited with {process.returncode}")
+    return time.perf_counter() - began, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+
+
 def run_ocr(files: list[Path], *flags: str) -> Run:
-    """Reads the first page of each file, in float32."""
+    """Reads the first page of each file in float32, with Granite-Docling unless `flags` name a model."""
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "ocrcli", "run", *map(str, files), "-o", folder, "-f", "json"]
-        command += [
-            "--pages",
-            "1",
-            "--dtype",
-            "float32",
-            "--raw",
-            "--no-cache",
-            "--no-repair",
-            "--no-verify",
-            "-q",
-            *flags,
-        ]
-        began = time.perf_counter()
-        process = subprocess.Popen(command)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - began
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            sys.exit(f"ocr exited with {process.returncode}")
+        command += ["-m", "granite-docling", "--pages", "1", "--dtype", "float32", "--raw", "-q"]
+        seconds, peak_gb = measure([*command, "--no-cache", "--no-repair", "--no-verify", *flags])
         documents = [json.loads(path.read_bytes()) for path in Path(folder).glob("*.json")]
+    replies = {document["source"]["name"]: document["pages"][0]["raw"] for document in documents}
     return Run(
         seconds,
-        usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9,
+        peak_gb,
         sum(document["stats"]["decode_steps"] for document in documents),
-        {document["source"]["name"]: document["pages"][0]["raw"][0]["token_ids"] for document in documents},
+        {name: [token for reply in raw for token in reply["token_ids"]] for name, raw in replies.items()},
     )
 
 
 def prepare() -> None:
-    """Keeps the download out of the timings, and says what is being measured."""
-    from importlib.metadata import version
+    """Keeps the download out of the timings."""
+    subprocess.run([sys.executable, "-m", "ocrcli", "models", "pull", "granite-docling"], check=True)
+    describe_machine()
 
-    subprocess.run([sys.executable, "-m", "ocrcli", "models", "pull", "auto"], check=True)
+
+def describe_machine() -> None:
     print(f"{os.cpu_count()} CPUs, torch {version('torch')}, transformers {version('transformers')}, float32")
