@@ -10,8 +10,9 @@ demo: .venv/installed
 	$(BIN)/ocr run examples/scan.pdf
 	@cat output/scan.md
 
+# Small networks leave a second thread idle, so two processes of one thread each are quicker.
 test: .venv/installed
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -45,7 +45,8 @@ def main() -> None:
             common = (read & printed).total()
             print(
                 f"| {path.name} | {layout} | {len(page.raw or [])} | {common / printed.total():.1%} "
-                f"| {1 - common / max(read.total(), 1):.1%} | {page.status} | {time.perf_counter() - began:.0f} |",
+                f"| {1 - common / max(read.total(), 1):.1%} | {page.status} "
+                f"| {time.perf_counter() - began:.0f} |",
                 flush=True,
             )
 

@@ -17,6 +17,10 @@ _UNFINISHED = "\ufffd"
 class Vocabulary:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        if not (folder / "tokenizer.json").exists():
+            raise ModelError(
+                f"{folder} has no tokenizer.json. Copy it from the model that this was tuned from."
+            )
         self._tokenizer = Tokenizer.from_str((folder / "tokenizer.json").read_text(encoding="utf-8"))
         # A training script leaves its own settings of these in the file.
         self._tokenizer.no_truncation()

@@ -40,8 +40,10 @@ class Weights:
             if not path.exists():
                 raise ModelError(f"{folder} has no {path.name}. {_REMEDY}")
             try:
-                with safe_open(path, "pt") as file:
-                    loaders |= {name: partial(_read, path, name) for name in file.keys()}  # noqa: SIM118
+                # Read, not mapped: a mapping keeps all that it has served resident, and Windows charges
+                # each one the file's whole size.
+                file = safe_open(path, "pt", backend="pread")
+                loaders |= {name: partial(file.get_tensor, name) for name in file.keys()}  # noqa: SIM118
             except (OSError, SafetensorError) as error:
                 raise ModelError(
                     f"{path} is damaged ({first_line(error)}). Delete it and download it again."
@@ -122,9 +124,3 @@ class Weights:
                 f"The checkpoint has {len(unused)} tensor(s) that this model has no place for, "
                 f"first {self.on_disk.get(unused[0], unused[0])}. {_REMEDY}"
             )
-
-
-def _read(path: Path, name: str) -> Tensor:
-    # Opened for each tensor: one mapping of the file would keep all that was read from it resident.
-    with safe_open(path, "pt") as file:
-        return file.get_tensor(name)

@@ -26,7 +26,7 @@ class Card:
     layout: str  # what `--layout auto` means for it
     real_weights_run: bool  # by us. If not, it has only been compared with transformers on random ones
     parameters: str
-    memory_gb: float  # with weights in 16 bits
+    working_gb: float  # its largest image and smallest cache, computed in 16 bits
     licence: str
     languages: list[str]
     dpi: int
@@ -37,6 +37,11 @@ class Card:
     task_settings: dict[str, dict[str, Any]] = field(default_factory=dict)
     enlarge_below: dict[str, int] = field(default_factory=dict)  # by task: a smaller image is doubled first
     sheet_tile: int | None = None  # for a model that must be shown a crop of text as if on a page
+
+    @property
+    def memory_gb(self) -> float:
+        """On an x86 CPU, which keeps weights in 16 bits and computes in 32. A GPU in 16 bits needs less."""
+        return round(self.repository.download_mb / 1000 + 2 * self.working_gb, 1)
 
     def prompt(self, task: str) -> str:
         if task not in self.prompts:

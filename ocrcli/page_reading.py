@@ -7,7 +7,7 @@ from functools import partial
 from PIL import Image
 
 from ocrcli.cards import Card
-from ocrcli.checks.coverage import layout_doubts
+from ocrcli.checks.coverage import layout_doubts, picture_doubts
 from ocrcli.checks.margins import keep_body_text
 from ocrcli.checks.reply import doubts
 from ocrcli.document import Block, Box, Page, RawReply
@@ -102,6 +102,7 @@ class PageReading:
         numbers = [block for region, block in found if region and region.label == "formula_number"]
         page.blocks = number_formulas([block for _, block in found], numbers)
         keep_body_text(page)
+        page.warnings += picture_doubts(page)
 
         read = [
             (part.view.task, part.reply, self._box(part)) for part in self._parts if part.view and part.reply

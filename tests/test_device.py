@@ -5,8 +5,11 @@ import pytest
 import torch
 
 from ocrcli import ModelError
+from ocrcli.checkpoints import find_checkpoint
 from ocrcli.engine import linear, memory
 from ocrcli.engine.device import CPU_FLOAT32, choose_placement
+from ocrcli.options import resolve_options
+from ocrcli.readers import loading
 
 
 @pytest.fixture
@@ -77,3 +80,23 @@ def test_packing_changes_no_result_and_is_used_only_where_that_holds():
         layer = linear.make_linear(stored, bias, CPU_FLOAT32)
         assert isinstance(layer, linear.PackedLinear) == packs
         torch.testing.assert_close(layer(x), torch.nn.functional.linear(x, stored.float(), bias))
+
+
+@pytest.mark.parametrize(
+    ("model", "capability", "free_gb", "dtype"),
+    [
+        ("paddleocr-vl", 8, 5.0, torch.bfloat16),
+        ("glm-ocr", 8, 5.0, torch.bfloat16),
+        ("paddleocr-vl", 7, 5.0, torch.float16),
+        ("glm-ocr", 7, 5.0, torch.float16),
+        ("glm-ocr", 7, 15.0, torch.float32),
+    ],
+)
+def test_the_two_small_models_are_admitted_to_what_a_6_gb_card_leaves(
+    monkeypatch, model, capability, free_gb, dtype
+):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (capability, 5))
+    for module in (memory, loading):
+        monkeypatch.setattr(module, "free_bytes", lambda device: free_gb * 1e9)
+    assert loading.fitting_placement(find_checkpoint(model), resolve_options(device="cuda")).dtype == dtype

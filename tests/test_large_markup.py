@@ -46,7 +46,13 @@ def header(label, boxes="[[0, 0, 10, 10]]"):
         (r"It costs $5, or $12 when \( x > 2 \).", r"It costs \$5, or \$12 when $x > 2$."),
         (r"$5,\(\alpha\)", r"\$5, $\alpha$"),
         ("from $ 5 to $ 10", r"from \$ 5 to \$ 10"),
-        (r"Put $ Q= x_{1} $ and $ d $ , then", r"Put $Q= x_{1}$ and $d$ , then"),
+        ("Sales (US$ m) in 2023 (US $ m)", r"Sales (US\$ m) in 2023 (US \$ m)"),
+        ("Paid: $ __ Due: $ __", r"Paid: \$ \_\_ Due: \$ \_\_"),
+        ("if ($a==$b) $c=$d;", r"if (\$a==\$b) \$c=\$d;"),
+        ("Let $x$ and $y+1$ or $(z)$ be", "Let $x$ and $y+1$ or $(z)$ be"),
+        ("(0.1)**, (0.2)** x", r"(0.1)\*\*, (0.2)\*\* x"),
+        ("$$ fair\n$$$ dear", "\\$\\$ fair\n\n\\$\\$\\$ dear"),
+        ("$$\n1 \\text{if $x$}\n$$", r"$$1 \text{if $x$}$$"),
         (r"其中\(x\)是", "其中${x}$是"),
         (r"\(a\)\(b\)2", "$a$ ${b}$ 2"),
         (r"only \(\$ 1,000\)", r"only \$ 1,000"),
@@ -72,6 +78,47 @@ def test_markdown_is_the_models_own_only_where_it_writes_markdown():
         ("code", "  if a:\n\n    # b"),
     ]
     assert [block.content for block in parse("paddle", reply)][:2] == reply.split("\n")[:2]
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("Put $ Q= x_{1} $ and $ d $ , then", "Put $Q= x_{1}$ and $d$ , then"),
+        ("令$x$为$n$th", "令${x}$为${n}$th"),
+        (r"see \[3\] and \[4,5\]", "see [3] and [4,5]"),
+    ],
+)
+def test_glms_own_ways_of_writing(reply, expected):
+    assert written(parse("glm", reply)) == expected + "\n"
+
+
+@pytest.mark.parametrize(
+    ("markup", "task", "reply"),
+    [
+        ("paddle", "table", "<fcel>a<nl>" * 200 + "<fcel>0" * 3000),
+        ("paddle", "chart", "a | a\n" * 100 + "0 |" * 3000),
+        ("glm", "table", "<table>" + "<tr><td>a</td></tr>" * 200 + "<tr>" + "<td colspan=9>0</td>" * 3000),
+    ],
+    ids=["otsl", "pipes", "html"],
+)
+def test_a_runaway_row_does_not_widen_every_other(markup, task, reply):
+    (table,) = parse(markup, reply, task)
+    assert len(table.cells) < 21_000
+    assert (table.content.count("a"), table.content.count("0")) == (200, 3000)
+
+
+def test_an_unclosed_table_ends_at_the_next_paragraph():
+    assert kinds("glm", "<table border><tr><td nowrap>a</td></tr>\n\nafter") == [
+        ("table", "a"),
+        ("text", "after"),
+    ]
+
+
+def test_the_lines_under_a_marked_heading_are_not_part_of_it():
+    assert kinds("grounding", header("sub_title") + "## Intro\nBody.") == [
+        ("heading", "Intro"),
+        ("text", "Body."),
+    ]
 
 
 def test_glm_is_unwrapped():

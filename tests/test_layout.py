@@ -8,7 +8,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 from stand_ins import CORPUS, needs_shared, noise
 
 from ocrcli.checks.coverage import layout_doubts
@@ -98,6 +98,19 @@ def test_pictures():
     assert filtered(("text", (0, 0, 5, 50)), text) == [text]
 
 
+def test_no_text_gives_way_to_what_would_not_be_written():
+    chart, caption, table = (
+        ("chart", (0, 0, 90, 90)),
+        ("figure_title", (5, 5, 80, 15)),
+        ("table", (0, 0, 90, 90)),
+    )
+    assert filtered(chart, caption) == [chart, caption]
+    assert filtered(chart, table) == [chart, table]
+    assert filtered(("footer", (0, 170, 90, 198)), ("footnote", (0, 172, 88, 185))) == [
+        ("footnote", (0, 170, 90, 198))
+    ]
+
+
 def slanted_lines():
     """Two lines at 45 degrees, whose boxes overlap though they do not."""
     rows, columns = np.indices((50, 50))
@@ -138,6 +151,25 @@ def test_columns_are_read_down_and_what_spans_them_in_its_turn():
     ]
     regions = [Region(*region) for region in page]
     assert reading_order(regions[::-1]) == regions
+
+
+def test_what_is_centred_or_set_right_is_no_column():
+    boxes = [
+        (220, 50, 380, 80),
+        (450, 90, 550, 110),
+        (50, 150, 200, 200),
+        (250, 205, 350, 215),
+        (50, 220, 210, 400),
+    ]
+    regions = [Region("text", box) for box in boxes]
+    assert reading_order(regions[::-1]) == regions
+
+
+@pytest.mark.parametrize(("size", "angle"), [(28, 0), (28, 90), (90, 0)])
+def test_small_large_and_sideways_text_is_noticed(size, angle):
+    page = Image.new("RGB", (900, 900), "white")
+    ImageDraw.Draw(page).text((50, 400), "NOTICE TO QUIT", "black", ImageFont.load_default(size))
+    assert layout_doubts(page.rotate(angle), [], 1, 1)
 
 
 CORNERS = st.tuples(st.integers(0, 80), st.integers(0, 180), st.integers(6, 90), st.integers(6, 90))

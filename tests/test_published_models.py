@@ -81,7 +81,8 @@ def test_every_tensor_is_read_or_knowingly_ignored(name, origin, tmp_path, monke
         (
             "glm-ocr/chat_template.jinja",
             "Text Recognition:",
-            "[gMASK]<sop><|user|>\n<|begin_of_image|><|image|><|end_of_image|>Text Recognition:<|assistant|>\n",
+            "[gMASK]<sop><|user|>\n<|begin_of_image|><|image|><|end_of_image|>"
+            "Text Recognition:<|assistant|>\n",
         ),
     ],
 )

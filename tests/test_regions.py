@@ -131,7 +131,7 @@ def test_a_page_of_pictures_needs_no_reply_and_one_that_is_all_picture_is_suspec
     ocr("run", "a.png", "-m", "glm-ocr", "-f", "json")
     assert (page_of()["status"], [block["type"] for block in page_of()["blocks"]]) == ("ok", ["figure"])
     monkeypatch.setattr(loaded, "load_detector", lambda *_: lambda _: [Region("image", (0, 0, 200, 390))])
-    assert "taken for one picture" in ocr("run", "a.png", "-m", "glm-ocr").err
+    assert "taken for a picture" in ocr("run", "a.png", "-m", "glm-ocr").err
 
 
 @pytest.mark.parametrize(("model", "status"), [("granite-docling", "ok"), ("glm-ocr", "suspect")])
@@ -153,7 +153,7 @@ def test_what_a_page_model_writes_for_the_padding_under_a_crop_is_dropped(ocr, r
         return reply_of(real + invented + "<")
 
     reader.script = script
-    assert ocr("run", "a.png", "--layout", "pp-doclayout", "-o", "-").out == "## Abstract\n"
+    assert ocr("run", "a.png", "--layout", "pp-doclayout", "-o", "-").out.strip() == "## Abstract"
 
 
 def test_both_engines_end_a_reply_where_its_request_says(ocr, tiny_granite, monkeypatch):
@@ -187,23 +187,30 @@ def test_a_task_takes_the_image_whole(ocr, reader):
     assert (refused.code, "Leave out --layout builtin" in refused.err) == (2, True)
 
 
-@pytest.mark.parametrize("turn", [0, 90])
+@pytest.mark.parametrize("turn", [0, 90, 180, 270])
 def test_the_builtin_layout_reads_a_pdf_column_by_column(ocr, reader, turn):
-    """With `turn`, the page is stored on its side and /Rotate stands it up."""
+    """With `turn`, the page is stored turned and /Rotate stands it up. It has a CropBox too."""
     words = "The harbour was sounded at low water and the depths were entered in the log. " * 5
     with pymupdf.open() as upright, pymupdf.open() as pdf:
         page = upright.new_page(width=600, height=500)
         for left, top in [(320, 250), (50, 250), (320, 80), (50, 80)]:
             page.insert_textbox((left, top, left + 230, top + 150), words, fontsize=10)
-        stored = pdf.new_page(width=500 if turn else 600, height=600 if turn else 500)
-        stored.show_pdf_page(stored.rect, upright, rotate=turn)
+        page.insert_image((50, 400, 150, 480), filename=make_noise("photo.png", (50, 40)))
+        stored = pdf.new_page(width=800, height=800)
+        visible = pymupdf.Rect(30, 70, 530, 670) if turn % 180 else pymupdf.Rect(30, 70, 630, 570)
+        stored.show_pdf_page(visible, upright, rotate=turn)
+        stored.set_cropbox(visible)
         stored.set_rotation(turn)
         pdf.save("a.pdf")
     reader.script = lambda _: reply_of(element("page_header", "words", (10, 10, 300, 90)))
     ocr("run", "a.pdf", "--layout", "builtin", "-f", "json")
     assert page_of()["status"] == "ok"
     assert [(block["type"], *(round(n, -1) for n in block["bbox"][:2])) for block in page_of()["blocks"]] == [
-        ("text", left, top) for left in (50, 320) for top in (80, 250)
+        ("text", 50, 80),
+        ("text", 50, 250),
+        ("figure", 50, 400),
+        ("text", 320, 80),
+        ("text", 320, 250),
     ]
 
 

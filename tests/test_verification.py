@@ -47,10 +47,11 @@ def test_the_line_is_read_once_for_each_checkpoint_and_number_format(
     ("native", "reference", "code", "verdict"),
     [
         (PAGE, PAGE, 0, "agree token for token"),
-        (PAGE, PAGE + " ", 1, "near-tie"),
+        (PAGE, PAGE + " ", 0, "near-tie"),
         ("nonsense", PAGE, 1, "Use --engine transformers"),
         (None, PAGE, 1, "Use --engine transformers"),
-        (PAGE, None, 1, "the native one is right"),
+        (PAGE, None, 1, "nothing was compared"),
+        (PAGE, "nonsense", 1, "the native one is right"),
         ("nonsense", "nonsense", 1, "not the engine"),
         (PAGE[:-70], "nonsense", 1, "neither is right"),
     ],

@@ -29,15 +29,16 @@ _TINY: dict[str, Any] = {
     "encoder_attention_heads": 2,
     "decoder_attention_heads": 2,
     "decoder_layers": 1,
-    "mask_enhanced": False,
 }
 
 
 def write_layout_model(folder: Path, full_size: bool, queries: int = 300) -> Path:
     """Untrained, it is sure of nothing. So it is made to call each query a piece of text."""
     torch.manual_seed(0)
-    config = PPDocLayoutV3Config(num_labels=25, num_queries=queries, **({} if full_size else _TINY))
-    model = PPDocLayoutV3ForObjectDetection(config)
+    # With `mask_enhanced`, boxes start from the masks, and a random mask is empty.
+    settings: dict[str, Any] = {"num_labels": 25, "num_queries": queries, "mask_enhanced": False}
+    settings |= {} if full_size else _TINY
+    model = PPDocLayoutV3ForObjectDetection(PPDocLayoutV3Config(**settings))
     with torch.no_grad():
         for name, parameter in model.named_parameters():
             if name.endswith("score_head.bias"):

@@ -16,7 +16,7 @@ from ocrcli.models.glm_ocr.tower import Tower
 from ocrcli.models.patches import Pack, block_prompt, fit_to_blocks
 from ocrcli.models.settings import Settings, decoder_config, image_settings, read_json
 from ocrcli.models.vision import Normaliser
-from ocrcli.models.vocabulary import ChatVocabulary
+from ocrcli.models.vocabulary import ChatVocabulary, Vocabulary
 from ocrcli.models.weights import Weights
 
 
@@ -29,6 +29,12 @@ def load(folder: Path, placement: Placement) -> "GlmOcr":
     )
 
 
+def stop_ids(config: Settings, vocabulary: Vocabulary) -> frozenset[int]:
+    # A reply usually ends with <|user|>, which a fine-tuning script may drop from the config.
+    named = np.atleast_1d(config["text_config"].get("eos_token_id") or []).tolist()
+    return frozenset([*named, *map(vocabulary.token_id, ("<|user|>", "<|endoftext|>"))])
+
+
 class GlmOcr:
     repeat_rule = None
 
@@ -37,9 +43,7 @@ class GlmOcr:
     ) -> None:
         self.vocabulary = vocabulary
         self.image_token_id: int = config["image_token_id"]
-        # A reply usually ends with <|user|>, which a fine-tuning script may drop from the config.
-        named = np.atleast_1d(config["text_config"].get("eos_token_id") or []).tolist()
-        self.stop_ids = frozenset([*named, *map(vocabulary.token_id, ("<|user|>", "<|endoftext|>"))])
+        self.stop_ids = stop_ids(config, vocabulary)
         self._size: Settings = image["size"]
         self.normalise = Normaliser(image["image_mean"], image["image_std"], weights.placement)
 

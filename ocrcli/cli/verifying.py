@@ -20,7 +20,7 @@ def verify(flags: dict[str, Any]) -> int:
     print(f"native:       {_describe(comparison.native)}")
     print(f"transformers: {_describe(comparison.reference)}")
     print(_verdict(comparison))
-    return 0 if comparison.agree and comparison.native.is_right else 1
+    return 0 if comparison.native.is_right and comparison.reference.is_right else 1
 
 
 def _describe(reading: Reading) -> str:
@@ -36,6 +36,11 @@ def _describe(reading: Reading) -> str:
 
 def _verdict(comparison: Comparison) -> str:
     ours, theirs = comparison.native.is_right, comparison.reference.is_right
+    if not comparison.reference.token_ids:
+        outcome = "right" if ours else "wrong"
+        return f"transformers did not run, so nothing was compared. The native engine is {outcome}."
+    if not comparison.native.token_ids and theirs:
+        return "The native engine did not run. Use --engine transformers with this model."
     if comparison.agree:
         fault = (
             ""
@@ -44,7 +49,7 @@ def _verdict(comparison: Comparison) -> str:
         )
         return f"The engines agree token for token.{fault}"
     if ours and theirs:
-        return "The engines' tokens differ. In 16 bits a near-tie can do that; --dtype float32 rules it out."
+        return "Both are right, but their tokens differ. A near-tie can do that, except with --dtype float32."
     if ours:
         return "The engines differ, and the native one is right."
     if theirs:

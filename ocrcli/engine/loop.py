@@ -18,12 +18,13 @@ _TOKENS_PER_PAGE = 2816
 _ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
-def size_scheduler(decoder: Decoder) -> Scheduler:
-    """Room for a full batch of dense pages, within half of the free memory."""
+def size_scheduler(decoder: Decoder, reserved_bytes: int = 0) -> Scheduler:
+    """Room for a full batch of dense pages, within half of the free memory and short of what is reserved."""
     config, placement = decoder.config, decoder.placement
     # On a CPU, attention's cost per row outweighs the shared reading of weights well before 8 rows.
     max_rows = {"cpu": 8, "mps": 16}.get(placement.device.type, 64)
-    affordable = free_bytes(placement.device) // 2 // bytes_per_token(config, placement.dtype)
+    free = free_bytes(placement.device)
+    affordable = min(free // 2, free - reserved_bytes) // bytes_per_token(config, placement.dtype)
     budget = min(max_rows * _TOKENS_PER_PAGE, affordable)
     return Scheduler(max(budget, min(config.context, 8192)), max_rows)
 

@@ -9,7 +9,6 @@ from pathlib import Path
 import psutil
 import torch
 
-from ocrcli.engine.device import Placement
 from ocrcli.errors import ModelError
 
 _CGROUP = Path("/sys/fs/cgroup")
@@ -27,15 +26,12 @@ def free_bytes(device: torch.device) -> int:
     return available
 
 
-def require_memory(placement: Placement, model: str, needed_gb: float) -> None:
-    device = placement.device
+def require_memory(device: torch.device, model: str, needed_gb: float) -> None:
     free_gb = free_bytes(device) / 1e9
     if free_gb < needed_gb:
-        # An older card has no bfloat16, so it gets float32 unless it is told otherwise.
-        is_wide = device.type != "cpu" and placement.dtype == torch.float32
         raise ModelError(
             f"Too little memory on {device}: {model} needs {needed_gb:.1f} GB and {max(free_gb, 0):.1f} GB "
-            f"is free. {'--dtype float16 halves the weights. ' if is_wide else ''}{_remedy(device)}"
+            f"is free. {_remedy(device)} `ocr models list` shows what each model needs."
         )
 
 

@@ -1,12 +1,13 @@
 """Thins PP-DocLayout's overlapping detections to one region for each part of the page.
 
-The steps and thresholds are PaddleOCR's. But where it drops a box that overlaps another, the other here
-grows to cover it, so that what stuck out is still read.
+The steps and thresholds are PaddleOCR's, changed where they lose text. A region that takes in another grows
+to cover it, and no table, caption or note gives way to a picture or to a running head.
 """
 
 from collections.abc import Callable
 from dataclasses import replace
 
+from ocrcli.checks.margins import FURNITURE
 from ocrcli.geometry import area, intersection, share_inside, union
 from ocrcli.layout.regions import Region
 
@@ -33,7 +34,8 @@ def filter_regions(regions: list[Region], width: int, height: int) -> list[Regio
 def _without_doubles(regions: list[Region]) -> list[Region]:
     kept: list[Region] = []
     for region in sorted(regions, key=lambda region: -region.score):
-        if all(_iou(region, other) < (0.6 if region.label == other.label else 0.98) for other in kept):
+        rivals = (other for other in kept if other.is_picture == region.is_picture)
+        if all(_iou(region, other) < (0.6 if region.label == other.label else 0.98) for other in rivals):
             kept.append(region)
     return [region for region in regions if region in kept]
 
@@ -54,6 +56,8 @@ def _is_frame(region: Region, regions: list[Region]) -> bool:
 
 
 def _is_part_of(region: Region, other: Region) -> bool:
+    if other.is_picture and region.block_type in ("table", "caption", "footnote"):
+        return False
     return other.label in _HOLD_NOTHING and share_inside(region.box, other.box) >= 0.9
 
 
@@ -78,5 +82,15 @@ def _absorb(regions: list[Region], belongs: Callable[[Region, Region], bool]) ->
         ):
             part, whole = standing.pop(region), standing[host]
             mask = whole.mask if whole.mask is None or part.mask is None else whole.mask | part.mask
-            standing[host] = replace(whole, box=union([whole.box, part.box]), mask=mask)
+            is_body = whole.block_type in FURNITURE and part.block_type not in (
+                *FURNITURE,
+                "formula",
+                "figure",
+            )
+            standing[host] = replace(
+                whole,
+                label=part.label if is_body else whole.label,
+                box=union([whole.box, part.box]),
+                mask=mask,
+            )
     return list(standing.values())

@@ -14,7 +14,7 @@ def reading_order(regions: list[Region]) -> list[Region]:
 
 
 def _ordered(regions: list[Region]) -> list[Region]:
-    parts = _split(regions, _X)
+    parts = _columns(regions)
     if len(parts) == 1:
         parts = _sections(_split(regions, _Y))
     if len(parts) == 1:
@@ -34,13 +34,29 @@ def _split(regions: list[Region], axis: int) -> list[list[Region]]:
     return groups
 
 
+def _columns(regions: list[Region]) -> list[list[Region]]:
+    """A gap is a gutter only where two regions face each other across it, unlike a centred title's."""
+    groups = _split(regions, _X)
+    columns = groups[:1]
+    for place, group in enumerate(groups[1:], start=1):
+        if any(_are_level(a, b) for a in columns[-1] for later in groups[place:] for b in later):
+            columns.append(group)
+        else:
+            columns[-1] = [*columns[-1], *group]
+    return columns
+
+
+def _are_level(a: Region, b: Region) -> bool:
+    return min(a.box[3], b.box[3]) - max(a.box[1], b.box[1]) > _SLACK
+
+
 def _sections(bands: list[list[Region]]) -> list[list[Region]]:
     """Joins bands that share a gutter: a gap that two columns happen to have in common is no break."""
     sections: list[list[Region]] = []
     for band, following in zip(bands, [*bands[1:], []], strict=True):
         # A short heading fits under the left column, but belongs with what it heads.
         heads = following if all(region.block_type == "heading" for region in band) else []
-        if sections and len(_split([*sections[-1], *band, *heads], _X)) > 1:
+        if sections and len(_columns([*sections[-1], *band, *heads])) > 1:
             sections[-1] += band
         else:
             sections.append([*band])

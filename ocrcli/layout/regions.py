@@ -35,7 +35,7 @@ DOCLAYOUT_LABELS: dict[str, tuple[str, str | None]] = {
     "vertical_text": ("text", "text"),
     "vision_footnote": ("footnote", "text"),
 }
-_LABELS = DOCLAYOUT_LABELS | {"list_item": ("list_item", "text")}
+_LABELS = DOCLAYOUT_LABELS | {"list_item": ("list_item", "text"), "image_with_words": ("figure", "text")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,4 +56,4 @@ class Region:
 
     @property
     def is_picture(self) -> bool:
-        return self.task in (None, "seal")
+        return self.task is None or self.block_type == "figure"

@@ -54,10 +54,10 @@ def parse(reply: Reply, task: str, width: float, height: float) -> list[Block]:
             if kind == "formula"
             else parse_prose(reply, box, True, header.end(), end)
         )
+        if _holds_words(header, is_alone=not found):
+            found.insert(0, Block(type="text", bbox=box, content=label))
         if kind == "figure":
             blocks += [Block(type="figure", bbox=part, content="") for part in boxes or [page]]
-        elif not found and label not in _TYPES and not re.fullmatch(r"[a-z_]*", label):
-            found = [Block(type="text", bbox=box, content=label)]  # the model put the words in the label
         elif not found and boxes:
             blocks.append(Block(type=kind, bbox=box, content=""))
             awaited += blocks[-1:] if kind == "table" else []
@@ -68,6 +68,14 @@ def parse(reply: Reply, task: str, width: float, height: float) -> list[Block]:
             else:
                 blocks.append(block)
     return blocks
+
+
+def _holds_words(header: re.Match[str], is_alone: bool) -> bool:
+    """Whether the model put some of the page's text where a label should be."""
+    label = (header["label"] or "").strip()
+    if any(known.startswith(label) for known in _TYPES):
+        return False
+    return not re.fullmatch("[a-z_]+", label) or (is_alone and not header["boxes"])
 
 
 def _boxes(source: str, width: float, height: float) -> list[Box]:

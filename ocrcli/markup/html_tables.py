@@ -9,9 +9,10 @@ from dataclasses import dataclass
 
 from ocrcli.document import Cell
 from ocrcli.markup.inline import plain_line
+from ocrcli.markup.otsl import most_columns
 
 _NAMES = "table|thead|tbody|tfoot|caption|colgroup|col|tr|td|th"
-_ATTRIBUTES = r"(?:\s+[\w-]+=[^<>]*)?\s*/?"
+_ATTRIBUTES = r"(?:\s[^<>]*|/)?"
 START = re.compile(rf"<table{_ATTRIBUTES}>(?=\s*(?:<(?:{_NAMES})\b|<\w*\Z|\Z))")
 # Or the stump of one, where the reply was cut off.
 _TAG = re.compile(
@@ -38,6 +39,8 @@ def read_table(text: str, start: int, end: int) -> tuple[list[Cell], int]:
     cell: _Written | None = None
     depth, position = 0, start
     for tag in _TAG.finditer(text, start, end):
+        if _is_past(text[position : tag.start()], cell):
+            return _tile(rows), position
         content, position, name = text[position : tag.start()], tag.end(), tag["name"]
         _add_text(rows, cell, content)
         if name == "table":
@@ -53,8 +56,15 @@ def read_table(text: str, start: int, end: int) -> tuple[list[Cell], int]:
             cell = None
             if name in ("tr", "caption") and (rows[-1] or (tag["close"] and _is_spanned(rows))):
                 rows.append([])
+    if _is_past(text[position:end], cell):
+        return _tile(rows), position
     _add_text(rows, cell, text[position:end])
     return _tile(rows), end
+
+
+def _is_past(content: str, cell: _Written | None) -> bool:
+    """A new paragraph between rows ends a table that the model did not close."""
+    return cell is None and re.match(r"\s*\n\n\S", content) is not None
 
 
 def _add_text(rows: list[list[_Written]], cell: _Written | None, content: str) -> None:
@@ -80,10 +90,14 @@ def _tile(rows: list[list[_Written]]) -> list[Cell]:
     cells: list[Cell] = []
     covered: set[tuple[int, int]] = set()
     for row, written in enumerate(rows):
-        column = 0
+        column, limit = 0, most_columns(len(rows))
         for cell in written:
             while (row, column) in covered:
                 column += 1
+            if column >= limit:
+                cells[-1].text = f"{cells[-1].text} {_cell_text(cell.text)}".strip()
+                continue
+            cell.column_span = min(cell.column_span, limit - column)
             width = next(
                 (n for n in range(cell.column_span) if (row, column + n) in covered), cell.column_span
             )

@@ -1,19 +1,16 @@
 """One line of a model's text to a block's content: plain text, with mathematics between dollars."""
 
 import re
+from collections.abc import Iterator
 
-# Dollars with a space inside each are GLM-OCR's mathematics, unless they are prices: "$ 5 and $ 6".
-_MATHS = re.compile(
-    r"""\\\((?P<parentheses>.+?)\\\)
-    | (?<![\\$])\$[ ](?![0-9][^$\\^_={]*\$[ ]?[0-9(]) (?P<padded>(?:\\.|[^$\\])+?) [ ]\$(?![0-9$])
-    | (?<![\\$])\$(?P<tight>(?=[^$]*[\\^_{=])[^\s$](?:\\.|[^$\\])*?)(?<!\s)\$(?![0-9$])
-    """,
-    re.VERBOSE | re.DOTALL,
-)
-_EMPHASIS = re.compile(r"(?<![A-Za-z0-9*])\*\*(?=[^\s*])([^*]+)(?<=\S)\*\*(?![A-Za-z0-9*])")
+_PARENTHESES = re.compile(r"\\\((?P<latex>.+?)\\\)")
+_EITHER = re.compile(rf"{_PARENTHESES.pattern}|(?<![\\$])\$(?P<dollars>(?:\\.|[^$\\])+)\$(?![0-9$])")
+_LATEX_SIGN = re.compile(r"\\[A-Za-z{|]|[\^{]|(?<!_)_[A-Za-z0-9]")
+# Not the stars after a figure in a table of results: "(0.1)**, (0.2)**".
+_EMPHASIS = re.compile(r"(?<![A-Za-z0-9*)\]%])\*\*(?=[^\s*,;])([^*]+)(?<=\S)\*\*(?![A-Za-z0-9*])")
 _CODE_SPAN = re.compile(r"(?<![`\w])`([^`\s](?:[^`]*[^`\s])?)`(?![`\w])")
 _SCRIPT = re.compile(r"<(sup|sub)>([^<>$\\{}%#&_^]+)</\1>")
-_ESCAPED = re.compile(r"\\([$*_#%&])")
+_ESCAPED = re.compile(r"\\([$*_#%&\[\]])")
 _PRICE = re.compile(r"\\\$[\s0-9.,]*")
 
 
@@ -23,11 +20,34 @@ def plain_line(text: str, markdown: bool) -> str:
         text = _CODE_SPAN.sub(r"\1", _EMPHASIS.sub(r"\1", text))
         text = _SCRIPT.sub(lambda tag: rf"\({'^' if tag[1] == 'sup' else '_'}{{{tag[2]}}}\)", text)
     line, position = "", 0
-    for maths in _MATHS.finditer(text):
+    for maths in _find_maths(text, markdown):
         line += _prose(text[position : maths.start()], markdown)
         position = maths.end()
         line += _between_dollars(maths[maths.lastgroup or 0].strip(), line, text[position : position + 1])
     return " ".join((line + _prose(text[position:], markdown)).split())
+
+
+def _find_maths(text: str, markdown: bool) -> Iterator[re.Match[str]]:
+    """Only a model that writes Markdown may mean mathematics by a dollar."""
+    position = 0
+    while found := (_EITHER if markdown else _PARENTHESES).search(text, position):
+        if found["latex"] or _is_maths(found["dollars"], text[found.end() : found.end() + 2]):
+            yield found
+            position = found.end()
+        else:
+            position = found.start() + 1
+
+
+def _is_maths(between: str, after: str) -> bool:
+    """Whether two dollars enclose mathematics, and are not two prices or a program's variables."""
+    if between.startswith(" ") != between.endswith(" ") or r"\(" in between:
+        return False
+    if _LATEX_SIGN.search(between):
+        return True
+    is_prose = re.search(r"[A-Za-z]{3}|[A-Za-z]{2} \w|^[^(]*\)|__|[^\x00-\u2e7f]|[,;:]\s*$|^\s*$", between)
+    is_price = re.match(r"\s*[0-9]", between) and re.match(r" [0-9(]", after)
+    is_variable = re.match("[A-Za-z]", after) and not between.isalnum()
+    return not (is_prose or is_price or is_variable) and between.count("(") == between.count(")")
 
 
 def _prose(text: str, markdown: bool) -> str:

@@ -8,6 +8,8 @@ from ocrcli.document import Cell
 TAG = re.compile(r"<(fcel|ecel|lcel|ucel|xcel|ched|rhed|srow|nl)>")
 _HEADERS = ("ched", "rhed")
 _EMPTY = ("ecel", "")
+# Far more places than a reply has tokens for. Only padding to a runaway row comes to this.
+_MOST_PLACES = 20_000
 
 Place = tuple[str, str]  # tag and text
 
@@ -58,6 +60,11 @@ def plain_text(cells: list[Cell]) -> str:
     return "\n".join("\t".join(row) for row in grid)
 
 
+def most_columns(rows: int) -> int:
+    """What lies beyond goes into a row's last cell."""
+    return max(_MOST_PLACES // max(rows, 1), 1)
+
+
 def _split_rows(text: str) -> list[list[Place]]:
     rows: list[list[Place]] = [[]]
     parts = ["nl", *TAG.split(text)]
@@ -75,6 +82,11 @@ def _split_rows(text: str) -> list[list[Place]]:
 
 def _square_off(rows: list[list[Place]]) -> list[list[Place]]:
     """Pad or cut to the width that changes the fewest places, but cut no text."""
+    last = most_columns(len(rows)) - 1
+    for row in rows:
+        if overflow := " ".join(text for _, text in row[last:] if text):
+            row[last:] = [("fcel", overflow)]
+        del row[last + 1 :]
     needed = max((column + 1 for row in rows for column, (_, text) in enumerate(row) if text), default=1)
     lengths = Counter(map(len, rows))
     width = min(

@@ -4,15 +4,17 @@ import re
 
 from ocrcli.document import Cell
 from ocrcli.markup.inline import plain_line
+from ocrcli.markup.otsl import most_columns
 
 RULE = r"(?=[^\n]*\|)[ |:]*-[- |:]*"
+_BAR = re.compile(r"(?<!\\)\|")
 
 
 def read_rows(text: str, markdown: bool) -> list[Cell]:
     lines = [line.strip() for line in text.split("\n") if line.strip()]
-    if len(lines) > 1 and re.fullmatch(RULE, lines[1]):
+    if len(lines) > 1 and re.fullmatch(RULE, lines[1]) and (markdown or "--" in lines[1]):
         del lines[1]
-    rows = [re.split(r"(?<!\\)\|", line) for line in lines]
+    rows = [_BAR.split(line, maxsplit=most_columns(len(lines))) for line in lines]
     # A bar at the edge is a border only if every row has it. Otherwise it follows an empty corner.
     if all(not row[0] for row in rows):
         rows = [row[1:] for row in rows]

@@ -11,10 +11,11 @@ from ocrcli.markup.latex import display_formula
 from ocrcli.markup.lists import split_markers
 from ocrcli.readers.base import Reply
 
+# Not "\[3\]", which is a citation with its brackets escaped.
 _FORMULA = r"""
-      (?<!\\)\\\[(?P<brackets>(?s:.*?))\\\]
-    | (?:^[ ]*\$\$ | \$\$(?=[^$\n]*[\\^_=]))(?P<dollars>(?:\\(?s:.)|[^$\\])+)\$\$
-    | ^[ ]*(?:\\\[|\$\$(?=\n))(?P<unclosed>(?s:.*?))(?=\n\n|\Z)
+      (?<!\\)\\\[(?![0-9][0-9,-]*\\\])(?P<brackets>(?s:.*?))\\\]
+    | (?:^[ ]*\$\$ | \$\$(?=[^$\n]*[\\^_=]))(?!\$)(?P<dollars>(?:\\(?s:.)|[^$\\]|\$(?!\$))+)\$\$(?!\$)
+    | ^[ ]*(?:\\\[(?![0-9][0-9,-]*\\\])|\$\$(?=\n))(?P<unclosed>(?s:.*?))(?=\n\n|\Z)
 """
 _PLAIN = re.compile(rf"{_FORMULA} | (?P<html>{html_tables.START.pattern})", re.VERBOSE | re.MULTILINE)
 _MARKDOWN = re.compile(

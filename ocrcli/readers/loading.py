@@ -1,11 +1,15 @@
 """Puts a checkpoint on a device. Importing this module imports torch."""
 
+from dataclasses import replace
 from importlib import import_module
 
+import torch
+
+from ocrcli.cards import Card
 from ocrcli.checkpoints import Checkpoint
 from ocrcli.engine.device import Placement, choose_placement
 from ocrcli.engine.linear import bytes_per_weight
-from ocrcli.engine.memory import explain_out_of_memory, require_memory
+from ocrcli.engine.memory import explain_out_of_memory, free_bytes, require_memory
 from ocrcli.errors import explain_load_failure
 from ocrcli.observer import Observer
 from ocrcli.options import Options
@@ -17,8 +21,7 @@ from ocrcli.verification.first_use import check_first_use
 
 def load_reader(checkpoint: Checkpoint, options: Options, observer: Observer) -> Reader:
     family = checkpoint.card.family
-    placement = choose_placement(options.device, options.dtype)
-    require_memory(placement, checkpoint.name, _needed_gb(checkpoint, placement, options.engine))
+    placement = fitting_placement(checkpoint, options)
     folder = checkpoint.fetch(observer)
     observer.loading(checkpoint.name)
     with explain_load_failure(folder), explain_out_of_memory(placement.device):
@@ -27,17 +30,36 @@ def load_reader(checkpoint: Checkpoint, options: Options, observer: Observer) ->
 
             return ReferenceReader(family, folder, placement)
         model = import_module(f"ocrcli.models.{family}").load(folder, placement)
-        reader = NativeReader(model, drafts=not options.no_drafts)
+        reader = NativeReader(
+            model, not options.no_drafts, int(_working_gb(checkpoint.card, placement) * 1e9)
+        )
     if not options.no_verify:
         check_first_use(reader, checkpoint, folder, str(placement), observer)
     return reader
 
 
+def fitting_placement(checkpoint: Checkpoint, options: Options) -> Placement:
+    placement = choose_placement(options.device, options.dtype)
+    # An older card has no bfloat16 and gets float32. Where that does not fit, float16 is better than
+    # nothing: an overflow fails its page, and does not pass in silence.
+    may_narrow = (
+        options.dtype == "auto" and placement.device.type == "cuda" and placement.dtype == torch.float32
+    )
+    if may_narrow and free_bytes(placement.device) / 1e9 < _needed_gb(checkpoint, placement, options.engine):
+        placement = replace(placement, dtype=torch.float16)
+    require_memory(placement.device, checkpoint.name, _needed_gb(checkpoint, placement, options.engine))
+    return placement
+
+
+def _working_gb(card: Card, placement: Placement) -> float:
+    return card.working_gb * placement.dtype.itemsize / 2
+
+
 def _needed_gb(checkpoint: Checkpoint, placement: Placement, engine: str) -> float:
     card = checkpoint.card
-    weights_gb = published_gb = card.repository.download_mb / 1000
+    weights_gb = card.repository.download_mb / 1000
     if folder := checkpoint.local_folder:  # which may hold a smaller model of the family
         on_disk = sum(path.stat().st_size for path in weight_files(folder) if path.exists())
-        weights_gb = min(on_disk / 1e9, published_gb)
+        weights_gb = min(on_disk / 1e9, weights_gb)
     width = bytes_per_weight(placement) if engine == "native" else placement.dtype.itemsize
-    return card.memory_gb - published_gb + weights_gb * width / 2
+    return weights_gb * width / 2 + _working_gb(card, placement)

@@ -25,9 +25,9 @@ class _Ticket:
 
 
 class NativeReader:
-    def __init__(self, model: Model, drafts: bool) -> None:
+    def __init__(self, model: Model, drafts: bool, working_bytes: int) -> None:
         self._model = model
-        self._engine = Engine(model.decoder, size_scheduler(model.decoder), drafts)
+        self._engine = Engine(model.decoder, size_scheduler(model.decoder, working_bytes), drafts)
         self._vision = VisionQueue(model)
         self._resizer = ThreadPoolExecutor(1, thread_name_prefix="resize")
         self._preparing: deque[tuple[_Ticket, Future[Prompt]]] = deque()

@@ -15,8 +15,9 @@ from transformers.models.glm46v.image_processing_pil_glm46v import Glm46VImagePr
 from transformers.models.paddleocr_vl.image_processing_pil_paddleocr_vl import PaddleOCRVLImageProcessorPil
 
 from ocrcli.engine.device import Placement
-from ocrcli.models.settings import Settings
-from ocrcli.models.vocabulary import chat_template, conversation, expand_placeholder
+from ocrcli.models import glm_ocr
+from ocrcli.models.settings import Settings, read_json
+from ocrcli.models.vocabulary import Vocabulary, chat_template, conversation, expand_placeholder
 from ocrcli.pretrained import load_network
 from ocrcli.readers.reference.recipe import Recipe
 
@@ -52,3 +53,8 @@ class PaddleRecipe(PatchRecipe):
 
 class GlmRecipe(PatchRecipe):
     processor_class = Glm46VImageProcessorPil
+
+    def __init__(self, folder: Path, placement: Placement) -> None:
+        super().__init__(folder, placement)
+        stops = glm_ocr.stop_ids(read_json(folder / "config.json"), Vocabulary(folder))
+        self.model.generation_config.eos_token_id = sorted(stops)
