@@ -2,7 +2,7 @@
 
     python benchmarks/large_models.py [MODEL...]
 
-It needs 7 GB of disk, and 16 GB of memory for transformers to hold DeepSeek-OCR in float32.
+It needs 7 GB of disk. transformers takes up to 25 GB of memory to load DeepSeek-OCR in float32.
 """
 
 import sys

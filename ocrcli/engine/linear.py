@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from ocrcli.engine.device import CPU_FLOAT32, Placement
+from ocrcli.engine.memory import return_freed_memory
 
 # Packing slows down once a matrix outgrows the processor's cache, so a vocabulary goes in parts.
 _ROWS_PER_PART = 16384
@@ -18,6 +19,8 @@ _ROWS_PER_PART = 16384
 
 def make_linear(weight: Tensor, bias: Tensor | None, placement: Placement) -> nn.Module:
     """`weight` and `bias` are as the checkpoint stores them."""
+    if placement.device.type == "cpu":
+        return_freed_memory()
     if placement == CPU_FLOAT32 and _can_pack() and _fits_float16(weight):
         return PackedLinear(weight, bias)
     return DenseLinear(weight, bias, placement)

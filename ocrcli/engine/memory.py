@@ -1,7 +1,9 @@
 """How much memory a device has left, and what to say when that is too little."""
 
+import ctypes
 import errno
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +14,7 @@ import torch
 from ocrcli.errors import ModelError
 
 _CGROUP = Path("/sys/fs/cgroup")
+_TRIM = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
 
 
 def free_bytes(device: torch.device) -> int:
@@ -24,6 +27,12 @@ def free_bytes(device: torch.device) -> int:
         if limit_file.exists() and (limit := limit_file.read_text().strip()).isdigit():
             return min(available, int(limit) - psutil.Process().memory_info().rss)
     return available
+
+
+def return_freed_memory() -> None:
+    """glibc keeps the holes that loading leaves between a model's weights, which come to a second copy."""
+    if _TRIM:
+        _TRIM(0)
 
 
 def require_memory(device: torch.device, model: str, needed_gb: float) -> None:
