@@ -86,7 +86,7 @@ def download(
 
 def _explain(error: Exception, name: str) -> str:
     if constants.HF_HUB_OFFLINE:
-        return "HF_HUB_OFFLINE is set. Unset it for one `ocr models pull`, or give --model a local folder."
+        return "HF_HUB_OFFLINE is set. Unset it for one `ocr models pull`, or use a local folder."
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EACCES, errno.EROFS, errno.ENOTDIR):
         return f"{first_line(error)} in {constants.HF_HUB_CACHE}. Set HF_HOME to a writable folder with room."
     refusal = error if isinstance(error, errors.HfHubHTTPError) else error.__cause__
