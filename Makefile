@@ -7,7 +7,7 @@ BIN := .venv/bin
 .PHONY: demo test lint examples clean
 
 demo: .venv/installed
-	$(BIN)/ocr run examples/scan.pdf
+	$(BIN)/ocr run examples/scan.pdf -m granite-docling
 	@cat output/scan.md
 
 # Small networks leave a second thread idle, so two processes of one thread each are quicker.
@@ -20,7 +20,7 @@ lint: .venv/installed
 	$(BIN)/mypy
 
 examples: .venv/installed
-	$(BIN)/ocr run examples/scan.pdf -o examples/output -f md -f json
+	$(BIN)/ocr run examples/scan.pdf -m granite-docling -o examples/output -f md -f json
 
 clean:
 	rm -rf .venv build dist *.egg-info

@@ -56,7 +56,7 @@ def show_whole(card: Card, image: Image.Image, frame: Box, task: str, resolution
 def show_crop(card: Card, crop: Image.Image, frame: Box, task: str, resolution: str | None) -> Showing:
     """A model that has known text only on pages gets it at the top of a white sheet of whole tiles.
 
-    Blown up to a page's size, or alone in a strip, a line is repeated or misread more often than not.
+    Scaled up to fill its tiles, or centred in them, a short line is often repeated or misread.
     """
     if not (card.sheet_tile and task == "text"):
         return show_whole(card, crop, frame, task, resolution)
