@@ -1,5 +1,6 @@
 """Boxes: left, top, right, bottom."""
 
+import math
 from collections.abc import Iterable
 
 from ocrcli.document import Box
@@ -24,6 +25,20 @@ def share_inside(inner: Box, outer: Box) -> float:
 
 def scaled(box: Box, across: float, down: float) -> Box:
     return (box[0] * across, box[1] * down, box[2] * across, box[3] * down)
+
+
+def around_points(numbers: Iterable[str], scale: int, width: float, height: float) -> Box:
+    """The box around points that a model wrote as x, y, x, y..., from 0 to `scale` across the image."""
+    shares = [min(max(int(number), 0), scale) / scale for number in numbers]
+    xs, ys = shares[::2], shares[1::2]
+    return rounded(scaled((min(xs), min(ys), max(xs), max(ys)), width, height))
+
+
+def whole_pixels(box: Box, width: int, height: int) -> tuple[int, int, int, int]:
+    """Those of a picture that the box touches, and at least one."""
+    left, top = min(int(box[0]), width - 1), min(int(box[1]), height - 1)
+    right, bottom = max(math.ceil(box[2]), left + 1), max(math.ceil(box[3]), top + 1)
+    return (left, top, min(right, width), min(bottom, height))
 
 
 def rounded(box: Box) -> Box:

@@ -2,7 +2,7 @@
 
 import re
 
-from ocrcli.checks.margins import in_margin
+from ocrcli.checks.margins import FURNITURE, in_margin
 from ocrcli.document import Block, Box, Page
 from ocrcli.geometry import area, intersection, rounded, union
 from ocrcli.layout.regions import Region
@@ -25,7 +25,7 @@ def region_blocks(region: Region, box: Box, frame: Box, read: list[Block], page:
     # To a model that reads pages, a lone line looks like a running head, and a crop's edge like a margin.
     read = [block for block in read if block.content.strip()]
     for block in read:
-        block.type = "text" if block.type in ("header", "footer", "figure") else block.type
+        block.type = "text" if block.type in (*FURNITURE, "figure") else block.type
         left, top, right, bottom = block.bbox
         placed = intersection((frame[0] + left, frame[1] + top, frame[0] + right, frame[1] + bottom), box)
         block.bbox = rounded(placed) if area(placed) and len(read) > 1 else box

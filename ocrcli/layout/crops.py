@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageFilter, ImageOps
 
 from ocrcli.document import Box
-from ocrcli.geometry import area, intersection, scaled
+from ocrcli.geometry import area, intersection, scaled, whole_pixels
 from ocrcli.layout.regions import Region
 
 # The models refuse an image 200 times as long as it is wide, as one line across a large page can be.
@@ -16,8 +16,8 @@ _INK = 200
 
 def cut_region(page: Image.Image, region: Region, regions: list[Region]) -> tuple[Image.Image, Box]:
     """The crop, and the part of the page that it stands for, which padding may take past the edge."""
-    left, top = min(int(region.box[0]), page.width - 1), min(int(region.box[1]), page.height - 1)
-    box = (left, top, max(math.ceil(region.box[2]), left + 1), max(math.ceil(region.box[3]), top + 1))
+    box = whole_pixels(region.box, *page.size)
+    left, top = box[:2]
     crop = page.crop(box)
     if (foreign := _foreign_cells(region, regions)) is not None:
         cells = scaled(box, foreign.width / page.width, foreign.height / page.height)

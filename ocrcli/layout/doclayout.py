@@ -16,6 +16,7 @@ from ocrcli.errors import ModelError
 from ocrcli.geometry import intersection, scaled
 from ocrcli.layout.filtering import filter_regions
 from ocrcli.layout.regions import DOCLAYOUT_LABELS, Region
+from ocrcli.models.vision import to_bytes
 from ocrcli.pretrained import load_network
 
 _SIDE = 800
@@ -45,7 +46,7 @@ class DocLayout:
 
 def to_input(image: Image) -> Tensor:
     """Squashed to a square without antialiasing, as in its training. Pillow cannot turn that off."""
-    pixels = torch.from_numpy(np.array(image)).permute(2, 0, 1)[None].float()
+    pixels = to_bytes(image).permute(2, 0, 1)[None].float()
     square = torch.nn.functional.interpolate(pixels, (_SIDE, _SIDE), mode="bicubic")
     return square.clamp_(0, 255).round_().div_(255)
 

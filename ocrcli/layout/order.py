@@ -1,5 +1,6 @@
 """Reading order from boxes alone: columns from left to right, under whatever spans them."""
 
+from ocrcli.checks.margins import FURNITURE
 from ocrcli.layout.regions import Region
 
 _X, _Y = 0, 1
@@ -9,7 +10,7 @@ _SLACK = 2
 
 def reading_order(regions: list[Region]) -> list[Region]:
     headers, footers = ([r for r in regions if r.block_type == kind] for kind in ("header", "footer"))
-    body = [region for region in regions if region.block_type not in ("header", "footer")]
+    body = [region for region in regions if region.block_type not in FURNITURE]
     return [region for part in (headers, body, footers) for region in _ordered(part)]
 
 

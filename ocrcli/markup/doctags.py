@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ocrcli.document import Block, Box
+from ocrcli.geometry import around_points
 from ocrcli.markup import otsl
 from ocrcli.markup.latex import display_formula, join_scripts
 from ocrcli.markup.lists import split_markers
@@ -150,10 +151,7 @@ def _is_markup(tag: re.Match[str], inside: _Element) -> bool:
 def _box(locs: list[str], width: float, height: float) -> Box:
     if len(locs) < 4:
         return (0.0, 0.0, width, height)
-    x0, y0, x1, y1 = (min(int(loc), _SCALE) / _SCALE for loc in locs[:4])
-    left, right = sorted((round(x0 * width, 2), round(x1 * width, 2)))
-    top, bottom = sorted((round(y0 * height, 2), round(y1 * height, 2)))
-    return (left, top, right, bottom)
+    return around_points(locs[:4], _SCALE, width, height)
 
 
 def _refine(block: Block, element: _Element, body: str) -> list[Block]:

@@ -6,7 +6,7 @@ A page can make the model write anything, so nothing in a reply is evaluated: bo
 import re
 
 from ocrcli.document import Block, Box
-from ocrcli.geometry import union
+from ocrcli.geometry import area, around_points, union
 from ocrcli.markup.labels import apply_label
 from ocrcli.markup.prose import parse_formula, parse_prose
 from ocrcli.readers.base import Reply
@@ -80,11 +80,5 @@ def _holds_words(header: re.Match[str], is_alone: bool) -> bool:
 
 def _boxes(source: str, width: float, height: float) -> list[Box]:
     """On a scale over the original image, not the padded square. Those with no area are left out."""
-    boxes: list[Box] = []
-    for numbers in _BOX.findall(source):
-        x0, y0, x1, y1 = (min(max(int(number), 0), _SCALE) / _SCALE for number in numbers)
-        left, right = sorted((round(x0 * width, 2), round(x1 * width, 2)))
-        top, bottom = sorted((round(y0 * height, 2), round(y1 * height, 2)))
-        if left < right and top < bottom:
-            boxes.append((left, top, right, bottom))
-    return boxes
+    boxes = (around_points(numbers, _SCALE, width, height) for numbers in _BOX.findall(source))
+    return [box for box in boxes if area(box)]

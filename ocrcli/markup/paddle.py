@@ -3,6 +3,7 @@
 import re
 
 from ocrcli.document import Block, Box
+from ocrcli.geometry import around_points
 from ocrcli.markup import otsl, pipe_tables
 from ocrcli.markup.inline import plain_line
 from ocrcli.markup.prose import parse_formula, parse_prose, table_block
@@ -48,6 +49,4 @@ def _spotted(reply: Reply, width: float, height: float) -> list[Block]:
 def _around(locs: list[str], width: float, height: float) -> Box:
     if len(locs) < 8:
         return (0.0, 0.0, width, height)
-    shares = [min(int(loc), _SCALE) / _SCALE for loc in locs]
-    xs, ys = [round(x * width, 2) for x in shares[::2]], [round(y * height, 2) for y in shares[1::2]]
-    return (min(xs), min(ys), max(xs), max(ys))
+    return around_points(locs, _SCALE, width, height)

@@ -21,7 +21,7 @@ class Reply:
     error: str | None = None
     overruled: int = 0  # tokens that the model wanted and its rule against loops barred
 
-    @property
+    @cached_property
     def text(self) -> str:
         return "".join(self.pieces)
 

@@ -1,12 +1,12 @@
 """Cuts figures out of their pages."""
 
 import io
-import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from ocrcli.document import Block, Page
+from ocrcli.geometry import scaled, whole_pixels
 from ocrcli.sources.base import Picture
 
 _FOLDER_SUFFIX = "_figures"
@@ -22,12 +22,8 @@ def cut_figures(page: Page, picture: Picture, stem: str) -> Iterator[tuple[Block
     image = picture.image
     across, down = image.width / page.width, image.height / page.height
     for index, block in enumerate(figures_of(page), start=1):
-        left = min(int(block.bbox[0] * across), image.width - 1)
-        top = min(int(block.bbox[1] * down), image.height - 1)
-        right = min(max(math.ceil(block.bbox[2] * across), left + 1), image.width)
-        bottom = min(max(math.ceil(block.bbox[3] * down), top + 1), image.height)
         png = io.BytesIO()
-        image.crop((left, top, right, bottom)).save(png, "PNG")
+        image.crop(whole_pixels(scaled(block.bbox, across, down), *image.size)).save(png, "PNG")
         yield block, f"{stem}{_FOLDER_SUFFIX}/page-{page.number}-figure-{index}.png", png.getvalue()
 
 
