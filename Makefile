@@ -23,9 +23,9 @@ examples: .venv/installed
 	$(BIN)/ocr run examples/scan.pdf -m granite-docling -o examples/output -f md -f json
 
 clean:
-	rm -rf .venv build dist *.egg-info
+	rm -rf .venv build dist *.egg-info ocrcli/engine/cpu/*.so
 
-.venv/installed: pyproject.toml
+.venv/installed: pyproject.toml setup.py $(wildcard ocrcli/engine/cpu/*.[ch])
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Name one, as in: make demo PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install '$(TORCH)' -e '.[dev]'

@@ -20,7 +20,7 @@ from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from ocrcli.engine.attention import PromptAttention
+from ocrcli.engine.attention import CausalAttention
 from ocrcli.engine.cache import bytes_per_token
 from ocrcli.engine.device import Placement
 from ocrcli.models.glm_ocr import GlmOcr
@@ -51,7 +51,7 @@ class LiveBytes(TorchDispatchMode):
         return result
 
 
-class _NoCache(PromptAttention):
+class _NoCache(CausalAttention):
     """The cache is counted apart."""
 
     def __init__(self, config: Any, tokens: int) -> None:

@@ -7,11 +7,10 @@ It needs 7 GB of disk. transformers takes up to 25 GB of memory to load DeepSeek
 
 import sys
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 from runs import EXAMPLES, describe_machine, measure, run_ocr
+from timing import apart
 
 from ocrcli.cards import all_cards
 
@@ -38,8 +37,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             # In another process, because a child's peak memory starts from its parent's.
-            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-                pool.submit(write, model, folder).result()
+            apart(write, model, folder)
             size = sum(path.stat().st_size for path in folder.glob("model/*.safetensors")) / 1e9
             _, loading = measure(
                 [sys.executable, "-c", _LOAD, all_cards()[model].family, str(folder / "model")]

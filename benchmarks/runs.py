@@ -10,18 +10,33 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
+from timing import apart
+
 REPOSITORY = Path(__file__).resolve().parent.parent
 # Other people's documents, which are not part of the repository. Without them, pass your own.
 CORPUS = REPOSITORY.parent / "shared" / "corpus"
 DENSE_PAGE = CORPUS / "pages/olmocr-bench/pdfs/olmo2-pg4.pdf"
 EXAMPLES = REPOSITORY / "examples"
+BORN_DIGITAL = [
+    DENSE_PAGE,
+    CORPUS / "pages/olmocr-bench/pdfs/earnings.pdf",
+    CORPUS / "awkward/multicolumn.pdf",
+    CORPUS / "model-outputs/deepseek-ocr/2305.03393v1-pg9.pdf",
+]
+# And four scans, of which one has an old OCR layer.
+EIGHT_PAGES = [
+    *BORN_DIGITAL,
+    CORPUS / "pages/scans/8087_054.3B.tif",
+    CORPUS / "awkward/ccitt.pdf",
+    CORPUS / "pages/olmocr-bench/pdfs/small_page_size.pdf",
+    EXAMPLES / "scan.pdf",
+]
 
 
 @dataclass(frozen=True)
 class Run:
     seconds: float
     peak_gb: float
-    steps: int
     token_ids: dict[str, list[int]]  # by file name
 
     @property
@@ -51,7 +66,6 @@ def run_ocr(files: list[Path], *flags: str) -> Run:
     return Run(
         seconds,
         peak_gb,
-        sum(document["stats"]["decode_steps"] for document in documents),
         {name: [token for reply in raw for token in reply["token_ids"]] for name, raw in replies.items()},
     )
 
@@ -62,5 +76,13 @@ def prepare() -> None:
     describe_machine()
 
 
-def describe_machine() -> None:
-    print(f"{os.cpu_count()} CPUs, torch {version('torch')}, transformers {version('transformers')}, float32")
+def describe_machine(device: str = "cpu", dtype: str = "float32") -> None:
+    card = f" and {apart(_card_name, device)}" if device.startswith("cuda") else ""
+    libraries = f"torch {version('torch')}, transformers {version('transformers')}"
+    print(f"{os.cpu_count()} CPUs{card}, {libraries}, {dtype}")
+
+
+def _card_name(device: str) -> str:
+    import torch
+
+    return torch.cuda.get_device_name(device)

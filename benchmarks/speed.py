@@ -1,51 +1,64 @@
-"""Times one page through our engine and through transformers: whole processes, one after the other.
+"""Times our engine beside transformers, on a CPU or a GPU. Exits with 1 if float32 tokens differ.
 
-Exits with 1 if their tokens differ.
+python benchmarks/speed.py [FILE...]           Granite-Docling's real weights, on first pages
+python benchmarks/speed.py --case scan|pdf|eight   the same on the pages that the docs use
+python benchmarks/speed.py --random MODEL      any model at full size, with random weights
 """
 
 import argparse
+import shutil
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
-import pymupdf
-from runs import DENSE_PAGE, EXAMPLES, prepare, run_ocr
-
-CONTENDERS = {
-    "transformers": ["--engine", "transformers"],
-    "ocr": [],
-    "ocr --no-drafts": ["--no-drafts"],
-}
+from runs import DENSE_PAGE, EIGHT_PAGES, EXAMPLES, describe_machine
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    default = DENSE_PAGE if DENSE_PAGE.exists() else EXAMPLES / "scan.pdf"
-    parser.add_argument("page", nargs="?", type=Path, default=default, help="a PDF or an image")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("files", nargs="*", type=Path, help="read together, by one process")
+    parser.add_argument("--case", choices=["scan", "pdf", "eight"])
+    parser.add_argument("--model", default="granite-docling", help="whose real weights to use")
+    parser.add_argument("--random", metavar="MODEL")
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--dtype", default="float32")
+    parser.add_argument("--batches", type=int, nargs="+", default=[1, 8], help="with --random")
+    parser.add_argument("--tokens", type=int, default=128, help="a reply, with --random")
     arguments = parser.parse_args()
+    if arguments.case and not DENSE_PAGE.exists():
+        parser.error(f"--case needs {DENSE_PAGE} and its neighbours. Name files of your own.")
 
-    prepare()
+    describe_machine(arguments.device, arguments.dtype)
+    is_same = _random(arguments) if arguments.random else _real(arguments)
+    return 0 if is_same or arguments.dtype != "float32" else 1
+
+
+def _real(arguments: argparse.Namespace) -> bool:
+    from real_runs import as_scan, compare
+
+    options = {"model": arguments.model, "device": arguments.device, "dtype": arguments.dtype}
+    contenders: dict[str, dict[str, Any]] = {"transformers": {"engine": "transformers"}, "`ocr`": {}}
+    if arguments.case != "pdf" and shutil.which("tesseract"):
+        contenders["`ocr` with Tesseract"] = {"tesseract": True}
+    contenders["`ocr --no-drafts`"] = {"no_drafts": True}
     with tempfile.TemporaryDirectory() as folder:
-        picture = arguments.page
-        if picture.suffix.lower() == ".pdf":
-            picture = Path(folder, "page.png")
-            with pymupdf.open(arguments.page) as pdf:
-                pdf[0].get_pixmap(dpi=200).save(picture)
-        print(f"{arguments.page.name} as a picture, on {arguments.device}\n")
-        print(f"{'':16}{'seconds':>9}{'speed':>8}{'peak GB':>9}{'tokens':>8}{'steps':>7}  same tokens")
-        reference, all_same = None, True
-        for name, flags in CONTENDERS.items():
-            run = run_ocr([picture], "--device", arguments.device, *flags)
-            reference = reference or run
-            same = run.token_ids == reference.token_ids
-            all_same &= same
-            print(
-                f"{name:16}{run.seconds:9.1f}{reference.seconds / run.seconds:7.2f}x{run.peak_gb:9.2f}"
-                f"{run.tokens:8}{run.steps:7}  {'yes' if same else 'NO'}",
-                flush=True,
-            )
-    return 0 if all_same else 1
+        files = {"pdf": [DENSE_PAGE], "eight": EIGHT_PAGES}.get(arguments.case, arguments.files)
+        if arguments.case == "scan":
+            files = [as_scan(DENSE_PAGE, Path(folder))]
+        return compare(files or [EXAMPLES / "scan.pdf"], options, contenders)
+
+
+def _random(arguments: argparse.Namespace) -> bool:
+    from random_runs import PAGE, PARAGRAPH, Job, compare, random_checkpoint
+
+    with random_checkpoint(arguments.random) as (card, folder):
+        size = PAGE if card.layout == "none" else PARAGRAPH
+        jobs = [
+            Job(card, folder, arguments.device, arguments.dtype, size, batch, batch, arguments.tokens)
+            for batch in arguments.batches
+        ]
+        return compare(jobs, jobs)
 
 
 if __name__ == "__main__":

@@ -1,12 +1,12 @@
 """The language decoder that every model family shares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import torch
 from torch import Tensor, nn
 
-from ocrcli.engine.linear import make_linear
+from ocrcli.engine.linear import has_int8_kernel, make_linear
 from ocrcli.models.feed_forward import ExpertsConfig, GatedNetwork, MixtureOfExperts
 from ocrcli.models.norms import RmsNorm
 from ocrcli.models.rope import Rotary, neighbours_to_halves, rotate
@@ -40,6 +40,18 @@ class Attention(Protocol):
 
         Both are [rows, tokens, heads, head_dim], the key heads before the value heads.
         The result is [rows, tokens, heads * head_dim].
+        """
+
+
+class Lookahead(Protocol):
+    """A layer that guesses the token after the next. It keeps its keys in one more layer of the cache."""
+
+    def __call__(
+        self, following: Tensor, states: Tensor, cos: Tensor, sin: Tensor, attend: Attention
+    ) -> Tensor:
+        """What the decoder's head turns into the guess.
+
+        `states` are the decoder's, after its last norm, and `following` embeds the token after each.
         """
 
 
@@ -83,10 +95,12 @@ class Decoder(nn.Module):
         # Kept as stored: widening the rows that are looked up gives the same numbers in half the memory.
         self.table = nn.Parameter(table.to(self.placement.device), requires_grad=False)
         self.rotary = Rotary(config.head_dim, config.rope_theta, config.mrope_sections, self.placement.device)
-        self.layers = (weights / "layers").layers(config.layers, lambda w, i: DecoderLayer(w, i, config))
+        layers = replace(weights / "layers", quantise=True)
+        self.layers = layers.layers(config.layers, lambda w, i: DecoderLayer(w, i, config))
         self.norm = RmsNorm(weights / "norm", config.hidden, config.norm_eps)
         head_weight = self.table if head is None else head.stored("weight", config.vocabulary, config.hidden)
-        self.head = make_linear(head_weight, None, self.placement)
+        # The head is a third of what a step reads. Through bitsandbytes it would only be slower.
+        self.head = make_linear(head_weight, None, self.placement, quantise=has_int8_kernel(self.placement))
 
     def embed(self, token_ids: Tensor) -> Tensor:
         return nn.functional.embedding(token_ids, self.table).to(self.placement.dtype)
@@ -110,4 +124,4 @@ def _fused_qkv(weights: Weights, config: DecoderConfig) -> nn.Module:
         return weights.linear(config.hidden, outputs, config.qkv_bias)
     q, k, v = (weights.stored(f"{name}.weight", rows, config.hidden) for name, rows in outputs.items())
     q, k = neighbours_to_halves(q, config.head_dim), neighbours_to_halves(k, config.head_dim)
-    return make_linear(torch.cat([q, k, v]), None, weights.placement)
+    return make_linear(torch.cat([q, k, v]), None, weights.placement, weights.quantise)

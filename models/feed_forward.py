@@ -1,10 +1,13 @@
 """The decoder's feed-forward parts: one gated network, or a routed mixture of them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 
+from ocrcli.engine import cpu
+from ocrcli.engine.experts import make_experts
 from ocrcli.models.weights import Weights
 
 
@@ -26,8 +29,14 @@ class GatedNetwork(nn.Module):
         self.down = weights.linear(width, {"down_proj": hidden}, bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        gate, up = self.gate_up(x).chunk(2, dim=-1)
-        return self.down(nn.functional.silu(gate).mul_(up))
+        return self.down(_gated(self.gate_up(x)))
+
+
+def _gated(gate_up: Tensor) -> Tensor:
+    if cpu.serves(gate_up):
+        return cpu.gate(gate_up)
+    gate, up = gate_up.chunk(2, dim=-1)
+    return nn.functional.silu(gate).mul_(up)
 
 
 class MixtureOfExperts(nn.Module):
@@ -37,11 +46,11 @@ class MixtureOfExperts(nn.Module):
         # Routing stays in float32: a rounded score picks another expert.
         router = weights.stored("gate.weight", config.count, hidden)
         self.router = nn.Parameter(router.to(weights.placement.device, torch.float32), requires_grad=False)
-        experts = weights / "experts"
-        if "gate_up_proj" in experts:
-            experts = _unstacked(experts, hidden, config)
-        self.experts = nn.ModuleList(
-            GatedNetwork(experts / str(index), hidden, config.width) for index in range(config.count)
+        experts, placement = weights / "experts", weights.placement
+        gate_up = _expert_weights(experts, config.count, ("gate", "up"), config.width, hidden)
+        self.gate_up = make_experts(gate_up, placement)
+        self.down = make_experts(
+            _expert_weights(experts, config.count, ("down",), hidden, config.width), placement
         )
         self.shared = GatedNetwork(weights / "shared_experts", hidden, config.shared_width)
 
@@ -49,22 +58,20 @@ class MixtureOfExperts(nn.Module):
         tokens = x.flatten(0, -2)
         # The chosen experts' shares are used as they are, not scaled to add up to one.
         shares, choices = (tokens.float() @ self.router.T).softmax(dim=-1).topk(self.per_token)
-        shares, choices = shares.flatten(), choices.flatten()
-        counts = choices.bincount(minlength=len(self.experts)).tolist()
-        total = torch.zeros_like(tokens, dtype=torch.float32)
-        for expert, picks in zip(self.experts, choices.argsort().split(counts), strict=True):
-            if len(picks):
-                rows = picks // self.per_token
-                total.index_add_(0, rows, expert(tokens[rows]) * shares[picks, None])
-        return total.to(x.dtype).view_as(x) + self.shared(x)
+        # Sorted and searched, where counting would make the host wait for the device.
+        experts, order = choices.flatten().sort()
+        bounds = torch.searchsorted(experts, torch.arange(len(self.router) + 1, device=x.device))
+        results = self.down(_gated(self.gate_up(tokens[order // self.per_token], bounds)), bounds)
+        by_token = torch.empty_like(results).index_copy_(0, order, results).unflatten(0, shares.shape)
+        return (by_token * shares[..., None]).sum(dim=1).to(x.dtype).view_as(x) + self.shared(x)
 
 
-def _unstacked(weights: Weights, hidden: int, config: ExpertsConfig) -> Weights:
-    """transformers can save all of a layer's experts in two tensors."""
-    shapes = {"gate_up_proj": (2 * config.width, hidden), "down_proj": (hidden, config.width)}
-    loaders = {
-        f"{index}.{name}.weight": expert.clone
-        for name, shape in shapes.items()
-        for index, expert in enumerate(weights.stored(name, config.count, *shape))
-    }
-    return Weights(loaders, weights.placement)
+def _expert_weights(
+    weights: Weights, count: int, parts: tuple[str, ...], rows: int, inputs: int
+) -> Iterator[Tensor]:
+    stacked = f"{'_'.join(parts)}_proj"
+    if stacked in weights:  # transformers can save all of a layer's experts in two tensors
+        yield from weights.stored(stacked, count, len(parts) * rows, inputs)
+        return
+    for index in range(count):
+        yield torch.cat([weights.stored(f"{index}.{part}_proj.weight", rows, inputs) for part in parts])

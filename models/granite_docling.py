@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-import torch
 from PIL import Image
 from torch import Tensor
 
@@ -14,7 +13,8 @@ from ocrcli.models.base import Prompt
 from ocrcli.models.decoder import Decoder
 from ocrcli.models.settings import Settings, decoder_config, image_settings, read_json
 from ocrcli.models.siglip import Siglip
-from ocrcli.models.vision import Normaliser, tile_batches, to_tiles
+from ocrcli.models.tiles import TileEncoder, tiled_prompt, to_tiles
+from ocrcli.models.vision import Normaliser
 from ocrcli.models.vocabulary import ChatVocabulary
 from ocrcli.models.weights import Weights
 
@@ -32,7 +32,7 @@ def load(folder: Path, placement: Placement) -> "GraniteDocling":
 
 
 class GraniteDocling:
-    repeat_rule = None
+    repeat_rule = lookahead = None
 
     def __init__(
         self, config: Settings, image: Settings, vocabulary: ChatVocabulary, weights: Weights
@@ -51,6 +51,7 @@ class GraniteDocling:
         self.projector = weights.linear(
             self.vision.hidden * self._shuffle**2, {"model.connector.modality_projection.proj": text.hidden}
         )
+        self._tiles = TileEncoder(self.normalise, weights.placement)
         tied = config.get("tie_word_embeddings") and "lm_head.weight" not in weights
         self.decoder = Decoder(weights / "model.text_model", text, None if tied else weights / "lm_head")
         weights.check_all_used()
@@ -77,15 +78,17 @@ class GraniteDocling:
         layout += f"{_BORDER}<global-img>{placeholders}{_BORDER}"
 
         token_ids = self.vocabulary.encode(self.vocabulary.chat(instruction).replace(_IMAGE, layout, 1))
-        return Prompt(token_ids, (torch.cat([to_tiles(view, tile).flatten(0, 1) for view in views]),))
+        return tiled_prompt(token_ids, [to_tiles(view, tile) for view in views])
 
-    def encode(self, prompts: Sequence[Prompt]) -> Iterator[Tensor]:
+    def encode(self, prompts: Sequence[Prompt], room: int = 0) -> Iterator[Tensor]:
+        return self._tiles.encode(prompts, room, self._encode_tiles)
+
+    def _encode_tiles(self, tiles: Tensor) -> Tensor:
         side, shuffle, patch = self._tokens_per_side, self._shuffle, self.vision.patch
-        for tiles in tile_batches(torch.cat([prompt.views[0] for prompt in prompts]), self.decoder.placement):
-            patches = self.normalise(tiles).unfold(1, patch, patch).unfold(2, patch, patch)
-            x = self.vision(patches.flatten(3).flatten(1, 2), self.vision.positions)
-            squares = x.view(len(tiles), side, shuffle, side, -1).transpose(2, 3)
-            yield self.projector(squares.reshape(len(tiles) * side * side, -1))
+        patches = tiles.unfold(1, patch, patch).unfold(2, patch, patch)
+        x = self.vision(patches.flatten(3).flatten(1, 2), self.vision.positions)
+        squares = x.view(len(tiles), side, shuffle, side, -1).transpose(2, 3)
+        return self.projector(squares.reshape(len(tiles), side * side, -1))
 
 
 def scale_long_side(width: int, height: int, long_side: int) -> tuple[int, int]:

@@ -37,7 +37,7 @@ def load(folder: Path, placement: Placement) -> "PaddleOcrVl":
 
 
 class PaddleOcrVl:
-    repeat_rule = None
+    repeat_rule = lookahead = None
 
     def __init__(
         self, config: Settings, image: Settings, vocabulary: ChatVocabulary, weights: Weights
@@ -77,7 +77,7 @@ class PaddleOcrVl:
             token_ids, self.image_token_id, image.resize(size, Image.Resampling.BICUBIC), block
         )
 
-    def encode(self, prompts: Sequence[Prompt]) -> Iterator[Tensor]:
+    def encode(self, prompts: Sequence[Prompt], room: int = 0) -> Iterator[Tensor]:
         vision = self.vision
         pack = Pack(prompts, self.normalise, vision.patch, self._merge, vision.hidden // vision.heads)
         x = vision(pack.patches, pack.lay_out([self._positions(grid) for grid in pack.grids]), pack.attend)

@@ -11,6 +11,7 @@ import torch
 from PIL import Image
 from torch import Tensor
 
+from ocrcli.engine.transfer import upload
 from ocrcli.models.base import Prompt
 from ocrcli.models.rope import rotate
 from ocrcli.models.vision import Normaliser, attend_all, to_bytes
@@ -61,7 +62,8 @@ class Pack:
 
         places = self.lay_out(
             [torch.cartesian_prod(*map(torch.arange, grid)).view(*grid, 2) for grid in self.grids]
-        ).to(self.patches.device)
+        )
+        places = upload(places, self.patches.device)
         steps = torch.arange(head_dim // 4, device=places.device) / (head_dim // 4)
         # The first half of the angles follows the row, and the second half the column.
         angles = (places[:, :, None] * (1.0 / _ROPE_THETA**steps)).view(len(places), 1, -1)

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from ocrcli.engine import cpu
+
 
 class Rotary(nn.Module):
     frequencies: Tensor
@@ -27,6 +29,8 @@ class Rotary(nn.Module):
 
 def rotate(heads: Tensor, cos: Tensor, sin: Tensor) -> None:
     """Turn [rows, tokens, heads, head_dim] in place, pairing each head's first half with its second."""
+    if cpu.serves(heads) and heads.shape[:-2] == cos.shape[:-2]:
+        return cpu.rotate(heads, cos, sin)
     partners = heads.roll(heads.shape[-1] // 2, dims=-1)
     heads.mul_(cos).addcmul_(partners, sin)
 

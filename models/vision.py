@@ -1,6 +1,5 @@
 """Parts that the vision towers share."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -9,7 +8,9 @@ import torch
 from PIL.Image import Image
 from torch import Tensor, nn
 
+from ocrcli.engine import cpu
 from ocrcli.engine.device import Placement
+from ocrcli.engine.transfer import upload_alongside
 from ocrcli.models.norms import LayerNorm
 from ocrcli.models.weights import Weights
 
@@ -24,16 +25,6 @@ def to_bytes(image: Image) -> Tensor:
     return torch.from_numpy(np.array(image))
 
 
-def to_tiles(image: Image, side: int) -> Tensor:
-    """[rows, columns, side, side, 3]."""
-    return to_bytes(image).unflatten(1, (-1, side)).unflatten(0, (-1, side)).transpose(1, 2)
-
-
-def tile_batches(tiles: Tensor, placement: Placement) -> Sequence[Tensor]:
-    # One tile already fills a CPU, and more would push its activations out of the cache.
-    return tiles.split(1 if placement.device.type == "cpu" else 8)
-
-
 class Normaliser:
     def __init__(self, mean: Sequence[float], std: Sequence[float], placement: Placement) -> None:
         self._placement = placement
@@ -41,11 +32,19 @@ class Normaliser:
         self._std = torch.tensor(std, device=placement.device)
 
     def __call__(self, pixels: Tensor) -> Tensor:
-        return ((pixels.to(self._placement.device) / 255 - self._mean) / self._std).to(self._placement.dtype)
+        pixels = upload_alongside(pixels, self._placement.device)
+        return ((pixels / 255 - self._mean) / self._std).to(self._placement.dtype)
 
 
 def attend_all(qkv: Tensor) -> Tensor:
     """[images, places, 3, heads, head_dim]: each place sees every place of its own image."""
+    if cpu.serves(qkv):
+        images, places = qkv.shape[:2]
+        stored = qkv[:, :, 1:].flatten(2, 3).transpose(1, 2).contiguous()
+        runs = torch.tensor([(n * places, places, n * stored.stride(0), places) for n in range(images)])
+        return cpu.attend(qkv.flatten(0, 1)[None, :, 0], None, stored, runs, causal=False).view(
+            images, places, -1
+        )
     queries, keys, values = qkv.permute(2, 0, 3, 1, 4)
     # The CPU's and CUDA's kernels never hold the scores whole. Apple's does, so it gets a slice at a time.
     rows = max(SCORES_AT_ONCE // keys.shape[:3].numel(), 1) if qkv.is_mps else qkv.shape[1]
@@ -58,15 +57,7 @@ def attend_all(qkv: Tensor) -> Tensor:
 
 def gelu_tanh(x: Tensor) -> Tensor:
     """It may overwrite `x`."""
-    if not (x.is_cpu and x.dtype == torch.float32):
-        return nn.functional.gelu(x, approximate="tanh")
-    # (1 + tanh u) / 2 is sigmoid 2u, and on a CPU sigmoid is so much the quicker that four passes
-    # over rows that stay in the cache take half the time of torch's one.
-    slope = 2 * math.sqrt(2 / math.pi)
-    linear_term = torch.tensor(slope)
-    for rows in x.view(-1, x.shape[-1]).split(64):
-        rows.mul_(torch.addcmul(linear_term, rows, rows, value=0.044715 * slope).mul_(rows).sigmoid_())
-    return x
+    return cpu.gelu_tanh(x) if cpu.serves(x) else nn.functional.gelu(x, approximate="tanh")
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ class Weights:
     prefix: str = ""
     used: set[str] = field(default_factory=set)
     on_disk: Mapping[str, str] = field(default_factory=dict)  # what renamed tensors are called there
+    quantise: bool = False  # whether `linear` applies the placement's quantisation
 
     @classmethod
     def from_folder(cls, folder: Path, placement: Placement) -> "Weights":
@@ -111,7 +112,7 @@ class Weights:
         """One layer that computes the named stored layers side by side."""
         weight = torch.cat([self.stored(f"{name}.weight", rows, inputs) for name, rows in outputs.items()])
         biases = [self.stored(f"{name}.bias", rows) for name, rows in outputs.items() if bias]
-        return make_linear(weight, torch.cat(biases) if bias else None, self.placement)
+        return make_linear(weight, torch.cat(biases) if bias else None, self.placement, self.quantise)
 
     def layers(self, count: int, build: Callable[["Weights", int], nn.Module]) -> nn.ModuleList:
         """The numbered layers under this prefix, built in parallel because packing takes one core."""

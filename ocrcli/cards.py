@@ -11,6 +11,7 @@ from ocrcli.repository import Repository
 
 DEFAULT_MODEL = "granite-docling"
 DEFAULT_MODEL_ON_CUDA = "paddleocr-vl"
+ADAPTIVE = "adaptive"
 LAYOUT_MODEL = Repository(
     "PaddlePaddle/PP-DocLayoutV3_safetensors", download_mb=133, files=("config.json", "model.safetensors")
 )
@@ -27,6 +28,7 @@ class Card:
     real_weights_run: bool  # by us. If not, it has only been compared with transformers on random ones
     parameters: str
     working_gb: float  # its largest image and smallest cache, computed in 16 bits
+    decoder_share: float  # of its weights: those of the decoder's layers, which `--quant` makes smaller
     licence: str
     languages: list[str]
     dpi: int
@@ -36,6 +38,8 @@ class Card:
     resolutions: dict[str, dict[str, Any]] = field(default_factory=dict)
     task_settings: dict[str, dict[str, Any]] = field(default_factory=dict)
     enlarge_below: dict[str, int] = field(default_factory=dict)  # by task: a smaller image is doubled first
+    # For `--resolution adaptive`: the smallest `line_height` that each smaller size mode is given.
+    legible_from: dict[str, float] = field(default_factory=dict)
     sheet_tile: int | None = None  # for a model that must be shown a crop of text as if on a page
 
     @property
@@ -49,7 +53,7 @@ class Card:
         return self.prompts[task]
 
     def image_settings(self, task: str, resolution: str | None) -> dict[str, Any]:
-        if resolution is not None and resolution not in self.resolutions:
+        if resolution not in (None, ADAPTIVE, *self.resolutions):
             remedy = f"Choose from: {', '.join(self.resolutions)}" if self.resolutions else "Leave it out"
             raise UsageError(f"{self.name} has no resolution {resolution!r}. {remedy}.")
         default, chosen = (self.resolutions.get(name or "", {}) for name in (self.resolution, resolution))

@@ -25,7 +25,7 @@ class Checkpoint:
 def find_checkpoint(model: str, device: str = "auto") -> Checkpoint:
     """`model` is `auto`, a card's name, a folder or a hub id, tried in that order."""
     if model == "auto":
-        model = DEFAULT_MODEL_ON_CUDA if _is_cuda(device) else DEFAULT_MODEL
+        model = DEFAULT_MODEL_ON_CUDA if is_cuda(device) else DEFAULT_MODEL
     folder = Path(model)
     for card in all_cards().values():
         if model == card.name or (model == card.repository.hub_id and not folder.is_dir()):
@@ -46,7 +46,7 @@ def find_checkpoint(model: str, device: str = "auto") -> Checkpoint:
     )
 
 
-def _is_cuda(device: str) -> bool:
+def is_cuda(device: str) -> bool:
     if device != "auto":
         return device.startswith("cuda")
     # Without a driver the answer is known, and bad input can be refused before torch's slow import.

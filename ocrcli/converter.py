@@ -35,6 +35,8 @@ class Converter:
     def __init__(self, *, observer: Observer | None = None, **options: Any) -> None:
         self.options = resolve_options(**options)
         self._observer = observer or Observer()
+        if self.options.quant != "none" and self.options.engine != "native":
+            raise UsageError("--quant needs the native engine. Give --quant none, or leave out --engine.")
         checkpoint = find_checkpoint(self.options.model, self.options.device)
         self._card = checkpoint.card
         self._models = LoadedModels(checkpoint, self.options, self._observer)

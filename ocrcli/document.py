@@ -65,6 +65,8 @@ class Stats(BaseModel):
     seconds: float = 0.0
     generated_tokens: int = 0
     decode_steps: int = 0
+    drafted_tokens: int = 0
+    accepted_tokens: int = 0  # of the drafted ones. Each saved a step
 
 
 class Document(BaseModel):

@@ -1,5 +1,6 @@
 """What a run tells of itself while it works. The command line draws it; by default nobody listens."""
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,10 @@ class Observer:
 
     def loaded(self, description: str) -> None:
         pass
+
+    def warned(self, message: str) -> None:
+        """Something makes the run slower than it should be."""
+        warnings.warn(message, stacklevel=2)
 
     def began(self, files: int) -> None:
         pass

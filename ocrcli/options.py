@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from difflib import get_close_matches
+from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -17,7 +18,18 @@ Format = Literal["md", "json"]
 
 # These decide which model is loaded and how, so they are fixed for a Converter's life.
 MODEL_OPTIONS = frozenset(
-    {"model", "layout_model", "device", "dtype", "engine", "no_drafts", "no_verify", "config"}
+    {
+        "model",
+        "layout_model",
+        "device",
+        "dtype",
+        "quant",
+        "engine",
+        "max_batch",
+        "no_drafts",
+        "no_verify",
+        "config",
+    }
 )
 
 
@@ -30,15 +42,18 @@ class Options(BaseSettings):
     layout_model: str | None = None
     device: str = "auto"
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    quant: Literal["none", "8bit", "4bit"] = "none"
+    max_batch: PositiveInt | None = None
     engine: Literal["native", "transformers"] = "native"
     no_drafts: bool = False
     no_verify: bool = False
-    config: Path | None = None
+    config: str | None = None
 
     output: str | None = None  # not a Path, which would drop the slash that marks a folder
     format: Annotated[tuple[Format, ...], NoDecode] = ()
     pages: str | None = None
     password: str | None = Field(None, repr=False)
+    ocr_mode: Literal["auto", "force"] = "auto"
     layout: Literal["auto", "pp-doclayout", "builtin", "none"] = "auto"
     task: str = "page"
     resolution: str | None = None
@@ -56,6 +71,11 @@ class Options(BaseSettings):
     def _path_as_text(cls, value: object) -> object:
         # No shell has seen a path from the config file. Path.expanduser raises for an unknown user.
         return os.path.expanduser(value) if isinstance(value, str | os.PathLike) else value  # noqa: PTH111
+
+    @field_validator("config", mode="before")
+    @classmethod
+    def _a_path_is_no_preset(cls, value: object) -> object:
+        return os.path.join(os.curdir, value) if isinstance(value, os.PathLike) else value  # noqa: PTH118
 
     @field_validator("format", mode="before")
     @classmethod
@@ -89,14 +109,19 @@ def resolve_options(**given: Any) -> Options:
     return _validated(_read_config(options.config) | chosen, where=f" in {options.config}")
 
 
-def _read_config(path: Path) -> dict[str, Any]:
+def _read_config(name: str) -> dict[str, Any]:
+    presets = {
+        entry.name.removesuffix(".toml"): entry for entry in (files("ocrcli.configs") / "presets").iterdir()
+    }
+    path = presets.get(name) or Path(name)
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise UsageError(
-            f"Cannot read --config {path}: {first_line(error)}. Give a UTF-8 TOML file."
+            f"Cannot read --config {name}: {first_line(error)}. "
+            f"Give a UTF-8 TOML file, or a preset: {', '.join(sorted(presets))}."
         ) from error
-    return {name.replace("-", "_"): value for name, value in table.items()}
+    return {key.replace("-", "_"): value for key, value in table.items()}
 
 
 def _validated(values: dict[str, Any], where: str = "") -> Options:

@@ -1,6 +1,6 @@
 """One page on its way through a reader: as one request, or as one for each of its regions."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,13 +11,14 @@ from ocrcli.checks.coverage import layout_doubts, picture_doubts
 from ocrcli.checks.margins import keep_body_text
 from ocrcli.checks.reply import doubts
 from ocrcli.document import Block, Box, Page, RawReply
-from ocrcli.geometry import rounded, scaled
+from ocrcli.geometry import rounded, scaled, share_inside
 from ocrcli.layout.blocks import number_formulas, region_blocks
 from ocrcli.layout.crops import cut_region
 from ocrcli.layout.regions import Region
 from ocrcli.options import Options
 from ocrcli.readers.base import Reply, Request
 from ocrcli.showing import Showing, View, show_crop, show_whole
+from ocrcli.sources.base import Line, passages
 
 
 @dataclass
@@ -47,7 +48,9 @@ class PageReading:
         self._asked: list[_Part] = []
         self._scale = (1.0, 1.0)  # from pixels to the page's units
 
-    def requests(self, image: Image.Image, regions: list[Region] | None) -> Iterator[Request]:
+    def requests(
+        self, image: Image.Image, regions: list[Region] | None, lines: Sequence[Line]
+    ) -> Iterator[Request]:
         """Each crop is cut when it is asked for. `regions` is None where no layout was looked for."""
         page, card, options = self._page, self._card, self._options
         self._scale = (page.width / image.width, page.height / image.height)
@@ -57,7 +60,7 @@ class PageReading:
             self._parts = self._asked = [_Part(None)]
             frame: Box = (0, 0, page.width, page.height)
             yield self._request(
-                self._parts[0], show_whole(card, image, frame, options.task, options.resolution)
+                self._parts[0], show_whole(card, image, frame, options.task, options.resolution), lines
             )
             return
 
@@ -71,10 +74,12 @@ class PageReading:
                 task = region.task if region.task in card.prompts else "text"
                 crop, frame = cut_region(image, region, regions)
                 yield self._request(
-                    part, show_crop(card, crop, scaled(frame, *self._scale), task, options.resolution)
+                    part,
+                    show_crop(card, crop, scaled(frame, *self._scale), task, options.resolution),
+                    (line for line in lines if share_inside(line.box, region.box) > 0.3),
                 )
 
-    def _request(self, part: _Part, showing: Showing) -> Request:
+    def _request(self, part: _Part, showing: Showing, lines: Iterable[Line]) -> Request:
         image, settings, part.view = showing
         return Request(
             image,
@@ -84,6 +89,7 @@ class PageReading:
             partial(self._advance, part),
             partial(self._take, part),
             part.view.has_ended,
+            passages(lines),
         )
 
     def _advance(self, part: _Part, seen: float, tokens: int) -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from ocrcli.checkpoints import is_cuda
 from ocrcli.document import Document, Page
 from ocrcli.errors import InputError, OcrError
 from ocrcli.loaded import LoadedModels
@@ -43,15 +44,16 @@ class Pipeline:
         self._checkpoint = models.checkpoint
         self._options = options
         self._observer = observer
-        self._reader: Reader | None = None  # loaded for the first page, so that bad input is refused at once
+        self._reader: Reader | None = None  # loaded for the first file, so that bad input is refused at once
         self._jobs: deque[_Job] = deque()
         self._unsent: Iterator[Request] = iter(())  # of the newest page
 
     def run(self, paths: Sequence[Path]) -> Generator[Result]:
         """A result for each path, in their order, each as soon as it is whole."""
         self._observer.began(len(paths))
+        on_gpu = is_cuda(self._options.device)
         try:
-            with closing(Feed(paths, self._options, self._checkpoint.card.dpi)) as feed:
+            with closing(Feed(paths, self._options, self._checkpoint.card.dpi, on_gpu)) as feed:
                 while self._jobs or not feed.exhausted:
                     busy = self._reader.in_flight if self._reader else 0
                     has_room = self._reader is None or busy < self._reader.capacity
@@ -77,24 +79,29 @@ class Pipeline:
                     _Job(Result(path, Document(source=source, model=self._checkpoint.name)), pages)
                 )
                 self._observer.opened(path, pages)
+                self._load()  # while its first page is drawn
             case PageRendered(number, InputError() as error):
                 page = Page(number=number, width=0, height=0, status="failed", warnings=[str(error)])
                 self._finish(self._jobs[-1], page, [])
             case PageRendered(number, Picture() as picture):
                 self._unsent = self._start(self._jobs[-1], number, picture)
 
+    def _load(self) -> None:
+        # The small model first: if it cannot be had, no large download has been wasted.
+        if self._options.layout == "pp-doclayout":
+            _ = self._models.detector
+        self._reader = self._models.reader
+
     def _start(self, job: _Job, number: int, picture: Picture) -> Iterator[Request]:
         layout = self._options.layout
-        # The small model first: if it cannot be had, no large download has been wasted.
         detect = self._models.detector if layout == "pp-doclayout" else None
-        self._reader = self._models.reader
         job.started = job.started or time.monotonic()
         regions = detect(picture.image) if detect else [*picture.regions] if layout == "builtin" else None
         page = Page(number=number, width=picture.width, height=picture.height, warnings=[*picture.warnings])
         on_progress = partial(self._observer.advanced, job.result.path, number)
         on_done = partial(self._finish, job, page)
         reading = PageReading(page, self._checkpoint.card, self._options, on_progress, on_done)
-        return reading.requests(picture.image, regions)
+        return reading.requests(picture.image, regions, picture.lines)
 
     def _finish(self, job: _Job, page: Page, replies: list[Reply]) -> None:
         document = job.result.document
@@ -102,6 +109,8 @@ class Pipeline:
         document.pages.append(page)
         document.stats.generated_tokens += sum(len(reply.token_ids) for reply in replies)
         document.stats.decode_steps += sum(reply.steps for reply in replies)
+        document.stats.drafted_tokens += sum(reply.drafted for reply in replies)
+        document.stats.accepted_tokens += sum(reply.accepted for reply in replies)
         job.pages_left -= 1
         if not job.pages_left:
             document.pages.sort(key=lambda page: page.number)

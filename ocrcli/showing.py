@@ -8,10 +8,11 @@ from typing import Any
 
 from PIL import Image
 
-from ocrcli.cards import Card
+from ocrcli.cards import ADAPTIVE, Card
 from ocrcli.document import Block, Box
 from ocrcli.markup import parser_for
 from ocrcli.readers.base import Reply
+from ocrcli.type_size import line_height
 
 _SHEET_MARGIN = 32
 
@@ -48,6 +49,10 @@ Showing = tuple[Image.Image, dict[str, Any], View]
 
 
 def show_whole(card: Card, image: Image.Image, frame: Box, task: str, resolution: str | None) -> Showing:
+    if resolution == ADAPTIVE and task == "page" and card.legible_from:
+        height = line_height(image) or 0
+        legible = [name for name, least in card.legible_from.items() if height >= least]
+        resolution = max(legible, key=card.legible_from.__getitem__, default=None)
     if max(image.size) < card.enlarge_below.get(task, 0):
         image = image.resize((2 * image.width, 2 * image.height), Image.Resampling.LANCZOS)
     return image, card.image_settings(task, resolution), View(card, task, frame)
@@ -68,5 +73,6 @@ def show_crop(card: Card, crop: Image.Image, frame: Box, task: str, resolution: 
     across, down = (frame[2] - frame[0]) / crop.width, (frame[3] - frame[1]) / crop.height
     left, top = frame[0] - _SHEET_MARGIN * across, frame[1] - _SHEET_MARGIN * down
     view = View(card, task, (left, top, left + sheet.width * across, top + height * down), frame[3] - top)
-    largest = card.image_settings(task, resolution or "large")["size"]["longest_edge"]
+    size = "large" if resolution in (None, ADAPTIVE) else resolution
+    largest = card.image_settings(task, size)["size"]["longest_edge"]
     return sheet, {"size": {"longest_edge": min(max(sheet.size), largest)}}, view

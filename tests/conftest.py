@@ -2,6 +2,9 @@ import os
 from dataclasses import dataclass
 from functools import cache
 
+# Triton reads this when it is imported, as it is by transformers.
+os.environ["TRITON_INTERPRET"] = "1"
+
 import pytest
 from huggingface_hub import constants
 from hypothesis import settings
@@ -11,6 +14,7 @@ from tiny_model import write_tiny_granite
 from typer.testing import CliRunner
 
 from ocrcli.cli.app import app
+from ocrcli.engine import cpu
 from ocrcli.readers import loading
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=300)
@@ -25,6 +29,7 @@ def clean_surroundings(monkeypatch, tmp_path):
             monkeypatch.delenv(name)
     monkeypatch.setenv("OCR_DEVICE", "cpu")
     monkeypatch.setenv("OCR_NO_VERIFY", "1")  # random weights cannot read the known line
+    monkeypatch.setenv("TESSDATA_PREFIX", str(tmp_path))  # Tesseract, if installed, finds no language
     monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
 
 
@@ -37,6 +42,14 @@ def tiny_granite(tmp_path_factory):
 def tiny(tmp_path_factory):
     """A model's name to the folder of a tiny random checkpoint in its vendor's layout."""
     return cache(lambda name: write_checkpoint(name, tmp_path_factory.mktemp(name), full_size=False))
+
+
+@pytest.fixture(params=["our kernels", "torch's ops"])
+def either_kernels(request, monkeypatch):
+    if request.param == "torch's ops":
+        monkeypatch.setattr(cpu, "AVAILABLE", False)
+    elif not cpu.AVAILABLE:
+        pytest.skip("the CPU kernels are not built")
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cache
 
+import pytest
 import torch
 from tiny_model import randomise
 from transformers import LlamaConfig, LlamaModel
@@ -14,6 +15,7 @@ from transformers.models.paddleocr_vl.configuration_paddleocr_vl import PaddleOC
 from transformers.models.paddleocr_vl.modeling_paddleocr_vl import PaddleOCRTextModel
 
 from ocrcli.engine.device import CPU_FLOAT32
+from ocrcli.engine.scheduler import Scheduler
 from ocrcli.engine.sequence import Sequence
 from ocrcli.models.decoder import Decoder, DecoderConfig
 from ocrcli.models.feed_forward import ExpertsConfig
@@ -40,6 +42,21 @@ CONFIGS = {
     # DeepSeek-OCR 1 and 2 have the same decoder.
     "deepseek-ocr": replace(BASE, kv_heads=4, experts=ExpertsConfig(12, 3, 24, 48, first_layer=1)),
 }
+ROOMY = Scheduler(budget=4096, max_rows=4)
+
+
+def run(engine, *sequences):
+    for sequence in sequences:
+        engine.add(sequence)
+    while engine.sequences:
+        engine.step()
+
+
+def assert_matches_reference(kind, sequence):
+    best, choices = kind.reference_logits(sequence).log_softmax(-1).max(-1)
+    assert sequence.error is None
+    assert sequence.token_ids == choices.tolist()
+    assert sequence.logprobs == pytest.approx(best.tolist(), abs=2e-4)
 
 
 @dataclass

@@ -6,7 +6,7 @@ import torch
 
 from ocrcli import ModelError
 from ocrcli.checkpoints import find_checkpoint
-from ocrcli.engine import linear, memory
+from ocrcli.engine import cpu, linear, memory
 from ocrcli.engine.device import CPU_FLOAT32, choose_placement
 from ocrcli.options import resolve_options
 from ocrcli.readers import loading
@@ -72,14 +72,21 @@ def test_a_refused_allocation_is_explained():
 
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="FBGEMM is for x86")
-def test_packing_changes_no_result_and_is_used_only_where_that_holds():
+def test_packing_changes_no_result_and_is_used_only_where_that_holds(either_kernels):
     generator = torch.Generator().manual_seed(0)
     weight = torch.randn(20000, 24, generator=generator)  # more rows than one part holds
     bias, x = torch.randn(20000, generator=generator), torch.randn(2, 3, 24, generator=generator)
-    for stored, packs in [(weight.bfloat16(), True), (weight, False), ((weight * 1e5).bfloat16(), False)]:
+    past_float16 = (weight * 2**17).bfloat16()
+    for stored, packs in [
+        (weight.bfloat16(), True),
+        (weight.half(), True),
+        (weight, False),
+        (past_float16, cpu.AVAILABLE),
+    ]:
         layer = linear.make_linear(stored, bias, CPU_FLOAT32)
-        assert isinstance(layer, linear.PackedLinear) == packs
-        torch.testing.assert_close(layer(x), torch.nn.functional.linear(x, stored.float(), bias))
+        assert isinstance(layer, linear.DenseLinear) != packs
+        expected = torch.nn.functional.linear(x, stored.float(), bias)
+        assert (layer(x) - expected).abs().max() < 1e-6 * expected.abs().max()
 
 
 @pytest.mark.parametrize(

@@ -4,35 +4,21 @@ from dataclasses import replace
 
 import pytest
 import torch
-from decoders import CONFIGS, family
+from decoders import CONFIGS, ROOMY, assert_matches_reference, family, run
 
-from ocrcli.engine.attention import PromptAttention, StepAttention
+from ocrcli.engine.attention import Share
 from ocrcli.engine.cache import KVCache
 from ocrcli.engine.device import Placement
 from ocrcli.engine.loop import Engine
+from ocrcli.engine.passes import Passes
 from ocrcli.engine.scheduler import Scheduler
 
 every_family = pytest.mark.parametrize("name", CONFIGS)
-ROOMY = Scheduler(budget=4096, max_rows=4)
-
-
-def run(engine, *sequences):
-    for sequence in sequences:
-        engine.add(sequence)
-    while engine.sequences:
-        engine.step()
-
-
-def assert_matches_reference(kind, sequence):
-    best, choices = kind.reference_logits(sequence).log_softmax(-1).max(-1)
-    assert sequence.error is None
-    assert sequence.token_ids == choices.tolist()
-    assert sequence.logprobs == pytest.approx(best.tolist(), abs=2e-4)
 
 
 @every_family
 @pytest.mark.parametrize("drafts", [False, True])
-def test_one_sequence_matches_the_reference(name, drafts):
+def test_one_sequence_matches_the_reference(name, drafts, either_kernels):
     kind = family(name)
     sequence = kind.sequence(length=20, max_tokens=150)
     run(Engine(kind.build(), ROOMY, drafts), sequence)
@@ -43,7 +29,7 @@ def test_one_sequence_matches_the_reference(name, drafts):
 
 
 @every_family
-def test_sequences_of_mixed_sizes_join_and_leave_a_running_batch(name):
+def test_sequences_of_mixed_sizes_join_and_leave_a_running_batch(name, either_kernels):
     kind = family(name)
     engine = Engine(kind.build(), Scheduler(budget=4096, max_rows=3))
     sizes = [(9, 40), (70, 6), (31, 25), (12, 1), (50, 33), (18, 12)]
@@ -115,7 +101,7 @@ def test_a_stop_token_ends_the_reply_wherever_it_falls():
 
 
 @pytest.mark.parametrize("fault", ["raises", "overflows"])
-def test_a_failed_sequence_harms_neither_its_neighbours_nor_its_rows_next_user(fault):
+def test_a_failed_sequence_harms_neither_its_neighbours_nor_its_rows_next_user(fault, either_kernels):
     kind = family("granite-docling")
     first, bad, after = kind.sequence(60, 30), kind.sequence(50, 30, seed=1), kind.sequence(10, 30, seed=2)
     bad.embed_prompt = (lambda: 1 / 0) if fault == "raises" else (lambda: torch.full((50, 64), torch.nan))
@@ -125,7 +111,7 @@ def test_a_failed_sequence_harms_neither_its_neighbours_nor_its_rows_next_user(f
     assert_matches_reference(kind, after)
 
 
-def test_rows_that_overflow_in_the_same_step_leave_nothing_behind():
+def test_rows_that_overflow_in_the_same_step_leave_nothing_behind(either_kernels):
     kind = family("granite-docling")
     engine = Engine(kind.build(), Scheduler(budget=4096, max_rows=2))
     doomed = [kind.sequence(40, 30, seed=seed) for seed in range(2)]
@@ -170,12 +156,9 @@ def test_a_step_leaves_no_tensor_behind_on_the_cpu(name):
     decoder = family(name).build(placement)
     cache = KVCache(decoder.config, placement, 1024)
     cache.set_width(256)
-    tokens = torch.zeros(2, 9, dtype=torch.long, device="meta")
-    for length in (9, 5):
-        row, prompt = cache.add_row(), tokens[:1, :length]
-        decoder(decoder.embed(prompt), prompt[..., None], PromptAttention(cache, row))
-        cache.lengths[row] = length
-    cache.set_width(512)
-    hidden = decoder(decoder.embed(tokens[:, :3]), tokens[:, :3, None], StepAttention(cache, 3))
-    logits = decoder.logits(hidden)
-    assert (logits.device.type, logits.dtype, logits.shape) == ("meta", torch.float32, (2, 3, 97))
+    passes = Passes(decoder, cache, None, 0)
+    for row, length in enumerate((9, 5)):
+        prompt = torch.zeros(length, dtype=torch.long, device="meta")
+        passes.prompt(decoder.embed(prompt), prompt[:, None], row)
+    verdicts = passes.step([Share(0, 9, 9, [1, 2, 3]), Share(1, 5, 5, [4])]).verdicts
+    assert (verdicts.device.type, verdicts.dtype, verdicts.shape) == ("meta", torch.float32, (4, 3))

@@ -13,7 +13,7 @@ from random_models import BLUEPRINTS
 from stand_ins import noise
 
 from ocrcli.cards import all_cards
-from ocrcli.engine.attention import PromptAttention
+from ocrcli.engine.attention import CausalAttention
 from ocrcli.engine.cache import KVCache
 from ocrcli.engine.device import CPU_FLOAT32, Placement
 from ocrcli.models import decoder, deepseek_ocr, feed_forward, paddleocr_vl, patches
@@ -41,7 +41,7 @@ def our_logits(model, prompt):
     positions = torch.arange(len(x))[:, None] if prompt.positions is None else prompt.positions
     cache = KVCache(model.decoder.config, CPU_FLOAT32, len(x))
     cache.set_width(len(x))
-    return model.decoder.logits(model.decoder(x[None], positions[None], PromptAttention(cache, 0)))
+    return model.decoder.logits(model.decoder(x[None], positions[None], CausalAttention(cache, 0)))
 
 
 @cache
@@ -271,8 +271,8 @@ def test_glms_lookahead_layer_is_a_decoder_layer_over_token_and_state(tiny):
     x = torch.cat([norm(following, "enorm"), norm(states, "hnorm")], dim=-1) @ tensors["eh_proj.weight"].T
     expected = layer(x, position_embeddings=text.rotary_emb(x, torch.arange(9).expand(3, 1, -1)))
 
-    cache = KVCache(replace(model.decoder.config, layers=1), CPU_FLOAT32, 9)
+    cache = KVCache(replace(model.decoder.config, layers=3), CPU_FLOAT32, 9)
     cache.set_width(9)
     cos, sin = model.decoder.rotary(torch.arange(9)[None, :, None], torch.float32)
-    ours = model.lookahead(following, states, cos, sin, PromptAttention(cache, 0))
+    ours = model.lookahead(following, states, cos, sin, CausalAttention(cache, 0))
     torch.testing.assert_close(ours, norm(expected, "shared_head.norm"), rtol=1e-4, atol=1e-4)

@@ -3,16 +3,19 @@
 import json
 import math
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 import torch
 from safetensors.torch import save_file
 from torch import Tensor
 
-from random_models import deepseek, glm, paddle
+from random_models import deepseek, glm, granite, paddle
 from random_models.blueprint import Blueprint
 
+# Of the models whose published weights we have not run.
 BLUEPRINTS: dict[str, Callable[[bool], Blueprint]] = {
     "paddleocr-vl": paddle.blueprint,
     "glm-ocr": glm.blueprint,
@@ -22,13 +25,17 @@ BLUEPRINTS: dict[str, Callable[[bool], Blueprint]] = {
 
 
 def write_checkpoint(model: str, folder: Path, full_size: bool) -> Path:
-    blueprint = BLUEPRINTS[model](full_size)
+    blueprint = (BLUEPRINTS | {"granite-docling": granite.blueprint})[model](full_size)
     folder.mkdir(parents=True, exist_ok=True)
     blueprint.tokenizer.save(str(folder / "tokenizer.json"))
     for name, content in blueprint.files.items():
         (folder / name).write_text(content if isinstance(content, str) else json.dumps(content), "utf-8")
     generator = torch.Generator().manual_seed(0)
-    tensors = {name: _random(name, shape, generator) for name, shape in blueprint.shapes.items()}
+    with ThreadPoolExecutor(torch.get_num_threads() if full_size else 1) as pool:
+        # A generator draws on one core, and billions of numbers take long enough to share out.
+        generators = (torch.Generator().manual_seed(seed) if full_size else generator for seed in count())
+        drawn = pool.map(_random, blueprint.shapes, blueprint.shapes.values(), generators)
+        tensors = dict(zip(blueprint.shapes, drawn, strict=True))
     save_file(tensors, folder / blueprint.weights_file, metadata={"format": "pt"})
     return folder
 

@@ -18,7 +18,8 @@ from ocrcli.models.deepseek_ocr.sam import Sam
 from ocrcli.models.deepseek_ocr.sizes import read_sizes
 from ocrcli.models.deepseek_ocr.views import count_embeddings, cut_views
 from ocrcli.models.settings import Settings, read_json
-from ocrcli.models.vision import Normaliser, tile_batches
+from ocrcli.models.tiles import TileEncoder, tiled_prompt
+from ocrcli.models.vision import Normaliser
 from ocrcli.models.vocabulary import Vocabulary
 from ocrcli.models.weights import Weights
 
@@ -48,6 +49,8 @@ def prompt_ids(vocabulary: Vocabulary, first_id: int, embeddings: int, instructi
 
 
 class DeepseekOcr:
+    lookahead = None
+
     def __init__(self, config: Settings, vocabulary: Vocabulary, weights: Weights) -> None:
         weights = to_vendor_names(weights)
         sizes = read_sizes(config, weights)
@@ -56,6 +59,7 @@ class DeepseekOcr:
         self.stop_ids = frozenset(sizes.stop_ids)
         self.repeat_rule = repeat_rule(vocabulary)
         self.normalise = Normaliser(MEAN, STD, weights.placement)
+        self._tiles = TileEncoder(self.normalise, weights.placement)
         self._first_id = sizes.first_id
 
         model, hidden = weights / "model", sizes.text.hidden
@@ -76,22 +80,18 @@ class DeepseekOcr:
         version = 2 if self.newline is None else 1
         views = cut_views(image, settings, version)
         token_ids = prompt_ids(self.vocabulary, self._first_id, count_embeddings(views, version), instruction)
-        return Prompt(token_ids, views)
+        return tiled_prompt(token_ids, views)
 
-    def encode(self, prompts: Sequence[Prompt]) -> Iterator[Tensor]:
+    def encode(self, prompts: Sequence[Prompt], room: int = 0) -> Iterator[Tensor]:
+        tiles = self._tiles.encode(
+            prompts, room, lambda pixels: self.projector(self.second(self.sam(pixels)))
+        )
         for prompt in prompts:
             # The tiles come before the overview, whatever config.json's `global_view_pos` says.
             for grid in prompt.views:
-                yield from self._encode_grid(grid)
+                for row in grid:
+                    yield self._join([next(tiles) for _ in row])
             yield self.separator[None]
-
-    def _encode_grid(self, grid: Tensor) -> Iterator[Tensor]:
-        columns, encoded = grid.shape[1], []
-        for tiles in tile_batches(grid.flatten(0, 1), self.decoder.placement):
-            encoded += self.projector(self.second(self.sam(self.normalise(tiles)))).unbind()
-            while len(encoded) >= columns:
-                row, encoded = encoded[:columns], encoded[columns:]
-                yield self._join(row)
 
     def _join(self, tiles: list[Tensor]) -> Tensor:
         """One row of [side, side, hidden] tiles. Version 1 reads across them, line by line."""

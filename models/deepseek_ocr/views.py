@@ -4,7 +4,7 @@ from PIL import Image
 from torch import Tensor
 
 from ocrcli.models.settings import Settings
-from ocrcli.models.vision import to_tiles
+from ocrcli.models.tiles import to_tiles
 
 PIXELS_PER_EMBEDDING = 64
 _GREY = (127, 127, 127)

@@ -11,7 +11,7 @@ from torch import Tensor
 from ocrcli.engine.device import Placement
 from ocrcli.models.base import Prompt
 from ocrcli.models.decoder import Decoder
-from ocrcli.models.glm_ocr.lookahead import Lookahead
+from ocrcli.models.glm_ocr.lookahead import MtpLayer
 from ocrcli.models.glm_ocr.tower import Tower
 from ocrcli.models.patches import Pack, block_prompt, fit_to_blocks
 from ocrcli.models.settings import Settings, decoder_config, image_settings, read_json
@@ -52,7 +52,7 @@ class GlmOcr:
         self.decoder = Decoder(weights / "model.language_model", text, weights / "lm_head")
         # It is stored as one layer more than the decoder has. transformers drops it from what it saves.
         extra = weights / f"model.language_model.layers.{text.layers}"
-        self.lookahead = Lookahead(extra, text) if "eh_proj.weight" in extra else None
+        self.lookahead = MtpLayer(extra, text) if "eh_proj.weight" in extra else None
         weights.check_all_used()
 
     def prepare(self, image: Image.Image, instruction: str, settings: Settings) -> Prompt:
@@ -65,7 +65,7 @@ class GlmOcr:
             token_ids, self.image_token_id, image.resize(size, Image.Resampling.BICUBIC), block
         )
 
-    def encode(self, prompts: Sequence[Prompt]) -> Iterator[Tensor]:
+    def encode(self, prompts: Sequence[Prompt], room: int = 0) -> Iterator[Tensor]:
         vision = self.vision
         yield vision(Pack(prompts, self.normalise, vision.patch, vision.merge, vision.head_dim))
 

@@ -8,7 +8,7 @@ from ocrcli.models.norms import RmsNorm
 from ocrcli.models.weights import Weights
 
 
-class Lookahead(nn.Module):
+class MtpLayer(nn.Module):
     def __init__(self, weights: Weights, config: DecoderConfig) -> None:
         super().__init__()
         hidden, eps = config.hidden, config.norm_eps
@@ -17,16 +17,11 @@ class Lookahead(nn.Module):
         self.token_norm = RmsNorm(weights / "enorm", hidden, eps)
         self.state_norm = RmsNorm(weights / "hnorm", hidden, eps)
         self.join = weights.linear(2 * hidden, {"eh_proj": hidden})
-        self.layer = DecoderLayer(weights, 0, config)
+        self.layer = DecoderLayer(weights, config.layers, config)
         self.norm = RmsNorm(weights / "shared_head.norm", hidden, eps)
 
     def forward(
         self, following: Tensor, states: Tensor, cos: Tensor, sin: Tensor, attend: Attention
     ) -> Tensor:
-        """What the decoder's head turns into the guess.
-
-        `states` are the decoder's, after its last norm, and `following` embeds the token after each.
-        `attend` works on a one-layer cache of this layer's own.
-        """
         x = self.join(torch.cat([self.token_norm(following), self.state_norm(states)], dim=-1))
         return self.norm(self.layer(x, cos, sin, attend))

@@ -59,6 +59,9 @@ class Display(Observer):
         if self._verbose:
             say(f"Using the {description}")
 
+    def warned(self, message: str) -> None:
+        say(f"warning: {message}", "yellow")
+
     def began(self, files: int) -> None:
         self._tally.files = files
 

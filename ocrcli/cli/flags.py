@@ -35,6 +35,7 @@ _FLAGS = [
     _flag(
         "Reading", str, "--layout", "auto (default), pp-doclayout, builtin, or none for whole pages.", "MODE"
     ),
+    _flag("Reading", str, "--ocr-mode", "auto (default) or force. In both, the model now reads all.", "MODE"),
     _flag("Reading", str, "--layout-model", "PP-DocLayoutV3, or a fine-tune: a folder or a hub id.", "MODEL"),
     _flag(
         "Reading",
@@ -43,16 +44,18 @@ _FLAGS = [
         "page (default), or what the whole image is: text, table, formula...",
         "TASK",
     ),
-    _flag("Reading", str, "--resolution", "A size mode. `ocr models list --json` has each model's.", "SIZE"),
+    _flag("Reading", str, "--resolution", "adaptive, or a size from `ocr models list --json`.", "SIZE"),
     _flag("Reading", int, "--max-tokens", "The longest reply for a page or a region.", "N"),
     _flag("Reading", bool, "--no-repair", "Let the model's first answer stand, as it now always does."),
     _flag("Reading", bool, "--no-cache", "Keep no copy of the pages read. None is kept now in any case."),
     _flag("Engine", str, "--device", "auto (default), cpu, cuda:N or mps.", "DEVICE"),
     _flag("Engine", str, "--dtype", "auto (default), float32, bfloat16 or float16.", "DTYPE"),
+    _flag("Engine", str, "--quant", "none (default), 8bit or 4bit: the decoder's weights.", "BITS"),
+    _flag("Engine", int, "--max-batch", "The most pages or regions that are decoded at once.", "N"),
     _flag("Engine", str, "--engine", "native (default), or transformers: the slower reference.", "ENGINE"),
     _flag("Engine", bool, "--no-drafts", "Decode one token a step. The text is the same."),
     _flag("Engine", bool, "--no-verify", "Skip the known line that a model reads before its first use."),
-    _flag("General", str, "--config", "A TOML file of options. Flags and OCR_* variables beat it.", "FILE"),
+    _flag("General", str, "--config", "A TOML file, or a preset: fast, accurate or low-vram.", "NAME"),
     _flag("General", bool, "--strict", "Exit with 1 if a page is suspect."),
     _flag("General", bool, "--quiet -q", "Print only warnings and errors."),
     _flag("General", bool, "--verbose -v", "Also print the device, libraries' warnings and tracebacks."),

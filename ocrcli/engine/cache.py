@@ -24,7 +24,9 @@ class KVCache:
         self.config = config
         self.budget = budget
         self.lengths: list[int] = []
-        memory = _zeros(budget * bytes_per_token(config, placement.dtype), placement)
+        # One token more, where a graph's padding is written.
+        memory = _zeros((budget + 1) * bytes_per_token(config, placement.dtype), placement)
+        self.slots = memory.view(config.layers, -1, config.head_dim)
         self._memory = memory.view(config.layers, -1)
         self.layers = self._view(width=1)
 
@@ -41,8 +43,7 @@ class KVCache:
         last, length = len(self.lengths) - 1, self.lengths.pop()
         if row != last:
             self.lengths[row] = length
-            for layer in self.layers:
-                layer[row, :, :length] = layer[last, :, :length]
+            self.layers[:, row, :, :length] = self.layers[:, last, :, :length]
 
     def clean_row(self, row: int) -> None:
         """Wipe a row that may hold NaN, which would spoil every later sequence that is given it."""

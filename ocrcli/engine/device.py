@@ -1,5 +1,6 @@
 """Where a model runs, and in which number format."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 import torch
@@ -11,17 +12,27 @@ from ocrcli.errors import ModelError
 class Placement:
     device: torch.device
     dtype: torch.dtype
+    quant: str = "none"  # of the decoder's weights
 
     def __str__(self) -> str:
-        return f"{self.device} in {str(self.dtype).removeprefix('torch.')}"
+        weights = "" if self.quant == "none" else f" with {self.quant} weights"
+        return f"{self.device} in {str(self.dtype).removeprefix('torch.')}{weights}"
+
+    @property
+    def is_cpu_float32(self) -> bool:
+        return self.device.type == "cpu" and self.dtype == torch.float32
+
+    def selected(self) -> AbstractContextManager[object]:
+        """Triton and graphs work on the current GPU, whichever their tensors are on."""
+        return torch.cuda.device(self.device) if self.device.type == "cuda" else nullcontext()
 
 
 CPU_FLOAT32 = Placement(torch.device("cpu"), torch.float32)
 
 
-def choose_placement(device: str = "auto", dtype: str = "auto") -> Placement:
+def choose_placement(device: str = "auto", dtype: str = "auto", quant: str = "none") -> Placement:
     chosen = _choose_device(device)
-    return Placement(chosen, _choose_dtype(dtype, chosen))
+    return Placement(chosen, _choose_dtype(dtype, chosen), quant)
 
 
 def _choose_device(name: str) -> torch.device:

@@ -1,8 +1,8 @@
-"""Linear layers, each in the fastest form that leaves its result unchanged on this device.
+"""Linear layers, each in the fastest form that leaves its result unchanged on this device, or quantised.
 
-Decoding on a CPU waits on memory, and torch's float32 product is slow for a few rows besides.
-FBGEMM stores the weights in 16 bits and computes in float32, which loses nothing for a checkpoint
-published in 16 bits. Its ops are deprecated and x86-only, so they appear in this module alone.
+Decoding on a CPU waits on memory, and torch's float32 product is slow for a few rows besides. So there
+the weights stay in the 16 bits that they were published in, and only the arithmetic is float32: by our
+own kernel, or else by FBGEMM's, whose ops are deprecated and so appear in this module alone.
 """
 
 from functools import cache
@@ -10,25 +10,42 @@ from functools import cache
 import torch
 from torch import Tensor, nn
 
-from ocrcli.engine.device import CPU_FLOAT32, Placement
+from ocrcli.engine import cpu
+from ocrcli.engine.device import Placement
 from ocrcli.engine.memory import return_freed_memory
 
 # Packing slows down once a matrix outgrows the processor's cache, so a vocabulary goes in parts.
 _ROWS_PER_PART = 16384
 
 
-def make_linear(weight: Tensor, bias: Tensor | None, placement: Placement) -> nn.Module:
-    """`weight` and `bias` are as the checkpoint stores them."""
+def make_linear(
+    weight: Tensor, bias: Tensor | None, placement: Placement, quantise: bool = False
+) -> nn.Module:
+    """`weight` and `bias` are as the checkpoint stores them. `quantise` lets the placement's format apply."""
     if placement.device.type == "cpu":
-        return_freed_memory()
-    if placement == CPU_FLOAT32 and _can_pack() and _fits_float16(weight):
+        return_freed_memory(placement.device)
+    if quantise and has_int8_kernel(placement):
+        weight = weight.float()
+        scales = (weight.abs().amax(dim=1) / 127).clamp_(min=1e-30)
+        return cpu.PanelLinear((weight / scales[:, None]).round_().to(torch.int8), bias, scales)
+    if quantise and placement.quant != "none":
+        from ocrcli.engine.quantised import QuantisedLinear
+
+        return QuantisedLinear(weight, bias, placement)
+    if placement.is_cpu_float32 and cpu.AVAILABLE and weight.dtype == torch.bfloat16:
+        return cpu.PanelLinear(weight, bias)
+    if placement.is_cpu_float32 and _can_pack() and _fits_float16(weight):
         return PackedLinear(weight, bias)
     return DenseLinear(weight, bias, placement)
 
 
+def has_int8_kernel(placement: Placement) -> bool:
+    return placement.quant == "8bit" and placement.is_cpu_float32 and cpu.AVAILABLE
+
+
 def bytes_per_weight(placement: Placement) -> int:
-    """Of a checkpoint published in 16 bits."""
-    return 2 if placement == CPU_FLOAT32 and _can_pack() else placement.dtype.itemsize
+    """Of a checkpoint published in 16 bits, unquantised."""
+    return 2 if placement.is_cpu_float32 and (cpu.AVAILABLE or _can_pack()) else placement.dtype.itemsize
 
 
 def constant(tensor: Tensor, placement: Placement) -> nn.Parameter:

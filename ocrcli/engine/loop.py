@@ -1,44 +1,66 @@
 """The decode loop: plan, run, record."""
 
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
 import torch
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from ocrcli.engine.attention import PromptAttention, StepAttention
+from ocrcli.engine import gpu
+from ocrcli.engine.attention import Share
 from ocrcli.engine.cache import KVCache, bytes_per_token
-from ocrcli.engine.memory import free_bytes, is_out_of_memory
+from ocrcli.engine.drafts.policy import LONGEST_DRAFT, Drafter, step_cost
+from ocrcli.engine.memory import free_bytes, is_out_of_memory, return_freed_memory
+from ocrcli.engine.passes import Outcome, Passes
 from ocrcli.engine.scheduler import WIDTH_STEP, Scheduler
 from ocrcli.engine.sequence import Sequence
-from ocrcli.models.decoder import Decoder
+from ocrcli.engine.transfer import upload, upload_integers
+from ocrcli.errors import first_line
+from ocrcli.models.decoder import Decoder, Lookahead
 
-# On a CPU a drafted token costs a tenth of a step, and past two the extra hits no longer repay that.
-_DRAFT_LENGTH = 2
 _TOKENS_PER_PAGE = 2816
+_SMALLEST_BUDGET = 8192
 # Not cuDNN's, which plans afresh for each key length, and ours changes with every step.
 _ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
-def size_scheduler(decoder: Decoder, reserved_bytes: int = 0) -> Scheduler:
+def size_scheduler(decoder: Decoder, reserved_bytes: int = 0, most_rows: int | None = None) -> Scheduler:
     """Room for a full batch of dense pages, within half of the free memory and short of what is reserved."""
     config, placement = decoder.config, decoder.placement
-    # On a CPU, attention's cost per row outweighs the shared reading of weights well before 8 rows.
+    # By 8 rows a CPU is bound by arithmetic, and more rows would share nothing.
     max_rows = {"cpu": 8, "mps": 16}.get(placement.device.type, 64)
+    max_rows = min(max_rows, most_rows or max_rows)
     free = free_bytes(placement.device)
     affordable = min(free // 2, free - reserved_bytes) // bytes_per_token(config, placement.dtype)
     budget = min(max_rows * _TOKENS_PER_PAGE, affordable)
-    return Scheduler(max(budget, min(config.context, 8192)), max_rows)
+    return Scheduler(max(budget, min(config.context, _SMALLEST_BUDGET)), max_rows)
 
 
 class Engine:
     """Sequences join at any time and leave as they end; all that hold a row advance in one pass."""
 
-    def __init__(self, decoder: Decoder, scheduler: Scheduler, drafts: bool = True) -> None:
+    def __init__(
+        self,
+        decoder: Decoder,
+        scheduler: Scheduler,
+        drafts: bool = True,
+        lookahead: Lookahead | None = None,
+        graphs: bool | None = None,  # by default, on a CUDA GPU
+        warn: Callable[[str], None] = warnings.warn,
+    ) -> None:
         self.decoder = decoder
         self.scheduler = scheduler
         self.sequences: list[Sequence] = []  # oldest first
-        self._drafts = drafts
-        self._cache = KVCache(decoder.config, decoder.placement, scheduler.budget)
+        self.graphs = decoder.placement.device.type == "cuda" if graphs is None else graphs
+        cost = step_cost(decoder.placement, decoder.config.experts is not None)
+        self._drafter = Drafter(cost if drafts else replace(cost, most_tokens=0))
+        self._lookahead = lookahead if drafts else None
+        self._warn = warn
         self._rows: list[Sequence] = []  # in the cache's order
+        self._allocate()
 
     @property
     def context(self) -> int:
@@ -61,21 +83,119 @@ class Engine:
 
     @torch.inference_mode()
     def step(self) -> list[Sequence]:
-        """Start one waiting sequence, or else advance all that run. Returns those that ended."""
+        """Start some that wait, and advance all that run. Returns those that ended."""
         if not self.sequences:
             return []
+        try:
+            with self.decoder.placement.selected(), sdpa_kernel(_ATTENTION_KERNELS):
+                self._run()
+            return self._take_ended()
+        except Exception as error:
+            if not is_out_of_memory(error) or not self._shrink():
+                raise
+        # Only here, where the traceback has let go of the tensors that it held.
+        del self._cache, self._passes, self._step
+        return_freed_memory(self.decoder.placement.device)
+        self._allocate()
+        ended = [sequence for sequence in self.sequences if sequence.ended]
+        self.sequences = [sequence for sequence in self.sequences if not sequence.ended]
+        return ended
+
+    def _shrink(self) -> bool:
+        """Halve the cache and the rows, if they can be. Sequences resume from the tokens that they have."""
+        old = self.scheduler
+        longest = max(sequence.prompt_length + sequence.max_tokens for sequence in self.sequences)
+        budget = max(old.budget // 2, min(old.budget, _SMALLEST_BUDGET), longest)
+        self.scheduler = Scheduler(budget, max(old.max_rows // 2, 1))
+        return self.scheduler != old
+
+    @torch.inference_mode()
+    def _allocate(self) -> None:
+        config, placement = self.decoder.config, self.decoder.placement
+        # The lookahead layer's keys are one more layer of the cache.
+        layers = config.layers + (self._lookahead is not None)
+        self._rows = []
+        self._cache = KVCache(replace(config, layers=layers), placement, self.scheduler.budget)
+        self._passes = Passes(self.decoder, self._cache, self._lookahead, self._drafter.guess_up_to)
+        self._step = self._passes.step
+        if self.graphs and (fault := gpu.fault(placement) or self._capture()):
+            self.graphs = False
+            self._warn(f"Decoding without CUDA graphs, which is several times slower: {fault}")
+
+    def _capture(self) -> str | None:
+        from ocrcli.engine.gpu.graphs import Graphs
+
+        try:
+            with self.decoder.placement.selected():
+                most_tokens = max(self.scheduler.max_rows, self._drafter.cost.most_tokens)
+                self._step = Graphs(self._passes, most_tokens).step
+        except Exception as error:
+            self._cache.slots.zero_()
+            return first_line(error)
+        return None
+
+    def _run(self) -> None:
         plan = self.scheduler.plan(map(self._need, self.sequences), self._cache.width)
         # The sequences that hold rows are always the oldest.
         for sequence in self.sequences[plan.running : len(self._rows)]:
             self._release(sequence)
         self._cache.set_width(plan.width)
 
-        with sdpa_kernel(_ATTENTION_KERNELS):
-            if len(self._rows) < plan.running:
-                self._start(self.sequences[len(self._rows)])
-            else:
-                self._advance()
+        running = self._rows.copy()
+        started = self._start(self.sequences[len(running) : plan.running])
+        fed: list[tuple[Sequence, list[int]]] = [(sequence, []) for sequence in started]
+        outcomes = list(started.values())
+        # While more wait for rows that are free, a step would read the weights for too few.
+        if running and len(self._rows) == plan.running:
+            drafts = self._drafter.choose(running)
+            fed += zip(running, drafts, strict=True)
+            shares = [
+                Share(row, sequence.length - 1, sequence.last_position, [sequence.token_ids[-1], *draft])
+                for row, (sequence, draft) in enumerate(zip(running, drafts, strict=True))
+            ]
+            outcomes.append(self._step(shares))
+        if outcomes:
+            self._record(fed, Outcome(*map(torch.cat, zip(*outcomes, strict=True))))
 
+    def _need(self, sequence: Sequence) -> int:
+        spare = LONGEST_DRAFT if sequence in self._rows else WIDTH_STEP
+        return sequence.length + min(spare, sequence.tokens_left)
+
+    def _start(self, waiting: list[Sequence]) -> dict[Sequence, Outcome]:
+        """As many as make a short while's work, so that the caller is not kept waiting."""
+        device, started = self.decoder.placement.device, {}
+        room = 512 if device.type == "cpu" else 8192
+        for sequence in waiting:
+            row = self._cache.add_row()
+            self._rows.append(sequence)
+            try:
+                # A sequence that had to give up its row comes back with part of its reply.
+                x = torch.cat(
+                    [sequence.prompt, self.decoder.embed(upload_integers(sequence.token_ids, device))]
+                )
+                started[sequence] = self._passes.prompt(x, upload(sequence.positions(), device), row)
+            except Exception as error:
+                if is_out_of_memory(error):
+                    raise
+                sequence.error = error
+            if (room := room - sequence.length) <= 0:
+                break
+        return started
+
+    def _record(self, fed: list[tuple[Sequence, list[int]]], outcome: Outcome) -> None:
+        verdicts, first = outcome.verdicts.tolist(), 0  # the step's one read of the device
+        for sequence, draft in fed:
+            before, last = len(sequence.token_ids), first + 1 + len(draft)
+            sequence.record(verdicts[first:last], draft, partial(self._logits, outcome.hidden, first))
+            self._drafter.learn(sequence, sequence.token_ids[before:])
+            first = last
+        # All but the newest token are cached. A wrong draft is dropped by not counting it.
+        self._cache.lengths[:] = [sequence.length - 1 for sequence in self._rows]
+
+    def _logits(self, hidden: Tensor, first: int, offset: int) -> Tensor:
+        return self.decoder.logits(hidden[first + offset])
+
+    def _take_ended(self) -> list[Sequence]:
         ended = [sequence for sequence in self._rows if sequence.ended]
         # Before any row moves, or a spoilt one would leave a copy behind.
         for row, sequence in enumerate(self._rows):
@@ -83,59 +203,12 @@ class Engine:
                 self._cache.clean_row(row)
         for sequence in ended:
             self._release(sequence)
+        for sequence in ended:
             self.sequences.remove(sequence)
         return ended
-
-    def _need(self, sequence: Sequence) -> int:
-        spare = _DRAFT_LENGTH if sequence in self._rows else WIDTH_STEP
-        return sequence.length + min(spare, sequence.tokens_left)
-
-    def _start(self, sequence: Sequence) -> None:
-        row = self._cache.add_row()
-        self._rows.append(sequence)
-        try:
-            # A sequence that had to give up its row comes back with part of its reply.
-            x = torch.cat([sequence.prompt, self.decoder.embed(self._tensor(sequence.token_ids))])
-            positions = sequence.positions().to(x.device)
-            hidden = self.decoder(x[None], positions[None], PromptAttention(self._cache, row))
-        except Exception as error:
-            if is_out_of_memory(error):
-                raise
-            sequence.error = error
-            return
-        self._cache.lengths[row] = sequence.length
-        self._choose([sequence], hidden[:, -1:], draft=[])
-
-    def _advance(self) -> None:
-        draft = self._draft()
-        fed = self._tensor([[sequence.token_ids[-1], *draft] for sequence in self._rows])
-        firsts = [sequence.reply_position + len(sequence.token_ids) - 1 for sequence in self._rows]
-        positions = self._tensor([[[first + i] for i in range(1 + len(draft))] for first in firsts])
-        hidden = self.decoder(self.decoder.embed(fed), positions, StepAttention(self._cache, 1 + len(draft)))
-        self._choose(self._rows, hidden, draft)
-        for row, sequence in enumerate(self._rows):
-            # All but the newest token are cached. A wrong draft is dropped by not counting it.
-            self._cache.lengths[row] = sequence.length - 1
-
-    def _draft(self) -> list[int]:
-        # Several rows already share each reading of the weights, which is all that a draft saves.
-        if not self._drafts or len(self._rows) > 1:
-            return []
-        (sequence,) = self._rows
-        return sequence.drafts.propose(sequence.token_ids, min(_DRAFT_LENGTH, sequence.tokens_left - 1))
-
-    def _choose(self, sequences: list[Sequence], hidden: Tensor, draft: list[int]) -> None:
-        logits = self.decoder.logits(hidden)
-        best, choices = logits.max(dim=-1)
-        rows = zip(logits, choices.tolist(), (best - logits.logsumexp(dim=-1)).tolist(), strict=True)
-        for sequence, (row_logits, row_choices, logprobs) in zip(sequences, rows, strict=True):
-            sequence.record(row_logits, row_choices, logprobs, draft)
 
     def _release(self, sequence: Sequence) -> None:
         row = self._rows.index(sequence)
         self._cache.remove_row(row)
         self._rows[row] = self._rows[-1]
         self._rows.pop()
-
-    def _tensor(self, numbers: object) -> Tensor:
-        return torch.tensor(numbers, dtype=torch.long, device=self.decoder.placement.device)

@@ -29,9 +29,11 @@ def free_bytes(device: torch.device) -> int:
     return available
 
 
-def return_freed_memory() -> None:
+def return_freed_memory(device: torch.device) -> None:
     """glibc keeps the holes that loading leaves between a model's weights, which come to a second copy."""
-    if _TRIM:
+    if device.type == "cuda":
+        torch.cuda.empty_cache()
+    elif _TRIM:
         _TRIM(0)
 
 

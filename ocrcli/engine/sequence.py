@@ -8,7 +8,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from ocrcli.engine.drafts import ReplyDrafts
+from ocrcli.engine.drafts.sources import Draft, ModelGuess, ReplySoFar, Source
 from ocrcli.engine.repeats import RepeatRule
 
 OVERFLOW = "the model's numbers overflowed; use --dtype float32"
@@ -24,14 +24,18 @@ class Sequence:
     prompt_positions: Tensor | None = None  # [prompt tokens, 3] for M-RoPE; None counts up from 0
     repeat_rule: RepeatRule | None = None
     is_enough: Callable[[list[int]], bool] | None = None  # asked after each token
+    sources: list[Source] = field(default_factory=list)  # of drafts, besides its own two
 
     token_ids: list[int] = field(default_factory=list)
     logprobs: list[float] = field(default_factory=list)
     steps: int = 0
+    drafted: int = 0
+    accepted: int = 0  # of the drafted tokens
     overruled: int = 0  # how often the repeat rule barred the token that the model wanted
     had_enough: bool = False
     error: Exception | None = None
-    drafts: ReplyDrafts = field(default_factory=ReplyDrafts)
+    _so_far: ReplySoFar = field(default_factory=ReplySoFar)
+    _guess: ModelGuess = field(default_factory=ModelGuess)
 
     @cached_property
     def prompt(self) -> Tensor:
@@ -45,6 +49,10 @@ class Sequence:
     @property
     def length(self) -> int:
         return self.prompt_length + len(self.token_ids)
+
+    @property
+    def last_position(self) -> int:
+        return self.reply_position + len(self.token_ids) - 1
 
     @property
     def tokens_left(self) -> int:
@@ -65,21 +73,32 @@ class Sequence:
         reply = self.reply_position + torch.arange(len(self.token_ids))
         return torch.cat([self.prompt_positions, reply[:, None].expand(-1, 3)])
 
-    def record(self, logits: Tensor, choices: list[int], logprobs: list[float], draft: list[int]) -> None:
+    def offers(self, most: int) -> list[Draft]:
+        if (most := min(most, self.tokens_left - 1)) < 1:
+            return []
+        sources = (*self.sources, self._so_far, self._guess)
+        return [draft for source in sources if (draft := source.propose(self.token_ids, most))]
+
+    def record(self, verdicts: list[list[float]], draft: list[int], logits: Callable[[int], Tensor]) -> None:
         """Take one step's choices: the first, and each later one whose drafted forerunner was right."""
         self.steps += 1
-        for place, (choice, logprob, guess) in enumerate(zip(choices, logprobs, [*draft, None], strict=True)):
+        self.drafted += len(draft)
+        for offset, ((chosen, logprob, guess), drafted) in enumerate(
+            zip(verdicts, [*draft, None], strict=True)
+        ):
             if not math.isfinite(logprob):
                 self.error = FloatingPointError(OVERFLOW)
                 return
+            choice, self._guess.token = int(chosen), int(guess)
             # Applied after the choice, so that the rule costs the device nothing unless it bites.
             if self.repeat_rule and choice in (banned := self.repeat_rule.banned(self.token_ids)):
-                scores = logits[place].log_softmax(dim=-1)
+                scores = logits(offset).log_softmax(dim=-1)
                 scores[list(banned)] = -math.inf
                 choice, logprob = int(scores.argmax()), float(scores.max())
                 self.overruled += 1
             self.token_ids.append(choice)
             self.logprobs.append(logprob)
             self.had_enough = bool(self.is_enough and self.is_enough(self.token_ids))
-            if self.ended or choice != guess:
+            if self.ended or choice != drafted:
                 return
+            self.accepted += 1

@@ -20,6 +20,8 @@ class Reply:
     stopped: bool = False  # the model or `has_ended` ended it, not the token limit
     error: str | None = None
     overruled: int = 0  # tokens that the model wanted and its rule against loops barred
+    drafted: int = 0
+    accepted: int = 0  # of the drafted tokens
 
     @cached_property
     def text(self) -> str:
@@ -47,6 +49,8 @@ class Request:
     on_reply: Callable[[Reply], None]
     # Given the text so far every few tokens. If it says yes, the reply ends there.
     has_ended: Callable[[str], bool] | None = None
+    # The paragraphs of another reading of the image, to draft from. They change the speed, never the reply.
+    draft_text: tuple[str, ...] = ()
 
 
 def end_check(request: Request, decode: Callable[[list[int]], str]) -> Callable[[list[int]], bool] | None:

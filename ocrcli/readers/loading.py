@@ -9,6 +9,7 @@ from ocrcli.cards import Card
 from ocrcli.checkpoints import Checkpoint
 from ocrcli.engine.device import Placement, choose_placement
 from ocrcli.engine.linear import bytes_per_weight
+from ocrcli.engine.loop import Engine, size_scheduler
 from ocrcli.engine.memory import explain_out_of_memory, free_bytes, require_memory
 from ocrcli.errors import explain_load_failure
 from ocrcli.observer import Observer
@@ -30,16 +31,19 @@ def load_reader(checkpoint: Checkpoint, options: Options, observer: Observer) ->
 
             return ReferenceReader(family, folder, placement)
         model = import_module(f"ocrcli.models.{family}").load(folder, placement)
-        reader = NativeReader(
-            model, not options.no_drafts, int(_working_gb(checkpoint.card, placement) * 1e9)
+        working_bytes = int(_working_gb(checkpoint.card, placement) * 1e9)
+        scheduler = size_scheduler(model.decoder, working_bytes, options.max_batch)
+        engine = Engine(
+            model.decoder, scheduler, not options.no_drafts, model.lookahead, warn=observer.warned
         )
+        reader = NativeReader(model, engine, working_bytes)
     if not options.no_verify:
         check_first_use(reader, checkpoint, folder, str(placement), observer)
     return reader
 
 
 def fitting_placement(checkpoint: Checkpoint, options: Options) -> Placement:
-    placement = choose_placement(options.device, options.dtype)
+    placement = choose_placement(options.device, options.dtype, options.quant)
     # An older card has no bfloat16 and gets float32. Where that does not fit, float16 is better than
     # nothing: an overflow fails its page, and does not pass in silence.
     may_narrow = (
@@ -61,5 +65,9 @@ def _needed_gb(checkpoint: Checkpoint, placement: Placement, engine: str) -> flo
     if folder := checkpoint.local_folder:  # which may hold a smaller model of the family
         on_disk = sum(path.stat().st_size for path in weight_files(folder) if path.exists())
         weights_gb = min(on_disk / 1e9, weights_gb)
-    width = bytes_per_weight(placement) if engine == "native" else placement.dtype.itemsize
+    width: float = bytes_per_weight(placement) if engine == "native" else placement.dtype.itemsize
+    if placement.quant != "none":
+        # With a float32 scale for each 64 weights.
+        quantised = {"8bit": 1, "4bit": 0.5}[placement.quant] + 4 / 64
+        width += card.decoder_share * (quantised - width)
     return weights_gb * width / 2 + _working_gb(card, placement)

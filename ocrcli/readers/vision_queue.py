@@ -6,11 +6,16 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from ocrcli.engine.memory import free_bytes, is_out_of_memory
+from ocrcli.engine.transfer import upload_integers
 from ocrcli.models.base import Model, Prompt
 
 # In image tokens, of four patches each. A CPU is at full speed with far fewer than fill a GPU.
 _PACK_ON_CPU = 512
-_PACK_ON_GPU = 4096
+_SMALLEST_PACK = 256
+_LARGEST_PACK = 8192
+# A card's `working_gb` allows for a pack of this size.
+_CARD_PACK = 4096
 
 
 @dataclass(eq=False)
@@ -22,9 +27,13 @@ class Waiting:
 
 
 class VisionQueue:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, working_bytes: int = 1) -> None:
         self._model = model
-        self._room = _PACK_ON_CPU if model.decoder.placement.device.type == "cpu" else _PACK_ON_GPU
+        device = model.decoder.placement.device
+        affordable = _CARD_PACK * free_bytes(device) // working_bytes
+        self._room = (
+            _PACK_ON_CPU if device.type == "cpu" else min(max(affordable, _SMALLEST_PACK), _LARGEST_PACK)
+        )
         self._unseen: list[Waiting] = []
 
     @property
@@ -42,27 +51,33 @@ class VisionQueue:
         self._unseen.clear()
 
     def _embed(self, waiting: Waiting) -> Tensor:
-        if waiting.embeddings is None:
-            self._unseen.remove(waiting)  # first, so that an image that fails is tried no more
+        if waiting in self._unseen:
+            self._unseen.remove(waiting)  # first, so that an image that fails joins no other pack
+        while waiting.embeddings is None:
             pack = [waiting]
             for other in self._unseen:
                 if sum(member.size for member in pack) + other.size > self._room:
                     break
                 pack.append(other)
-            self._encode(pack)
-            del self._unseen[: len(pack) - 1]
-        assert waiting.embeddings is not None
-        decoder = self._model.decoder
-        token_ids = torch.tensor(waiting.prompt.token_ids, device=decoder.placement.device)
-        x = decoder.embed(token_ids)
-        x[token_ids == self._model.image_token_id] = waiting.embeddings
+            try:
+                self._encode(pack)
+                del self._unseen[: len(pack) - 1]
+            except Exception as error:
+                if not is_out_of_memory(error) or self._room <= _SMALLEST_PACK:
+                    raise
+                self._room = max(self._room // 2, _SMALLEST_PACK)
+        decoder, token_ids = self._model.decoder, waiting.prompt.token_ids
+        # Found on the host: a mask would make it wait for the tower.
+        places = [place for place, token in enumerate(token_ids) if token == self._model.image_token_id]
+        x = decoder.embed(upload_integers(token_ids, decoder.placement.device))
+        x.index_copy_(0, upload_integers(places, x.device), waiting.embeddings)
         waiting.embeddings = None
         return x
 
     def _encode(self, pack: list[Waiting]) -> None:
         parts: list[Tensor] = []
         pack[0].on_seen(0.0)
-        for part in self._model.encode([waiting.prompt for waiting in pack]):
+        for part in self._model.encode([waiting.prompt for waiting in pack], self._room):
             parts.append(part)
             done = sum(map(len, parts))
             for waiting in pack:

@@ -1,9 +1,26 @@
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from PIL.Image import Image
 
+from ocrcli.document import Box
 from ocrcli.layout.regions import Region
+
+
+class Line(NamedTuple):
+    text: str
+    box: Box  # in the pixels of the page's picture
+    continues: bool  # the paragraph of the line before it
+
+
+def passages(lines: Iterable[Line]) -> tuple[str, ...]:
+    """Paragraphs and cells, each on one line as a model would write it."""
+    joined = "".join(("\r" if line.continues else "\n") + line.text for line in lines)
+    return tuple(
+        re.sub(r"(?<=[^\W\d])[-\xad]\r(?=[a-z])", "", joined).replace("\r", " ").strip().splitlines()
+    )
 
 
 @dataclass(frozen=True)
@@ -15,6 +32,7 @@ class Picture:
     height: float
     warnings: tuple[str, ...] = ()
     regions: tuple[Region, ...] = ()  # by the built-in layout, if asked for and the page has a text layer
+    lines: tuple[Line, ...] = ()  # to draft from
 
 
 class PageSource(Protocol):
@@ -22,6 +40,9 @@ class PageSource(Protocol):
 
     def render(self, number: int, with_regions: bool = False) -> Picture:
         """Pages count from 1. Raises InputError for one that is damaged."""
+
+    def lines(self, number: int, width: int, height: int) -> list[Line]:
+        """Of the page's text layer, for its picture of this size."""
 
     def close(self) -> None: ...
 

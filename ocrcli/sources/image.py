@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from ocrcli.errors import InputError, first_line
-from ocrcli.sources.base import Picture
+from ocrcli.sources.base import Line, Picture
 
 _FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP")
 _BROKEN_CHAIN = re.compile("truncated|corrupt", re.IGNORECASE)
@@ -39,6 +39,9 @@ class ImageSource:
             self._file.seek(number - 1)
             image = _to_rgb(ImageOps.exif_transpose(self._file))
             return Picture(_square_pixels(image, self._file.info.get("dpi", (1, 1))), *image.size)
+
+    def lines(self, number: int, width: int, height: int) -> list[Line]:
+        return []
 
     def close(self) -> None:
         self._open.close()

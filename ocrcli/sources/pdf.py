@@ -10,7 +10,8 @@ from PIL import Image
 
 from ocrcli.errors import InputError, first_line
 from ocrcli.layout.builtin import find_regions
-from ocrcli.sources.base import Picture, damage_warning
+from ocrcli.sources.base import Line, Picture, damage_warning
+from ocrcli.sources.lines import layer_lines
 
 # The long side in pixels: a receipt gets enough to be read, and a poster costs bounded memory.
 _FEWEST_PIXELS = 1600
@@ -82,6 +83,9 @@ class PdfSource:
             return replace(picture, regions=tuple(find_regions(page, zoom)))
         except Exception as error:  # the page can still be read whole
             return replace(picture, warnings=(*warnings, f"its layout cannot be found ({first_line(error)})"))
+
+    def lines(self, number: int, width: int, height: int) -> list[Line]:
+        return layer_lines(self._pdf[number - 1], width, height)
 
     def close(self) -> None:
         self._pdf.close()

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from ocrcli.errors import InputError
-from ocrcli.sources.base import Picture
+from ocrcli.sources.base import Line, Picture
 
 
 class Rasteriser:
@@ -39,6 +39,13 @@ class Rasteriser:
         if self._process is None:  # the page before this one crashed it
             self.open(self._path)
         return self._ask("render", number, with_regions)
+
+    def lines(self, with_tesseract: bool) -> list[Line]:
+        """Of the page just drawn. Asked for apart, so that a crash here does not cost the picture."""
+        try:
+            return self._ask("lines", with_tesseract)
+        except InputError:
+            return []
 
     def close(self) -> None:
         self._closed = True

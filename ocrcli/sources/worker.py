@@ -1,4 +1,4 @@
-"""The process that a Rasteriser drives: it answers `open` and `render`, one at a time, until stdin ends."""
+"""The process that a Rasteriser drives: it answers its questions one at a time, until stdin ends."""
 
 import os
 import pickle
@@ -6,17 +6,23 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from PIL.Image import Image
+
 from ocrcli.errors import InputError
-from ocrcli.sources.base import PageSource, Picture, damage_warning
+from ocrcli.sources.base import Line, PageSource, Picture, damage_warning
 from ocrcli.sources.files import open_source
+from ocrcli.sources.lines import tesseract_lines
 
 # libtiff reports what it could not decode only by printing it.
 _DECODER_ERROR = re.compile(r"^\w*(?:Decode|Read|Fill)\w*: .*", re.MULTILINE)
+# A text layer with fewer letters may be only a stamp on a scan.
+_FEWEST_LETTERS = 100
 
 
 class Worker:
     def __init__(self) -> None:
         self._source: PageSource | None = None
+        self._drawn: tuple[int, Image] | None = None
 
     def open(self, path: Path, password: str | None, dpi: int) -> int:
         if self._source:
@@ -32,7 +38,21 @@ class Worker:
             picture = self._source.render(number, with_regions)
         finally:
             complaint = _DECODER_ERROR.search(_take_printed())
+        self._drawn = (number, picture.image)
         return replace(picture, warnings=(damage_warning(complaint[0]),)) if complaint else picture
+
+    def lines(self, with_tesseract: bool) -> list[Line]:
+        assert self._source is not None and self._drawn is not None
+        (number, image), self._drawn = self._drawn, None
+        lines = []
+        try:
+            lines = self._source.lines(number, *image.size)
+            if with_tesseract and sum(len(line.text) for line in lines) < _FEWEST_LETTERS:
+                lines = tesseract_lines(image) or lines
+        except Exception:  # the page is read all the same, in more steps
+            pass
+        _take_printed()
+        return lines
 
 
 def _take_printed() -> str:

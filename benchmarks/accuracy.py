@@ -1,0 +1,105 @@
+"""What each faster or smaller setting costs in accuracy, on Granite-Docling's real weights.
+
+    python benchmarks/accuracy.py [--settings NAME...] [PDF...]
+
+First pages are scored against their own text layers, by the words that both have in any order: `found`
+of the layer's, and `extra` of the reading's.
+"""
+
+import argparse
+import re
+import shutil
+import tempfile
+import time
+import unicodedata
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pymupdf
+import torch
+from runs import BORN_DIGITAL, CORPUS, prepare
+from safetensors.torch import load_file, save_file
+
+import ocrcli
+from ocrcli.checkpoints import find_checkpoint
+from ocrcli.engine.device import CPU_FLOAT32
+from ocrcli.observer import Observer
+
+PAGES = [
+    *BORN_DIGITAL,
+    CORPUS / "pages/olmocr-samples/edgar.pdf",
+    CORPUS / "pages/olmocr-bench/pdfs/mathfuncs.pdf",
+]
+SETTINGS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "fast": {"config": "fast"},
+    "int8": {"quant": "8bit"},
+    "bitsandbytes-8bit": {"restored": "8bit"},
+    "bitsandbytes-4bit": {"restored": "4bit"},
+    "regions": {"layout": "builtin"},
+}
+
+
+def words(text: str) -> Counter[str]:
+    return Counter(re.findall(r"[^\W_]+", re.sub(r"-\n", "", unicodedata.normalize("NFKC", text).lower())))
+
+
+def write_restored(quant: str, folder: Path) -> Path:
+    """The weights as a GPU multiplies by them: quantised by bitsandbytes, then restored to bfloat16.
+
+    That gives its accuracy on a CPU, where bitsandbytes' own products would take hours.
+    """
+    from ocrcli.engine.quantised import QuantisedLinear
+
+    shutil.copytree(find_checkpoint("granite-docling").fetch(Observer()), folder, dirs_exist_ok=True)
+    tensors = load_file(folder / "model.safetensors")
+    placement = replace(CPU_FLOAT32, quant=quant)
+    for name, weight in tensors.items():
+        if "text_model.layers" in name and weight.ndim == 2:
+            tensors[name] = QuantisedLinear(weight, None, placement).restored().to(torch.bfloat16)
+    save_file(tensors, folder / "restored")
+    (folder / "restored").replace(folder / "model.safetensors")
+    return folder
+
+
+def score(name: str, pages: list[Path], folder: Path) -> None:
+    options = {"model": "granite-docling", "device": "cpu", **SETTINGS[name]}
+    if quant := options.pop("restored", None):
+        options["model"] = write_restored(quant, folder)
+    converter = ocrcli.Converter(max_tokens=2200, pages="1", ocr_mode="force", no_verify=True, **options)
+    began, cells, totals = time.perf_counter(), [], Counter[str]()
+    for result in converter.convert_many(pages):
+        assert result.document, result.error
+        (page,) = result.document.pages
+        with pymupdf.open(result.path) as pdf:
+            printed = words(pdf[0].get_text())
+        read = words(" ".join(f"{block.marker or ''} {block.content}" for block in page.blocks))
+        counts = Counter(printed=printed.total(), read=read.total(), both=(read & printed).total())
+        totals += counts
+        cells.append(_cell(counts) + ("" if page.status == "ok" else f" ({page.status})"))
+    print(
+        f"| {name} | {' | '.join(cells)} | {_cell(totals)} | {time.perf_counter() - began:.0f} |", flush=True
+    )
+
+
+def _cell(counts: Counter[str]) -> str:
+    found, right = (100 * counts["both"] / max(counts[whole], 1) for whole in ("printed", "read"))
+    return f"{found:.1f} / {100 - right:.1f}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("pages", nargs="*", type=Path, default=PAGES)
+    parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=list(SETTINGS))
+    arguments = parser.parse_args()
+    prepare()
+    print(f"| Found / extra, % | {' | '.join(path.stem for path in arguments.pages)} | All | Seconds |")
+    for name in arguments.settings:
+        with tempfile.TemporaryDirectory() as folder:
+            score(name, arguments.pages, Path(folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,130 @@
+// Vectors of LANES floats, and the small matrix product that the linear layers and attention are made of.
+
+#include <immintrin.h>
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 16")
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define LOG2_E 1.44269504f
+#define CEIL_DIV(a, b) (((a) + (b) - 1) / (b))
+
+typedef float floats __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+typedef int32_t ints __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+
+// Six rows of two vectors: with their operands, that is all of AVX2's sixteen registers.
+enum { TILE_ROWS = 6, PANEL = 2 * LANES };
+typedef floats Tile[TILE_ROWS][2];
+
+// A panel is a matrix PANEL columns wide. These are the bytes that one of its numbers takes.
+enum Format { INT8 = 1, BFLOAT16 = 2, FLOAT32 = 4 };
+
+INLINE floats all(float x) { return x - (floats){0}; }
+
+INLINE floats choose(ints where, floats yes, floats no) {
+    return (floats)((where & (ints)yes) | (~where & (ints)no));
+}
+
+// Only the first `count` lanes touch memory.
+INLINE floats load(const float *from, long count) {
+    floats x = {0};
+    if (count >= LANES) return *(const floats *)from;
+    if (count > 0) memcpy(&x, from, count * sizeof(float));
+    return x;
+}
+
+INLINE void store(float *to, floats x, long count) {
+    if (count >= LANES) *(floats *)to = x;
+    else if (count > 0) memcpy(to, &x, count * sizeof(float));
+}
+
+// A NaN in `x` is kept, so that an overflow is still seen at the end.
+INLINE floats at_least(floats x, floats least) {
+#if LANES == 8
+    return _mm256_max_ps(least, x);
+#else
+    return choose(x < least, least, x);
+#endif
+}
+
+// Within 2e-7 of 2^x, for x up to 127. It stops falling at -90, which keeps slow denormals out of products.
+INLINE floats power_of_two(floats x) {
+    const float rounder = 12582912 + 127;  // adding it leaves the nearest power's exponent in the low bits
+    x = at_least(x, all(-90));
+    floats shifted = x + rounder, rest = x - (shifted - rounder), series = all(1.5403530e-4f);
+    series = series * rest + 1.3333558e-3f;  // (ln 2)^n / n!
+    series = series * rest + 9.6181291e-3f;
+    series = series * rest + 5.5504109e-2f;
+    series = series * rest + 2.4022651e-1f;
+    series = series * rest + 6.9314718e-1f;
+    return (series * rest + 1) * (floats)((ints)shifted << 23);
+}
+
+// One half of a panel's row. In bfloat16 the two halves alternate, so each is a shift or a mask away.
+INLINE floats panel_half(enum Format format, const char *row, int half) {
+    if (format == FLOAT32) return ((const floats *)row)[half];
+    if (format == BFLOAT16) return half ? (floats)(*(const ints *)row & -65536) : (floats)(*(const ints *)row << 16);
+    ints wide;
+    UNROLLED for (int lane = 0; lane < LANES; lane++) wide[lane] = ((const int8_t *)row)[half * LANES + lane];
+    return __builtin_convertvector(wide, floats);
+}
+
+#if LANES == 8
+// Pinned in order. Left alone, the compiler loads a tile's six numbers first, and its sums spill out of
+// the registers.
+INLINE floats spread(const float *number) {
+    floats x;
+    __asm__ volatile("vbroadcastss %1, %0" : "=x"(x) : "m"(*number));
+    return x;
+}
+
+INLINE floats add_product(floats sum, floats a, floats b) {
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+    return sum;
+}
+#else
+INLINE floats spread(const float *number) { return all(*number); }
+INLINE floats add_product(floats sum, floats a, floats b) { return sum + a * b; }
+#endif
+
+typedef struct {
+    const float *numbers;  // the left matrix: row i has numbers[i * row_step + k * step]
+    long row_step, step;
+    const void *panel;
+    long depth;
+    // The processor does not fetch far enough ahead by itself, so each turn asks for memory needed later.
+    const void *ahead;
+    long ahead_step;
+} Product;
+
+INLINE void multiply_rows(int rows, int halves, enum Format format, Product p, Tile result) {
+    floats sums[TILE_ROWS][2] = {0};
+    const char *row = p.panel, *ahead = p.ahead;
+    const float *numbers = p.numbers;
+    _Pragma("GCC unroll 4") for (long k = 0; k < p.depth; k++) {
+        __builtin_prefetch(ahead, 0, 2);
+        floats right[2] = {panel_half(format, row, 0), panel_half(format, row, halves - 1)};
+        UNROLLED for (int i = 0; i < rows; i++) {
+            floats left = spread(numbers + i * p.row_step);
+            UNROLLED for (int h = 0; h < halves; h++) sums[i][h] = add_product(sums[i][h], left, right[h]);
+        }
+        row += PANEL * format, numbers += p.step, ahead += p.ahead_step;
+    }
+    UNROLLED for (int i = 0; i < rows; i++)
+        UNROLLED for (int h = 0; h < halves; h++) result[i][h] = sums[i][h];
+}
+
+// Each count of rows gets its own loop, so that the sums stay in registers.
+INLINE void multiply(int rows, int halves, enum Format format, Product p, Tile result) {
+    switch (rows) {
+        case 1: multiply_rows(1, halves, format, p, result); break;
+        case 2: multiply_rows(2, halves, format, p, result); break;
+        case 3: multiply_rows(3, halves, format, p, result); break;
+        case 4: multiply_rows(4, halves, format, p, result); break;
+        case 5: multiply_rows(5, halves, format, p, result); break;
+        default: multiply_rows(6, halves, format, p, result);
+    }
+}

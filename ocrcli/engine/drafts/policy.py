@@ -1,0 +1,96 @@
+"""How much to draft: each token must be likely enough to repay what it adds to the step."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from ocrcli.engine.device import Placement
+from ocrcli.engine.drafts.sources import SURE, Draft
+from ocrcli.engine.sequence import Sequence
+
+LONGEST_DRAFT = 11
+# The counts behind a rate are halved on reaching this, so that it follows the document in hand.
+_MEMORY = 400
+
+
+@dataclass(frozen=True)
+class StepCost:
+    """A step's time, where reading the weights once takes 1."""
+
+    free_tokens: int  # their arithmetic is done while the weights arrive
+    per_row: float  # reading its keys
+    per_token: float  # besides that arithmetic
+    most_tokens: int
+
+    def __call__(self, rows: int, tokens: int) -> float:
+        return max(tokens / self.free_tokens, 1) + rows * self.per_row + tokens * self.per_token
+
+
+def step_cost(placement: Placement, has_experts: bool) -> StepCost:
+    """The CPU's figures are measured. The GPUs' are estimates from their ratio of arithmetic to memory."""
+    if placement.device.type == "cpu":
+        # Each token calls on experts of its own, whose weights must be read too.
+        return StepCost(5, 0.3, 0.3 if has_experts else 0.04, most_tokens=48)
+    return StepCost(64, 0.0, 0.1 if has_experts else 0.02, most_tokens=64)
+
+
+class Acceptance:
+    """How often each kind of drafted token has been right. Drafts that were not used count too."""
+
+    def __init__(self) -> None:
+        self._counts: defaultdict[tuple[str, int], list[float]] = defaultdict(lambda: [0.0, 0.0])
+
+    def rate(self, kind: str, strength: int) -> float:
+        right, trials = self._counts[kind, min(strength, SURE)]
+        before_any = min(0.3 + 0.1 * strength, 0.8)
+        return (right + 4 * before_any) / (trials + 4)
+
+    def chances(self, draft: Draft) -> list[float]:
+        """For each token, that it and all before it are right."""
+        chances = [1.0]
+        for offset in range(len(draft.tokens)):
+            chances.append(chances[-1] * self.rate(draft.kind, draft.strength + offset))
+        return chances[1:]
+
+    def learn(self, draft: Draft, written: list[int]) -> None:
+        for offset, (drafted, token) in enumerate(zip(draft.tokens, written, strict=False)):
+            counts = self._counts[draft.kind, min(draft.strength + offset, SURE)]
+            kept = 0.5 if counts[1] >= _MEMORY else 1
+            counts[:] = counts[0] * kept + (drafted == token), counts[1] * kept + 1
+            if drafted != token:
+                return
+
+
+class Drafter:
+    """Chooses each step's drafts, for the most tokens in the time that the step will take."""
+
+    def __init__(self, cost: StepCost) -> None:
+        self.cost = cost
+        # With more tokens than this in a step, a lookahead layer's guess costs more than it saves.
+        self.guess_up_to = min(2 * cost.free_tokens, cost.most_tokens // 2)
+        self._acceptance = Acceptance()
+        self._offers: dict[Sequence, list[Draft]] = {}
+
+    def choose(self, sequences: list[Sequence]) -> list[list[int]]:
+        rows = tokens = len(sequences)
+        # In a large batch, even asking the sources would take longer than it could save.
+        if 2 * rows > self.cost.most_tokens:
+            return [[] for _ in sequences]
+        self._offers = {sequence: sequence.offers(LONGEST_DRAFT) for sequence in sequences}
+        best = [self._most_promising(drafts) for drafts in self._offers.values()]
+        expected, lengths = float(rows), [0] * rows
+        # A draft's chances fall from token to token, so taking the likeliest first takes its start.
+        likeliest = sorted(((chance, row) for row in range(rows) for chance in best[row][0]), reverse=True)
+        for chance, row in likeliest[: self.cost.most_tokens - rows]:
+            if (expected + chance) / self.cost(rows, tokens + 1) <= expected / self.cost(rows, tokens):
+                break
+            expected, tokens = expected + chance, tokens + 1
+            lengths[row] += 1
+        return [drafted[:length] for (_, drafted), length in zip(best, lengths, strict=True)]
+
+    def learn(self, sequence: Sequence, written: list[int]) -> None:
+        for draft in self._offers.pop(sequence, ()):
+            self._acceptance.learn(draft, written)
+
+    def _most_promising(self, drafts: list[Draft]) -> tuple[list[float], list[int]]:
+        rated = ((self._acceptance.chances(draft), draft.tokens) for draft in drafts)
+        return max(rated, key=lambda rating: sum(rating[0]), default=([], []))

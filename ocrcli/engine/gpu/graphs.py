@@ -1,0 +1,96 @@
+"""Decode steps as CUDA graphs. These decoders are so small that launching their kernels is most of a step.
+
+A step is a flat list of tokens, padded to one of a few sizes. A drafted token is one more entry in that
+list, so decoding and verifying share their graphs.
+"""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from ocrcli.engine.attention import Share
+from ocrcli.engine.gpu.attention import DeviceAttention
+from ocrcli.engine.gpu.trial import require_close
+from ocrcli.engine.passes import Outcome, Passes
+from ocrcli.engine.transfer import pinned
+
+SIZES = (1, 2, 4, 8, 16, 24, 32, 48, 64)
+# Token, position, row, place in the row, and the cache's width.
+_PADDING = (0, 0, 0, -1, 0)
+
+Pass = Callable[[], Outcome]
+
+
+class Graphs:
+    def __init__(
+        self, passes: Passes, most_tokens: int, capture: Callable[[Pass], Pass] | None = None
+    ) -> None:
+        """The cache must be empty. Raises if a capture fails, or if a replay differs from an eager pass."""
+        self._passes = passes
+        self._device = passes.decoder.placement.device
+        self._graphs: dict[int, tuple[Tensor, Pass]] = {}
+        capture = capture or _Capture(self._device)
+        largest = next(size for size in SIZES if size >= most_tokens)
+        # The largest first, so that the others fit in the memory that it leaves in their pool.
+        for size in reversed(SIZES[: SIZES.index(largest) + 1]):
+            self._graphs[size] = self._captured(size, capture)
+
+    def step(self, shares: list[Share]) -> Outcome:
+        """What it returns holds until the next step."""
+        width = self._passes.cache.width
+        entries = [
+            (token, share.position + offset, share.row, share.cached + offset, width)
+            for share in shares
+            for offset, token in enumerate(share.tokens)
+        ]
+        inputs, replay = self._graphs[min(size for size in self._graphs if size >= len(entries))]
+        self._fill(inputs, entries)
+        return Outcome(*(part[: len(entries)] for part in replay()))
+
+    def _captured(self, size: int, capture: Callable[[Pass], Pass]) -> tuple[Tensor, Pass]:
+        inputs = torch.tensor([_PADDING] * size, device=self._device)
+        replay = capture(lambda: static_step(self._passes, inputs))
+        # Other inputs than were captured, so that a value frozen into the graph shows.
+        vocabulary = self._passes.decoder.config.vocabulary
+        self._fill(inputs, [((7 + 31 * n) % vocabulary, n, 0, n, size) for n in range(size)])
+        replayed = replay().hidden.clone()
+        require_close("a replayed step", replayed, static_step(self._passes, inputs).hidden)
+        return inputs, replay
+
+    def _fill(self, inputs: Tensor, entries: list[tuple[int, int, int, int, int]]) -> None:
+        padded = torch.tensor(entries + [_PADDING] * (len(inputs) - len(entries)))
+        inputs.copy_(pinned(padded, self._device), non_blocking=True)
+
+
+def static_step(passes: Passes, inputs: Tensor) -> Outcome:
+    """Its ops and their shapes depend on nothing but the number of inputs."""
+    tokens, positions, rows, places, widths = inputs.unbind(1)
+    return passes.forward(tokens, positions, DeviceAttention(passes.cache, rows, places, widths))
+
+
+class _Capture:
+    def __init__(self, device: torch.device) -> None:
+        self._pool = torch.cuda.graph_pool_handle()
+        self._stream = torch.cuda.Stream(device)
+
+    def __call__(self, run: Pass) -> Pass:
+        # Kernels are compiled and cuBLAS gets its workspace on a first run, and neither can be captured.
+        self._stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(self._stream):
+            run()
+        torch.cuda.current_stream().wait_stream(self._stream)
+
+        graph = torch.cuda.CUDAGraph()
+        # The outer context restores the stream if the capture fails. Other threads may be pinning pixels.
+        with (
+            torch.cuda.stream(self._stream),
+            torch.cuda.graph(graph, self._pool, self._stream, capture_error_mode="thread_local"),
+        ):
+            outcome = run()
+
+        def replay() -> Outcome:
+            graph.replay()
+            return outcome
+
+        return replay

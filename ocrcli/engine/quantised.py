@@ -1,0 +1,40 @@
+"""Weights in 8 or 4 bits, through bitsandbytes.
+
+Both formats hold an index into a small table of values, and a scale for each block of weights. We do not
+use `Linear8bitLt`, whose search for outliers reads the host and so cannot be part of a CUDA graph.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from ocrcli.engine.device import Placement
+from ocrcli.errors import ModelError, first_line
+
+try:
+    import bitsandbytes
+except Exception as error:  # it has no build for some platforms, and raises what its loader trips on
+    raise ModelError(f"--quant needs bitsandbytes here ({first_line(error)}). Leave --quant out.") from error
+
+
+class QuantisedLinear(nn.Module):
+    def __init__(self, weight: Tensor, bias: Tensor | None, placement: Placement) -> None:
+        super().__init__()
+        weight = weight.to(placement.device, placement.dtype).contiguous()
+        self.bias = None if bias is None else bias.to(weight)
+        self.bits = 4 if placement.quant == "4bit" else 8
+        if self.bits == 4:
+            self.indices, self.state = bitsandbytes.functional.quantize_4bit(
+                weight, blocksize=64, quant_type="nf4"
+            )
+        else:
+            self.indices, self.state = bitsandbytes.functional.quantize_blockwise(weight, blocksize=64)
+
+    def restored(self) -> Tensor:
+        if self.bits == 4:
+            return bitsandbytes.functional.dequantize_4bit(self.indices, self.state)
+        return bitsandbytes.functional.dequantize_blockwise(self.indices, self.state)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.bits == 4:
+            return bitsandbytes.matmul_4bit(x, self.indices.t(), self.state, bias=self.bias)  # type: ignore[attr-defined]
+        return torch.nn.functional.linear(x, self.restored(), self.bias)
