@@ -1,15 +1,18 @@
 """How much to draft: each token must be likely enough to repay what it adds to the step."""
 
-from collections import defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass
+from itertools import accumulate
+from operator import mul
 
 from ocrcli.engine.device import Placement
-from ocrcli.engine.drafts.sources import SURE, Draft
+from ocrcli.engine.drafts.sources import Draft
 from ocrcli.engine.sequence import Sequence
 
 LONGEST_DRAFT = 11
 # The counts behind a rate are halved on reaching this, so that it follows the document in hand.
 _MEMORY = 400
+_UNTRIED = (0.5, 1.0)
 
 
 @dataclass(frozen=True)
@@ -34,29 +37,22 @@ def step_cost(placement: Placement, has_experts: bool) -> StepCost:
 
 
 class Acceptance:
-    """How often each kind of drafted token has been right. Drafts that were not used count too."""
+    """How often guesses on each grounds have been right. Those that were not used count too."""
 
     def __init__(self) -> None:
-        self._counts: defaultdict[tuple[str, int], list[float]] = defaultdict(lambda: [0.0, 0.0])
-
-    def rate(self, kind: str, strength: int) -> float:
-        right, trials = self._counts[kind, min(strength, SURE)]
-        before_any = min(0.3 + 0.1 * strength, 0.8)
-        return (right + 4 * before_any) / (trials + 4)
+        self._counts: dict[Hashable, tuple[float, float]] = {}
 
     def chances(self, draft: Draft) -> list[float]:
-        """For each token, that it and all before it are right."""
-        chances = [1.0]
-        for offset in range(len(draft.tokens)):
-            chances.append(chances[-1] * self.rate(draft.kind, draft.strength + offset))
-        return chances[1:]
+        """For each guess, that it and all before it are right."""
+        counts = (self._counts.get(guess.grounds, _UNTRIED) for guess in draft)
+        return list(accumulate((right / trials for right, trials in counts), mul))
 
     def learn(self, draft: Draft, written: list[int]) -> None:
-        for offset, (drafted, token) in enumerate(zip(draft.tokens, written, strict=False)):
-            counts = self._counts[draft.kind, min(draft.strength + offset, SURE)]
-            kept = 0.5 if counts[1] >= _MEMORY else 1
-            counts[:] = counts[0] * kept + (drafted == token), counts[1] * kept + 1
-            if drafted != token:
+        for guess, token in zip(draft, written, strict=False):
+            right, trials = self._counts.get(guess.grounds, _UNTRIED)
+            kept = 0.5 if trials >= _MEMORY else 1
+            self._counts[guess.grounds] = (right * kept + (guess.token == token), trials * kept + 1)
+            if guess.token != token:
                 return
 
 
@@ -73,7 +69,7 @@ class Drafter:
     def choose(self, sequences: list[Sequence]) -> list[list[int]]:
         rows = tokens = len(sequences)
         # In a large batch, even asking the sources would take longer than it could save.
-        if 2 * rows > self.cost.most_tokens:
+        if 4 * rows > self.cost.most_tokens:
             return [[] for _ in sequences]
         self._offers = {sequence: sequence.offers(LONGEST_DRAFT) for sequence in sequences}
         best = [self._most_promising(drafts) for drafts in self._offers.values()]
@@ -85,12 +81,15 @@ class Drafter:
                 break
             expected, tokens = expected + chance, tokens + 1
             lengths[row] += 1
-        return [drafted[:length] for (_, drafted), length in zip(best, lengths, strict=True)]
+        return [
+            [guess.token for guess in draft[:length]]
+            for (_, draft), length in zip(best, lengths, strict=True)
+        ]
 
     def learn(self, sequence: Sequence, written: list[int]) -> None:
         for draft in self._offers.pop(sequence, ()):
             self._acceptance.learn(draft, written)
 
-    def _most_promising(self, drafts: list[Draft]) -> tuple[list[float], list[int]]:
-        rated = ((self._acceptance.chances(draft), draft.tokens) for draft in drafts)
+    def _most_promising(self, drafts: list[Draft]) -> tuple[list[float], Draft]:
+        rated = ((self._acceptance.chances(draft), draft) for draft in drafts)
         return max(rated, key=lambda rating: sum(rating[0]), default=([], []))

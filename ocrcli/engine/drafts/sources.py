@@ -2,26 +2,28 @@
 
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Hashable
 from itertools import takewhile
 from typing import NamedTuple, Protocol
 
-_LONGEST_KEY = 3
+_LONGEST_KEY = 2
 _CANDIDATES = 4
 _BREAK = -1  # after each passage, where a reply has markup that the text lacks
 # A match this long says as much as any longer one.
-SURE = 10
+_SURE = 10
 
 
-class Draft(NamedTuple):
-    tokens: list[int]
-    # Drafts of one kind and strength are taken to be equally often right. Each token that is right makes
-    # the next one stronger by one.
-    kind: str
-    strength: int = 0
+class Guess(NamedTuple):
+    token: int
+    # Guesses with the same grounds are taken to be equally often right, given that those before them were.
+    grounds: Hashable
+
+
+Draft = list[Guess]
 
 
 class Source(Protocol):
-    def propose(self, reply: list[int], most: int) -> Draft | None:
+    def propose(self, reply: list[int], most: int) -> Draft:
         """`reply` extends the one given last time."""
 
 
@@ -32,19 +34,24 @@ class _Index:
         self._followers: defaultdict[tuple[int, ...], list[int]] = defaultdict(list)
         self._indexed = 1
 
-    def followers(self, text: list[int], reply: list[int]) -> list[int]:
-        """Of the longest ending of the reply that the text has. The text may have grown."""
+    def add(self, text: list[int]) -> None:
+        """`text` extends the one given last time."""
         for place in range(self._indexed, len(text)):
             for size in range(1, min(_LONGEST_KEY, place) + 1):
                 self._followers[tuple(text[place - size : place])].append(place)
         self._indexed = max(len(text), 1)
-        endings = (self._followers.get(tuple(reply[-size:])) for size in range(_LONGEST_KEY, 0, -1))
-        return next(filter(None, endings), [])
+
+    def followers(self, reply: list[int]) -> list[int]:
+        """Of the longest ending of the reply that the text has."""
+        for size in range(_LONGEST_KEY, 0, -1):
+            if places := self._followers.get(tuple(reply[-size:])):
+                return places
+        return []
 
 
 def _match(text: list[int], place: int, reply: list[int]) -> int:
     """How many tokens before this place are the reply's last ones."""
-    most = min(SURE, place, len(reply))
+    most = min(_SURE, place, len(reply))
     return next((size for size in range(most) if text[place - 1 - size] != reply[-1 - size]), most)
 
 
@@ -54,12 +61,20 @@ class ReplySoFar:
     def __init__(self) -> None:
         self._index = _Index()
 
-    def propose(self, reply: list[int], most: int) -> Draft | None:
-        places = self._index.followers(reply, reply)[-_CANDIDATES:]
-        if not places:
-            return None
-        matched, place = max((_match(reply, place, reply), place) for place in places)
-        return Draft(reply[place : place + most], "reply", matched)
+    def propose(self, reply: list[int], most: int) -> Draft:
+        self._index.add(reply)
+        ending, draft = reply[-_SURE:], list[Guess]()
+        while len(draft) < most and (places := self._index.followers(ending)[-_CANDIDATES:]):
+            tokens = [reply[place] for place in places]
+            votes, matched, _, token = max(
+                (tokens.count(token), _match(reply, place, ending), place, token)
+                for place, token in zip(places, tokens, strict=True)
+            )
+            draft.append(Guess(token, ("reply", min(matched, 4), votes, len(places))))
+            ending.append(token)
+            if 2 * votes <= len(places):
+                break
+        return draft
 
 
 class KnownText:
@@ -68,28 +83,32 @@ class KnownText:
     def __init__(self, passages: list[list[int]]) -> None:
         self._text = [token for passage in passages for token in (*passage, _BREAK)]
         self._index = _Index()
-        self._index.followers(self._text, [])
+        self._index.add(self._text)
         self._place = 0  # how far the reply has come in the text
         self._seen = 0
 
-    def propose(self, reply: list[int], most: int) -> Draft | None:
+    def propose(self, reply: list[int], most: int) -> Draft:
         text = self._text
         for token in reply[self._seen :]:
             self._place += self._place < len(text) and text[self._place] == _BREAK
             self._place += self._place < len(text) and text[self._place] == token
         self._seen = len(reply)
 
-        places = self._index.followers(text, reply)
+        places = self._index.followers(reply)
         ahead = bisect_left(places, self._place)
         # Of equal matches the first wins: the place reached, then those after it, and then the one before.
         candidates = [self._place, *places[ahead : ahead + _CANDIDATES], *places[max(ahead - 1, 0) : ahead]]
         place = max(candidates, key=lambda place: _match(text, place, reply))
-        matched, is_near = _match(text, place, reply), 0 <= place - self._place <= SURE
+        matched, is_near = _match(text, place, reply), 0 <= place - self._place <= _SURE
         # One or two tokens far away are more often chance than a jump.
-        if is_near or matched >= _LONGEST_KEY:
+        if is_near or matched > 2:
             self._place = place
-        tokens = list(takewhile(_BREAK.__ne__, text[place : place + most]))
-        return Draft(tokens, "text" if is_near else "text elsewhere", matched) if tokens else None
+        tokens = takewhile(_BREAK.__ne__, text[place : place + most])
+        # With no match, it is the token before that tells whether markup has ended.
+        return [
+            Guess(token, ("text", is_near, min(size, _SURE)) if size else ("text after", reply[-1]))
+            for size, token in enumerate(tokens, start=matched)
+        ]
 
 
 class ModelGuess:
@@ -98,5 +117,5 @@ class ModelGuess:
     def __init__(self) -> None:
         self.token = -1
 
-    def propose(self, reply: list[int], most: int) -> Draft | None:
-        return Draft([self.token], "model") if self.token >= 0 else None
+    def propose(self, reply: list[int], most: int) -> Draft:
+        return [Guess(self.token, ("model",))] if self.token >= 0 else []
