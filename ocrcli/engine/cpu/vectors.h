@@ -15,8 +15,8 @@
 typedef float floats __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 typedef int32_t ints __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 
-// Six rows of two vectors: with their operands, that is all of AVX2's sixteen registers.
-enum { TILE_ROWS = 6, PANEL = 2 * LANES };
+// Rows of two vectors. With their operands they fill the registers, of which AVX2 has 16 and AVX-512 has 32.
+enum { TILE_ROWS = LANES == 8 ? 6 : 12, PANEL = 2 * LANES };
 typedef floats Tile[TILE_ROWS][2];
 
 // A panel is a matrix PANEL columns wide. These are the bytes that one of its numbers takes.
@@ -45,6 +45,8 @@ INLINE void store(float *to, floats x, long count) {
 INLINE floats at_least(floats x, floats least) {
 #if LANES == 8
     return _mm256_max_ps(least, x);
+#elif defined __AVX512F__
+    return _mm512_max_ps(least, x);
 #else
     return choose(x < least, least, x);
 #endif
@@ -119,12 +121,11 @@ INLINE void multiply_rows(int rows, int halves, enum Format format, Product p, T
 
 // Each count of rows gets its own loop, so that the sums stay in registers.
 INLINE void multiply(int rows, int halves, enum Format format, Product p, Tile result) {
+#define CASE(n) case n: multiply_rows(n, halves, format, p, result); break;
     switch (rows) {
-        case 1: multiply_rows(1, halves, format, p, result); break;
-        case 2: multiply_rows(2, halves, format, p, result); break;
-        case 3: multiply_rows(3, halves, format, p, result); break;
-        case 4: multiply_rows(4, halves, format, p, result); break;
-        case 5: multiply_rows(5, halves, format, p, result); break;
-        default: multiply_rows(6, halves, format, p, result);
+        CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6)
+#if LANES == 16
+        CASE(7) CASE(8) CASE(9) CASE(10) CASE(11) CASE(12)
+#endif
     }
 }
