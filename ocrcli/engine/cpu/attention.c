@@ -48,9 +48,11 @@ INLINE void take_block(int halves, long size, const float *queries, const float 
                        long count, const ints limit[2], State *state) {
     floats scores[KEY_BLOCK][2] __attribute__((aligned(64))), highest[2], kept[2], total[2] = {0};
     UNROLLED for (int h = 0; h < halves; h++) highest[h] = state->highest[h];
-    for (int key = 0; key < count; key += TILE_ROWS) {
+    long bytes = count * size * sizeof(float);
+    Ahead ahead = ahead_of(values, bytes, 0, CEIL_DIV(count, TILE_ROWS), size);
+    for (int key = 0; key < count; key += TILE_ROWS, ahead.from += size / STREAMS * ahead.step) {
         int rows = MIN(TILE_ROWS, count - key);
-        Product product = {keys + key * size, size, 1, queries, size, values + key * size, TILE_ROWS * sizeof(float)};
+        Product product = {keys + key * size, size, 1, (const char *)queries, size, ahead};
         multiply(rows, halves, FLOAT32, product, scores + key);
         for (int i = key; i < key + rows; i++)
             UNROLLED for (int h = 0; h < halves; h++) {
@@ -59,19 +61,22 @@ INLINE void take_block(int halves, long size, const float *queries, const float 
             }
     }
     for (long key = 0; key < count; key++)
-        UNROLLED for (int h = 0; h < halves; h++) total[h] += scores[key][h] = power_of_two(scores[key][h] - highest[h]);
+        UNROLLED for (int h = 0; h < halves; h++)
+            total[h] += scores[key][h] = power_of_two(scores[key][h] - highest[h]);
     UNROLLED for (int h = 0; h < halves; h++) {
         kept[h] = power_of_two(state->highest[h] - highest[h]);
         state->highest[h] = highest[h];
         state->total[h] = state->total[h] * kept[h] + total[h];
     }
-    for (long row = 0; row < size; row += TILE_ROWS) {
+    ahead = ahead_of(keys + count * size, bytes, 0, CEIL_DIV(size, TILE_ROWS), count);
+    for (long row = 0; row < size; row += TILE_ROWS, ahead.from += count / STREAMS * ahead.step) {
         int rows = MIN(TILE_ROWS, size - row);
-        Product product = {values + row, 1, size, scores, count, keys + count * (size + row), rows * sizeof(float)};
+        Product product = {values + row, 1, size, (const char *)scores, count, ahead};
         Tile sums;
         multiply(rows, halves, FLOAT32, product, sums);
         for (int i = 0; i < rows; i++)
-            UNROLLED for (int h = 0; h < halves; h++) state->sums[row + i][h] = state->sums[row + i][h] * kept[h] + sums[i][h];
+            UNROLLED for (int h = 0; h < halves; h++)
+                state->sums[row + i][h] = state->sums[row + i][h] * kept[h] + sums[i][h];
     }
 }
 
@@ -99,7 +104,8 @@ static void attend_share(const Layout *l, const Task *t, long split, long splits
         long offset = t->run->offset + t->kv_head * l->head_step + start * size;
         for (long panel = 0; panel < panels; panel++) {
             long lanes = MIN(PANEL, t->count - panel * PANEL), count = MIN(KEY_BLOCK, end - start);
-            ints limit[2] = {*(ints *)visible[panel] - (int)start, *(ints *)(visible[panel] + LANES) - (int)start};
+            const ints *ends = (const ints *)visible[panel];
+            ints limit[2] = {ends[0] - (int)start, ends[1] - (int)start};
             State *state = (State *)(states + panel * state_bytes(l));
             const float *keys = l->keys + offset, *values = l->values + offset;
             if (lanes > LANES) take_block(2, size, queries[panel][0], keys, values, count, limit, state);
@@ -116,10 +122,12 @@ static void finish(const Layout *l, const Task *t, char *states, long splits, lo
         for (long split = 1; split < splits; split++) {
             const State *other = (const State *)((char *)joined + split * step);
             floats highest = at_least(other->highest[h], joined->highest[h]);
-            floats kept = power_of_two(joined->highest[h] - highest), added = power_of_two(other->highest[h] - highest);
+            floats kept = power_of_two(joined->highest[h] - highest);
+            floats added = power_of_two(other->highest[h] - highest);
             joined->highest[h] = highest;
             joined->total[h] = joined->total[h] * kept + other->total[h] * added;
-            for (long k = 0; k < l->size; k++) joined->sums[k][h] = joined->sums[k][h] * kept + other->sums[k][h] * added;
+            for (long k = 0; k < l->size; k++)
+                joined->sums[k][h] = joined->sums[k][h] * kept + other->sums[k][h] * added;
         }
         for (long k = 0; k < l->size; k++) joined->sums[k][h] /= joined->total[h];
         for (long lane = 0, query = t->first + start; lane < MIN(LANES, t->count - start); lane++, query++) {
@@ -133,10 +141,11 @@ static void finish(const Layout *l, const Task *t, char *states, long splits, lo
 // Queries are [tokens, heads, size], `token_step` floats apart, and a run's keys are [kv_heads, keys, size],
 // `head_step` apart. If `fresh` is given, it holds each token's [2 * kv_heads, size] keys and values, also
 // `token_step` apart, and they are first stored where that token's view ends. Returns 1 if memory ran out.
-long attend(const float *queries, const float *fresh, float *keys, float *values, float *result, const Run *runs,
-            long run_count, long token_step, long head_step, long heads, long kv_heads, long size, long causal,
-            long threads) {
-    Layout l = {queries, keys, values, result, token_step, head_step, kv_heads, heads / kv_heads, size, causal};
+long attend(const float *queries, const float *fresh, float *keys, float *values, float *result,
+            const Run *runs, long run_count, long token_step, long head_step, long heads, long kv_heads,
+            long size, long causal, long threads) {
+    long sharing = heads / kv_heads;
+    Layout l = {queries, keys, values, result, token_step, head_step, kv_heads, sharing, size, causal};
     long count = 0, most_keys = 0, per_task = PANELS_AT_ONCE * PANEL;
     for (const Run *run = runs; run < runs + run_count; run++) {
         count += kv_heads * CEIL_DIV(run->tokens * l.sharing, per_task);
@@ -144,8 +153,8 @@ long attend(const float *queries, const float *fresh, float *keys, float *values
         for (long token = 0; fresh && token < run->tokens; token++)
             for (long head = 0; head < 2 * kv_heads; head++) {
                 float *to = (head < kv_heads ? keys : values) + run->offset + head % kv_heads * head_step;
-                memcpy(to + (run->visible - 1 + token) * size, fresh + (run->first + token) * token_step + head * size,
-                       size * sizeof(float));
+                const float *from = fresh + (run->first + token) * token_step + head * size;
+                memcpy(to + (run->visible - 1 + token) * size, from, size * sizeof(float));
             }
     }
     // Too few tasks to keep every thread busy to the end are split along the keys.

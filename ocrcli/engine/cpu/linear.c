@@ -11,7 +11,8 @@ void pack(const char *weights, char *panels, long outputs, long inputs, long for
     for (long output = 0; output < outputs; output++) {
         long column = output % PANEL, first = (output - column) * inputs;
         if (format == INT8)
-            for (long k = 0; k < inputs; k++) panels[first + k * PANEL + column] = weights[output * inputs + k];
+            for (long k = 0; k < inputs; k++)
+                panels[first + k * PANEL + column] = weights[output * inputs + k];
         else
             for (long k = 0; k < inputs; k++)
                 ((uint16_t *)panels)[first + k * PANEL + column % LANES * 2 + column / LANES] =
@@ -43,8 +44,8 @@ void linear(const float *x, const char *panels, const float *scales, const float
             for (long tile = 0; tile < tiles; tile++) {
                 long first = top + height * tile / tiles, last = top + height * (tile + 1) / tiles;
                 // Between them the tiles fetch the next panel, so that memory never idles during arithmetic.
-                const char *ahead = weights + (tiles == 1 ? 2048 : panel_bytes + panel_bytes * tile / tiles);
-                Product product = {x + first * inputs, inputs, 1, weights, inputs, ahead, CEIL_DIV(row_bytes, tiles)};
+                Ahead ahead = ahead_of(weights + panel_bytes, panel_bytes, tile, tiles, inputs);
+                Product product = {x + first * inputs, inputs, 1, weights, inputs, ahead};
                 Tile sums;
                 multiply_packed(last - first, format, &product, sums);
                 for (long column = panel * PANEL, half = 0; half < 2; half++, column += LANES) {

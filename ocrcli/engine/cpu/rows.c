@@ -3,9 +3,13 @@
 #include "vectors.h"
 
 // Waking the other threads costs more than a decode step's few rows do.
-#define EACH_ROW _Pragma("omp parallel for num_threads(threads) if(rows * size > 65536)") for (long row = 0; row < rows; row++)
+#define EACH_ROW \
+    _Pragma("omp parallel for num_threads(threads) if(rows * size > 65536)") \
+    for (long row = 0; row < rows; row++)
 
-INLINE floats times_sigmoid(floats x, floats of) { return x / (1 + power_of_two(-at_least(of * LOG2_E, all(-60)))); }
+INLINE floats times_sigmoid(floats x, floats of) {
+    return x / (1 + power_of_two(-at_least(of * LOG2_E, all(-60))));
+}
 
 void rms_norm(const float *x, const float *weight, float *y, long rows, long size, double eps, long threads) {
     EACH_ROW {
@@ -21,21 +25,25 @@ void rms_norm(const float *x, const float *weight, float *y, long rows, long siz
 
 // silu(gate) * up, where each row of x is `size` gates and then as many ups.
 void gate(const float *x, float *y, long rows, long size, long threads) {
-    EACH_ROW for (long k = 0; k < size; k += LANES) {
-        floats gates = load(x + 2 * row * size + k, size - k), ups = load(x + (2 * row + 1) * size + k, size - k);
-        store(y + row * size + k, times_sigmoid(gates, gates) * ups, size - k);
-    }
+    EACH_ROW
+        for (long k = 0; k < size; k += LANES) {
+            floats gates = load(x + 2 * row * size + k, size - k);
+            floats ups = load(x + (2 * row + 1) * size + k, size - k);
+            store(y + row * size + k, times_sigmoid(gates, gates) * ups, size - k);
+        }
 }
 
 // In place, through (1 + tanh u) / 2 = sigmoid 2u.
 void gelu_tanh(float *x, long rows, long size, long threads) {
-    EACH_ROW for (long k = 0; k < size; k += LANES) {
-        floats v = load(x + row * size + k, size - k);
-        store(x + row * size + k, times_sigmoid(v, 1.59576912f * v * (1 + 0.044715f * v * v)), size - k);
-    }
+    EACH_ROW
+        for (long k = 0; k < size; k += LANES) {
+            floats v = load(x + row * size + k, size - k);
+            store(x + row * size + k, times_sigmoid(v, 1.59576912f * v * (1 + 0.044715f * v * v)), size - k);
+        }
 }
 
-// In place. Rows are `step` floats apart and start with `size` floats of heads; the tables are [rows, head_size].
+// In place. Rows are `step` floats apart and start with `size` floats of heads.
+// The tables are [rows, head_size].
 void rotate(float *x, const float *cosines, const float *signed_sines, long rows, long step, long size,
             long head_size, long threads) {
     long half = head_size / 2;

@@ -15,8 +15,8 @@
 typedef float floats __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 typedef int32_t ints __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 
-// Rows of two vectors. With their operands they fill the registers, of which AVX2 has 16 and AVX-512 has 32.
-enum { TILE_ROWS = LANES == 8 ? 6 : 12, PANEL = 2 * LANES };
+// Rows of two vectors. With their operands, six fill AVX2's registers. AVX-512 gains nothing past eight.
+enum { TILE_ROWS = LANES == 8 ? 6 : 8, PANEL = 2 * LANES };
 typedef floats Tile[TILE_ROWS][2];
 
 // A panel is a matrix PANEL columns wide. These are the bytes that one of its numbers takes.
@@ -68,23 +68,26 @@ INLINE floats power_of_two(floats x) {
 // One half of a panel's row. In bfloat16 the two halves alternate, so each is a shift or a mask away.
 INLINE floats panel_half(enum Format format, const char *row, int half) {
     if (format == FLOAT32) return ((const floats *)row)[half];
-    if (format == BFLOAT16) return half ? (floats)(*(const ints *)row & -65536) : (floats)(*(const ints *)row << 16);
+    if (format == BFLOAT16) {
+        ints pairs = *(const ints *)row;
+        return half ? (floats)(pairs & -65536) : (floats)(pairs << 16);
+    }
     ints wide;
     UNROLLED for (int lane = 0; lane < LANES; lane++) wide[lane] = ((const int8_t *)row)[half * LANES + lane];
     return __builtin_convertvector(wide, floats);
 }
 
-#if LANES == 8
-// Pinned in order. Left alone, the compiler loads a tile's six numbers first, and its sums spill out of
+#ifdef __FMA__
+// Pinned in order. Left alone, the compiler loads all of a tile's numbers first, and its sums spill out of
 // the registers.
 INLINE floats spread(const float *number) {
     floats x;
-    __asm__ volatile("vbroadcastss %1, %0" : "=x"(x) : "m"(*number));
+    __asm__ volatile("vbroadcastss %1, %0" : "=v"(x) : "m"(*number));
     return x;
 }
 
 INLINE floats add_product(floats sum, floats a, floats b) {
-    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
     return sum;
 }
 #else
@@ -92,29 +95,45 @@ INLINE floats spread(const float *number) { return all(*number); }
 INLINE floats add_product(floats sum, floats a, floats b) { return sum + a * b; }
 #endif
 
+// Memory that will be needed next. The processor does not fetch far enough ahead by itself, and it reads
+// several distant streams a quarter faster than one. So each turn of a product asks for a little of one.
+enum { STREAMS = 4 };
+typedef struct {
+    const char *from;
+    long step, gap;  // within a stream, and from one stream to the next
+} Ahead;
+
+// The share of `bytes` that falls to one of `parts` products.
+INLINE Ahead ahead_of(const void *from, long bytes, long part, long parts, long depth) {
+    long gap = bytes / STREAMS;
+    return (Ahead){(const char *)from + gap * part / parts, CEIL_DIV(bytes, parts * depth), gap};
+}
+
 typedef struct {
     const float *numbers;  // the left matrix: row i has numbers[i * row_step + k * step]
     long row_step, step;
-    const void *panel;
+    const char *panel;
     long depth;
-    // The processor does not fetch far enough ahead by itself, so each turn asks for memory needed later.
-    const void *ahead;
-    long ahead_step;
+    Ahead ahead;
 } Product;
+
+INLINE void take_turn(int rows, int halves, enum Format format, Product *p, Tile sums) {
+    floats right[2] = {panel_half(format, p->panel, 0), panel_half(format, p->panel, halves - 1)};
+    UNROLLED for (int i = 0; i < rows; i++) {
+        floats left = spread(p->numbers + i * p->row_step);
+        UNROLLED for (int h = 0; h < halves; h++) sums[i][h] = add_product(sums[i][h], left, right[h]);
+    }
+    p->panel += PANEL * format, p->numbers += p->step;
+}
 
 INLINE void multiply_rows(int rows, int halves, enum Format format, Product p, Tile result) {
     floats sums[TILE_ROWS][2] = {0};
-    const char *row = p.panel, *ahead = p.ahead;
-    const float *numbers = p.numbers;
-    _Pragma("GCC unroll 4") for (long k = 0; k < p.depth; k++) {
-        __builtin_prefetch(ahead, 0, 2);
-        floats right[2] = {panel_half(format, row, 0), panel_half(format, row, halves - 1)};
-        UNROLLED for (int i = 0; i < rows; i++) {
-            floats left = spread(numbers + i * p.row_step);
-            UNROLLED for (int h = 0; h < halves; h++) sums[i][h] = add_product(sums[i][h], left, right[h]);
+    for (; p.depth >= STREAMS; p.depth -= STREAMS, p.ahead.from += p.ahead.step)
+        UNROLLED for (int stream = 0; stream < STREAMS; stream++) {
+            __builtin_prefetch(p.ahead.from + stream * p.ahead.gap, 0, 2);
+            take_turn(rows, halves, format, &p, sums);
         }
-        row += PANEL * format, numbers += p.step, ahead += p.ahead_step;
-    }
+    for (; p.depth > 0; p.depth--) take_turn(rows, halves, format, &p, sums);
     UNROLLED for (int i = 0; i < rows; i++)
         UNROLLED for (int h = 0; h < halves; h++) result[i][h] = sums[i][h];
 }
@@ -125,7 +144,7 @@ INLINE void multiply(int rows, int halves, enum Format format, Product p, Tile r
     switch (rows) {
         CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6)
 #if LANES == 16
-        CASE(7) CASE(8) CASE(9) CASE(10) CASE(11) CASE(12)
+        CASE(7) CASE(8)
 #endif
     }
 }

@@ -13,6 +13,7 @@ LONGEST_DRAFT = 11
 # The counts behind a rate are halved on reaching this, so that it follows the document in hand.
 _MEMORY = 400
 _UNTRIED = (0.5, 1.0)
+_OVERHEAD = 0.6  # of a step: its many small ops
 
 
 @dataclass(frozen=True)
@@ -25,14 +26,14 @@ class StepCost:
     most_tokens: int
 
     def __call__(self, rows: int, tokens: int) -> float:
-        return max(tokens / self.free_tokens, 1) + rows * self.per_row + tokens * self.per_token
+        return _OVERHEAD + max(tokens / self.free_tokens, 1) + rows * self.per_row + tokens * self.per_token
 
 
 def step_cost(placement: Placement, has_experts: bool) -> StepCost:
     """The CPU's figures are measured. The GPUs' are estimates from their ratio of arithmetic to memory."""
     if placement.device.type == "cpu":
         # Each token calls on experts of its own, whose weights must be read too.
-        return StepCost(5, 0.3, 0.3 if has_experts else 0.04, most_tokens=48)
+        return StepCost(6, 0.45, 0.3 if has_experts else 0.03, most_tokens=48)
     return StepCost(64, 0.0, 0.1 if has_experts else 0.02, most_tokens=64)
 
 
