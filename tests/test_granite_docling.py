@@ -11,7 +11,7 @@ from stand_ins import make_image, make_noise
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 import ocrcli
-from ocrcli.engine import linear, memory
+from ocrcli.engine import cpu, linear, memory
 from ocrcli.engine.device import CPU_FLOAT32, Placement
 from ocrcli.models import granite_docling
 from ocrcli.models.vocabulary import Vocabulary, conversation
@@ -31,14 +31,14 @@ def test_pixels_and_prompt_are_the_processors(tiny_granite, size, long_side):
     model = granite_docling.load(tiny_granite, CPU_FLOAT32)
     prompt = model.prepare(image, "Read.", settings)
     assert prompt.token_ids == expected["input_ids"][0].tolist()
-    torch.testing.assert_close(
-        model.normalise(prompt.views[0]).permute(0, 3, 1, 2), expected["pixel_values"][0]
-    )
+    tiles = torch.cat([grid.flatten(0, 1) for grid in prompt.views])
+    torch.testing.assert_close(model.normalise(tiles).permute(0, 3, 1, 2), expected["pixel_values"][0])
 
 
-@pytest.mark.parametrize("packing", [True, False])
-def test_tokens_equal_generates_alone_and_batched(tiny_granite, ocr, tmp_path, monkeypatch, packing):
-    if not packing:  # as on a processor without FBGEMM
+@pytest.mark.parametrize("kernels", ["ours", "FBGEMM", "dense"])
+def test_tokens_equal_generates_alone_and_batched(tiny_granite, ocr, tmp_path, monkeypatch, kernels):
+    monkeypatch.setattr(cpu, "AVAILABLE", cpu.AVAILABLE and kernels == "ours")
+    if kernels == "dense":  # as on a processor without FBGEMM
         monkeypatch.setattr(linear, "_can_pack", lambda: False)
     sizes = [(170, 220), (300, 40), (64, 64)]
     files = [make_noise(f"{seed}.png", size, seed) for seed, size in enumerate(sizes)]

@@ -237,7 +237,7 @@ def test_crops_of_different_sizes_share_one_pass_and_do_not_mix(tiny, monkeypatc
     alone = [VisionQueue(model).add(prompt, lambda _: None)() for prompt in prompts]
 
     packs, encode = [], model.encode
-    monkeypatch.setattr(model, "encode", lambda pack: packs.append(len(pack)) or encode(pack))
+    monkeypatch.setattr(model, "encode", lambda pack, _: packs.append(len(pack)) or encode(pack))
     queue = VisionQueue(model)
     embedders = [queue.add(prompt, lambda _: None) for prompt in prompts]
     torch.testing.assert_close([embed() for embed in embedders], alone, rtol=1e-4, atol=1e-4)

@@ -60,7 +60,12 @@ def test_the_json_contract(ocr, reader):
                 "raw": [{"task": "page", "text": text, "token_ids": [ord(char) for char in text]}],
             }
         ],
-        "stats": {"generated_tokens": len(text), "decode_steps": len(text)},
+        "stats": {
+            "generated_tokens": len(text),
+            "decode_steps": len(text),
+            "drafted_tokens": 0,
+            "accepted_tokens": 0,
+        },
     }
 
 

@@ -93,7 +93,7 @@ class Feed:
         lanes = min(max((os.cpu_count() or 1) // 2, 1), _MOST_LANES) if on_gpu else 1
         self._lanes = [_Lane(options, dpi, on_gpu) for _ in range(lanes)]
         # Bounded, so that memory does not grow with the document.
-        self._queue: queue.Queue[_Coming] = queue.Queue(2 * lanes - 1)
+        self._queue: queue.Queue[_Coming] = queue.Queue(2 * lanes)
         self._next: list[_Coming] = []  # taken from the queue, and perhaps not drawn yet
         self._closed = threading.Event()
         threading.Thread(target=self._fill, args=(_events(paths, options, self._lanes),), daemon=True).start()
