@@ -81,7 +81,7 @@ def measure_floor(card: Card, folder: Path, images: list[Image], device: str, dt
 
 def _rates(placement: Placement) -> tuple[float, float]:
     """The best of our linear layer's and torch's, on a large product and on a product with one row."""
-    side = 2048 if placement.device.type == "cpu" else 8192
+    side = 1920 if placement.device.type == "cpu" else 8192  # a power of two would clash in a CPU's cache
     x = torch.rand(side, side).to(placement.device, placement.dtype)
     square = make_linear(x.cpu().bfloat16(), None, placement)
     tall = make_linear(torch.ones(2**28 // side, side, dtype=torch.bfloat16), None, placement)

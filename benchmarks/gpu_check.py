@@ -3,6 +3,7 @@
     python benchmarks/gpu_check.py [MODEL...]
 
 It needs no PyMuPDF, 7 GB of disk, and for DeepSeek-OCR in float32 a card of 24 GB. Exits with 1 on a fault.
+In a clone that is not installed, put PYTHONPATH=. before it.
 """
 
 import argparse
@@ -63,10 +64,10 @@ def check(model: str, arguments: argparse.Namespace) -> list[str]:
         fault = apart(graphs_equal_eager, replace(lone, dtype="float32"))
         print(f"\n{model}: graphs against eager decoding in float32: {fault or 'equal'}", flush=True)
         # transformers reads a page at a time, so one page gives its rate. In 16 bits the tokens will differ.
-        compare([lone, replace(lone, images=pages, batch=pages)], [lone, lone])
+        compare([lone, replace(lone, images=pages, batch=pages)], [lone])
         if model == "deepseek-ocr" and find_spec("bitsandbytes"):
             for quant in ("8bit", "4bit"):
-                (run,) = apart(time_ours, [replace(lone, quant=quant)])
+                run = apart(time_ours, [replace(lone, quant=quant)])[0]
                 print(
                     f"--quant {quant}: {run.tokens_a_second:.0f} tokens/s, peak {run.peak_gb:.2f} GB",
                     flush=True,

@@ -38,10 +38,15 @@ class Job:
     batch: int
     tokens: int
     quant: str = "none"
+    seed: int = 0
 
-    def pictures(self, seed: int = 0) -> list[Image.Image]:
+    @property
+    def warm_up(self) -> "Job":
+        return replace(self, images=1, tokens=3, seed=self.seed + 1)
+
+    def pictures(self) -> list[Image.Image]:
         """Written from edge to edge, so that no two tiles are alike."""
-        rng, (width, height) = random.Random(seed), self.size
+        rng, (width, height) = random.Random(self.seed), self.size
         strip = Image.new("RGB", (2 * width, 2 * height), "white")
         lines = ("".join(rng.choices("etaoinshr  dlu", k=width // 3)) for _ in range(height // 10))
         ImageDraw.Draw(strip).multiline_text((0, 0), "\n".join(lines), "black", ImageFont.load_default(18))
@@ -60,7 +65,7 @@ def random_checkpoint(model: str, full_size: bool = True) -> Iterator[tuple[Card
 
 
 def compare(ours: list[Job], theirs: list[Job]) -> bool:
-    """Prints a table of each of our jobs beside its counterpart. Returns whether all tokens were equal."""
+    """Prints each of our jobs beside its counterpart, or their last. Returns whether tokens are equal."""
     job = max(ours, key=lambda job: job.images)
     floor = apart(measure_floor, job.card, job.folder, job.pictures()[:1], job.device, job.dtype)
     print(f"\n{job.card.name}: random weights, {job.tokens} tokens a reply, no drafts. Loading is not timed.")
@@ -72,36 +77,42 @@ def compare(ours: list[Job], theirs: list[Job]) -> bool:
     try:
         their_runs = apart(time_transformers, theirs)
     except Exception as error:
-        print(f"transformers cannot run it here, so each ratio is to the row itself: {first_line(error)}")
-        their_runs = our_runs
+        print(f"transformers cannot run it here, so the ratios are to the first row: {first_line(error)}")
+        theirs, their_runs = [], []
+
+    def row(name: str, job: Job, run: Timing, reference: Timing) -> bool:
+        label = f"{name}, {job.images} at batch {job.batch}"
+        return print_row(label, run, reference, floor.seconds(run.replies, run.steps, job.batch))
+
     print_heading()
-    all_same = True
-    for our_job, our_run, their_job, their_run in zip(ours, our_runs, theirs, their_runs, strict=True):
-        rows = [("transformers", their_job, their_run)] * (their_run is not our_run) + [
-            ("`ocr`", our_job, our_run)
-        ]
-        for name, job, run in rows:
-            label = f"{name}, {job.images} at batch {job.batch}"
-            all_same &= print_row(label, run, their_run, floor.seconds(run.replies, run.steps, job.batch))
+    reference, all_same = our_runs[0], True
+    for index, (job, run) in enumerate(zip(ours, our_runs, strict=True)):
+        if index < len(theirs):
+            row("transformers", theirs[index], reference := their_runs[index], reference)
+        all_same &= row("`ocr`", job, run, reference)
     return all_same
 
 
 def time_ours(jobs: list[Job]) -> list[Timing]:
-    model = jobs[0].load()
+    return [_time(job) for job in jobs]
+
+
+def _time(job: Job) -> Timing:
+    model = job.load()  # afresh, so that it remembers no tile of another job
     model.stop_ids, model.repeat_rule = frozenset(), None
-    runs = []
-    for seed, job in enumerate(jobs):
-        working_bytes = int(job.card.working_gb * 1e9)
-        engine = Engine(model.decoder, size_scheduler(model.decoder, working_bytes, job.batch), drafts=False)
-        reader = NativeReader(model, engine, working_bytes)
-        _read(reader, replace(job, images=1, tokens=3), seed=-1 - seed)
-        runs.append(_read(reader, job, seed))
-        del reader, engine
-    return runs
+    working_bytes, faults = int(job.card.working_gb * 1e9), list[str]()
+    scheduler = size_scheduler(model.decoder, working_bytes, job.batch)
+    reader = NativeReader(
+        model, Engine(model.decoder, scheduler, drafts=False, warn=faults.append), working_bytes
+    )
+    if faults:
+        raise RuntimeError(faults[0])
+    _read(reader, job.warm_up)
+    return _read(reader, job)
 
 
-def _read(reader: NativeReader, job: Job, seed: int) -> Timing:
-    pictures, replies = job.pictures(seed), dict[int, Reply]()
+def _read(reader: NativeReader, job: Job) -> Timing:
+    pictures, replies = job.pictures(), dict[int, Reply]()
     prompt, settings, timing = job.card.prompt("text"), job.card.image_settings("text", None), Timing()
 
     def note(index: int, _: float, tokens: int) -> None:
@@ -128,12 +139,12 @@ def time_transformers(jobs: list[Job]) -> list[Timing]:
         first.folder, choose_placement(first.device, first.dtype)
     )
     recipe.model.generation_config.eos_token_id = None
-    _generate(recipe, replace(first, images=1, tokens=3), seed=-1)
-    return [_generate(recipe, job, seed) for seed, job in enumerate(jobs)]
+    _generate(recipe, first.warm_up)
+    return [_generate(recipe, job) for job in jobs]
 
 
-def _generate(recipe: Any, job: Job, seed: int) -> Timing:
-    pictures, timing, network = job.pictures(seed), Timing(), recipe.model
+def _generate(recipe: Any, job: Job) -> Timing:
+    pictures, timing, network = job.pictures(), Timing(), recipe.model
     for start in range(0, job.images, job.batch):
         timing.note(start, 0)
         each = [

@@ -38,6 +38,9 @@ class Model(Protocol):
     def prepare(self, image: Image, instruction: str, settings: Settings) -> Prompt:
         """Resize and tokenise. It runs on a worker thread and must leave the device alone.
 
+        It must start no parallel op of torch's either. With a second team of threads, even an idle one,
+        OpenMP sleeps between ops where it would spin, and a decode step on a CPU takes 70% longer.
+
         `settings` come from the card, and are laid over the checkpoint's own image settings.
         """
 

@@ -18,7 +18,8 @@ _PIXELS_PER_UNIT_OF_ROOM = 32 * 32
 
 def to_tiles(image: Image, side: int) -> Tensor:
     """[rows, columns, side, side, 3]."""
-    return to_bytes(image).unflatten(1, (-1, side)).unflatten(0, (-1, side)).transpose(1, 2).contiguous()
+    tiles = to_bytes(image).unflatten(1, (-1, side)).unflatten(0, (-1, side)).transpose(1, 2)
+    return torch.from_numpy(tiles.numpy().copy())  # not by torch: see Model.prepare
 
 
 def tiled_prompt(token_ids: list[int], grids: Sequence[Tensor]) -> Prompt:

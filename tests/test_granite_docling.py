@@ -7,7 +7,7 @@ import pytest
 import torch
 from PIL import Image
 from safetensors.torch import load_file, save_file
-from stand_ins import make_image, make_noise
+from stand_ins import make_image, make_noise, noise
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 import ocrcli
@@ -148,3 +148,19 @@ def test_running_out_of_memory_midway_is_one_line(tiny_granite, ocr, monkeypatch
     outcome = ocr("run", make_image("a.png"), "-m", tiny_granite, "--device", "cpu")
     assert outcome.code == 3
     assert outcome.errors[0].startswith("error: Ran out of memory on cpu.")
+
+
+@torch.inference_mode()
+def test_a_tile_that_recurs_is_encoded_once(tiny_granite, monkeypatch):
+    model = granite_docling.load(tiny_granite, CPU_FLOAT32)
+    tile, seen, tower = model.vision.side * model.vision.patch, [], model._encode_tiles
+    monkeypatch.setattr(model, "_encode_tiles", lambda tiles: seen.append(len(tiles)) or tower(tiles))
+    pages = [Image.new("RGB", (3 * tile, 3 * tile), "white") for _ in range(2)]
+    for seed, page in enumerate(pages):
+        page.paste(noise((tile, tile), seed), (tile, tile))
+    for page, distinct in zip(pages, (3, 2), strict=True):  # the middle, the whole, and at first a blank one
+        seen.clear()
+        prompt = model.prepare(page, "Read.", {"size": {"longest_edge": 3 * tile}})
+        tiles = torch.cat([grid.flatten(0, 1) for grid in prompt.views])
+        torch.testing.assert_close(torch.stack(list(model.encode([prompt]))), tower(model.normalise(tiles)))
+        assert (len(tiles), sum(seen)) == (10, distinct)

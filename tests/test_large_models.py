@@ -1,12 +1,14 @@
 """PaddleOCR-VL, GLM-OCR and DeepSeek-OCR 1 and 2 against transformers, on tiny random checkpoints."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 
 import oracles
+import psutil
 import pytest
 import torch
 from random_models import BLUEPRINTS
@@ -276,3 +278,21 @@ def test_glms_lookahead_layer_is_a_decoder_layer_over_token_and_state(tiny):
     cos, sin = model.decoder.rotary(torch.arange(9)[None, :, None], torch.float32)
     ours = model.lookahead(following, states, cos, sin, CausalAttention(cache, 0))
     torch.testing.assert_close(ours, norm(expected, "shared_head.norm"), rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", [*BLUEPRINTS, "granite-docling"])
+def test_resizing_starts_no_second_team_of_threads(tiny, name):
+    model, threads = load(name, tiny(name)), torch.get_num_threads()
+
+    def threads_started():
+        torch.set_num_threads(2)
+        before = {thread.id for thread in psutil.Process().threads()}
+        model.prepare(noise((1700, 2200)), "Read.", all_cards()[name].image_settings("page", None))
+        return {thread.id for thread in psutil.Process().threads()} - before
+
+    prepare(model, name, (64, 64))  # the tokenizer's own threads sleep, and do no harm
+    try:
+        with ThreadPoolExecutor(1) as resizer:
+            assert not resizer.submit(threads_started).result()
+    finally:
+        torch.set_num_threads(threads)

@@ -1,3 +1,4 @@
+import os
 import time
 from pathlib import Path
 
@@ -5,6 +6,7 @@ import pytest
 from stand_ins import EXAMPLES, make_image, make_pdf
 
 import ocrcli
+from ocrcli import pipeline
 from ocrcli.options import resolve_options
 from ocrcli.sources.rasteriser import Rasteriser
 
@@ -55,6 +57,20 @@ def test_pages_are_drawn_ahead_of_the_model_but_not_far(reader, monkeypatch):
     ocrcli.convert(make_pdf("a.pdf", range(25), size=(30, 300)))
     assert reader.most_in_flight == reader.capacity
     assert reader.capacity < max(leads) <= reader.capacity + 3
+
+
+def test_for_a_gpu_several_processes_draw_and_the_pages_keep_their_order(reader, monkeypatch):
+    monkeypatch.setattr(pipeline, "is_cuda", lambda device: True)
+    monkeypatch.setattr(os, "cpu_count", lambda: 6)
+    render, drawers = Rasteriser.render, set()
+    monkeypatch.setattr(Rasteriser, "render", lambda self, *rest: drawers.add(self) or render(self, *rest))
+    shades = {"a.pdf": range(10, 15), "b.pdf": range(20, 21), "c.pdf": range(30, 34)}
+    results = ocrcli.Converter().convert_many(
+        [make_pdf(name, own, (30, 300)) for name, own in shades.items()]
+    )
+    found = [[page.blocks[0].content for page in result.document.pages] for result in results]
+    assert found == [[f"shade {shade}" for shade in own] for own in shades.values()]
+    assert len(drawers) == 3
 
 
 def test_the_committed_example_result_opens_whole():

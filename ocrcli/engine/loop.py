@@ -23,6 +23,7 @@ from ocrcli.models.decoder import Decoder, Lookahead
 
 _TOKENS_PER_PAGE = 2816
 _SMALLEST_BUDGET = 8192
+_LONGEST_SEQUENCE = 16384  # the largest image and the longest reply, which even one row must hold
 # Not cuDNN's, which plans afresh for each key length, and ours changes with every step.
 _ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
@@ -35,7 +36,7 @@ def size_scheduler(decoder: Decoder, reserved_bytes: int = 0, most_rows: int | N
     max_rows = min(max_rows, most_rows or max_rows)
     free = free_bytes(placement.device)
     affordable = min(free // 2, free - reserved_bytes) // bytes_per_token(config, placement.dtype)
-    budget = min(max_rows * _TOKENS_PER_PAGE, affordable)
+    budget = min(max(max_rows * _TOKENS_PER_PAGE, min(config.context, _LONGEST_SEQUENCE)), affordable)
     return Scheduler(max(budget, min(config.context, _SMALLEST_BUDGET)), max_rows)
 
 
@@ -60,6 +61,7 @@ class Engine:
         self._lookahead = lookahead if drafts else None
         self._warn = warn
         self._rows: list[Sequence] = []  # in the cache's order
+        self._is_allocated = False
         self._allocate()
 
     @property
@@ -79,7 +81,8 @@ class Engine:
     def clear(self) -> None:
         self.sequences.clear()
         self._rows.clear()
-        self._cache.lengths.clear()
+        if self._is_allocated:
+            self._cache.lengths.clear()
 
     @torch.inference_mode()
     def step(self) -> list[Sequence]:
@@ -87,6 +90,8 @@ class Engine:
         if not self.sequences:
             return []
         try:
+            if not self._is_allocated:
+                self._allocate()
             with self.decoder.placement.selected(), sdpa_kernel(_ATTENTION_KERNELS):
                 self._run()
             return self._take_ended()
@@ -94,9 +99,10 @@ class Engine:
             if not is_out_of_memory(error) or not self._shrink():
                 raise
         # Only here, where the traceback has let go of the tensors that it held.
-        del self._cache, self._passes, self._step
+        if self._is_allocated:
+            del self._cache, self._passes, self._step
+        self._rows, self._is_allocated = [], False
         return_freed_memory(self.decoder.placement.device)
-        self._allocate()
         ended = [sequence for sequence in self.sequences if sequence.ended]
         self.sequences = [sequence for sequence in self.sequences if not sequence.ended]
         return ended
@@ -114,10 +120,9 @@ class Engine:
         config, placement = self.decoder.config, self.decoder.placement
         # The lookahead layer's keys are one more layer of the cache.
         layers = config.layers + (self._lookahead is not None)
-        self._rows = []
         self._cache = KVCache(replace(config, layers=layers), placement, self.scheduler.budget)
         self._passes = Passes(self.decoder, self._cache, self._lookahead, self._drafter.guess_up_to)
-        self._step = self._passes.step
+        self._step, self._is_allocated = self._passes.step, True
         if self.graphs and (fault := gpu.fault(placement) or self._capture()):
             self.graphs = False
             self._warn(f"Decoding without CUDA graphs, which is several times slower: {fault}")

@@ -1,7 +1,7 @@
 """Prompts that wait for the vision tower. Small images go through it together."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -53,6 +53,7 @@ class VisionQueue:
     def _embed(self, waiting: Waiting) -> Tensor:
         if waiting in self._unseen:
             self._unseen.remove(waiting)  # first, so that an image that fails joins no other pack
+        room = self._room
         while waiting.embeddings is None:
             pack = [waiting]
             for other in self._unseen:
@@ -64,6 +65,7 @@ class VisionQueue:
                 del self._unseen[: len(pack) - 1]
             except Exception as error:
                 if not is_out_of_memory(error) or self._room <= _SMALLEST_PACK:
+                    self._room = room  # the pack's size was not the cause
                     raise
                 self._room = max(self._room // 2, _SMALLEST_PACK)
         decoder, token_ids = self._model.decoder, waiting.prompt.token_ids
@@ -85,4 +87,5 @@ class VisionQueue:
                     waiting.on_seen(min(done / waiting.size, 1.0))
                 done -= waiting.size
         for waiting, embeddings in zip(pack, torch.cat(parts).split([w.size for w in pack]), strict=True):
-            waiting.embeddings = embeddings
+            # The pixels would stay pinned until the reply ends.
+            waiting.embeddings, waiting.prompt = embeddings, replace(waiting.prompt, views=())

@@ -1,13 +1,18 @@
 """Our Triton kernels, and CUDA graphs over them. Only this file may be imported where Triton is missing."""
 
+import threading
 from functools import cache
 
 from ocrcli.engine.device import Placement
 from ocrcli.errors import first_line
 
+# Layers are built on several threads, and Triton must not start on two at once.
+_ONE_TRIAL = threading.Lock()
+
 
 def serves(placement: Placement) -> bool:
-    return placement.device.type == "cuda" and fault(placement) is None
+    with _ONE_TRIAL:
+        return placement.device.type == "cuda" and fault(placement) is None
 
 
 @cache

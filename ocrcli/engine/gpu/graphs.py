@@ -5,6 +5,7 @@ list, so decoding and verifying share their graphs.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import torch
 from torch import Tensor
@@ -82,12 +83,18 @@ class _Capture:
         torch.cuda.current_stream().wait_stream(self._stream)
 
         graph = torch.cuda.CUDAGraph()
-        # The outer context restores the stream if the capture fails. Other threads may be pinning pixels.
-        with (
-            torch.cuda.stream(self._stream),
-            torch.cuda.graph(graph, self._pool, self._stream, capture_error_mode="thread_local"),
-        ):
-            outcome = run()
+        try:
+            # The outer context restores the stream if the capture fails. Other threads may be pinning pixels.
+            with (
+                torch.cuda.stream(self._stream),
+                torch.cuda.graph(graph, self._pool, self._stream, capture_error_mode="thread_local"),
+            ):
+                outcome = run()
+        except Exception:
+            # Or torch 2.11's allocator goes on waiting for the capture's end, and frees no uploaded pixels.
+            with suppress(Exception):
+                torch._C._cuda_endAllocateToPool(self._stream.device_index, self._pool)
+            raise
 
         def replay() -> Outcome:
             graph.replay()

@@ -8,13 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import torch
+import transformers  # whose classes load when they are named, so a missing one costs only its own model
 from PIL.Image import Image
-from transformers import (
-    DeepseekOcr2Config,
-    DeepseekOcr2ForConditionalGeneration,
-    UnlimitedOcrConfig,
-    UnlimitedOcrForConditionalGeneration,
-)
 from transformers.models.deepseek_ocr2.image_processing_pil_deepseek_ocr2 import DeepseekOcr2ImageProcessorPil
 
 from ocrcli.engine.device import CPU_FLOAT32, Placement
@@ -39,7 +34,9 @@ class DeepseekRecipe(Recipe):
         self._sizes = read_sizes(read_json(folder / "config.json"), weights)
         self._is_second = isinstance(self._sizes.second, DecoderConfig)
         network = (
-            DeepseekOcr2ForConditionalGeneration if self._is_second else UnlimitedOcrForConditionalGeneration
+            transformers.DeepseekOcr2ForConditionalGeneration
+            if self._is_second
+            else transformers.UnlimitedOcrForConditionalGeneration
         )
         config = _config(self._sizes, self._vocabulary.token_id(IMAGE_TOKEN))
         self.model = load_network(network, folder, placement, config=config)
@@ -81,7 +78,7 @@ def _second_pixels(image: Image, mode: Settings) -> tuple[dict[str, Any], int]:
     return dict(pixels), area // PIXELS_PER_EMBEDDING**2 + 1
 
 
-def _config(sizes: Sizes, image_token_id: int) -> UnlimitedOcrConfig | DeepseekOcr2Config:
+def _config(sizes: Sizes, image_token_id: int) -> transformers.PreTrainedConfig:
     sam, second, text, experts = sizes.sam, sizes.second, sizes.text, sizes.text.experts
     assert experts is not None
     sam_config = {
@@ -109,7 +106,7 @@ def _config(sizes: Sizes, image_token_id: int) -> UnlimitedOcrConfig | DeepseekO
         "eos_token_id": sizes.stop_ids,
     }
     if isinstance(second, DecoderConfig):
-        return DeepseekOcr2Config(
+        return transformers.DeepseekOcr2Config(
             vision_config={"sam_config": sam_config, "encoder_config": _decoder(second)},
             text_config=text_config,
             image_token_id=image_token_id,
@@ -121,7 +118,7 @@ def _config(sizes: Sizes, image_token_id: int) -> UnlimitedOcrConfig | DeepseekO
         "intermediate_size": second.mlp_width,
         "image_size": 14 * second.side,
     }
-    return UnlimitedOcrConfig(
+    return transformers.UnlimitedOcrConfig(
         vision_config={"sam_config": sam_config, "encoder_config": clip_config},
         # Its own default, a window of 128 tokens, is that later model's.
         text_config=text_config | {"layer_types": ["full_attention"] * text.layers},

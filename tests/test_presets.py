@@ -1,0 +1,71 @@
+"""The presets, and the options that they set."""
+
+from pathlib import Path
+
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+from stand_ins import element, make_noise, reply_of
+
+import ocrcli
+from ocrcli.cards import all_cards
+from ocrcli.options import resolve_options
+
+
+def test_a_preset_comes_by_flag_or_variable_and_gives_way_to_both(monkeypatch):
+    assert resolve_options(config="accurate").dtype == "float32"
+    monkeypatch.setenv("OCR_CONFIG", "low-vram")
+    assert (resolve_options().quant, resolve_options().max_batch) == ("8bit", 4)
+    monkeypatch.setenv("OCR_QUANT", "4bit")
+    assert (resolve_options().quant, resolve_options(max_batch=2).max_batch) == ("4bit", 2)
+
+
+def test_a_file_with_a_presets_name_is_given_as_a_path():
+    Path("fast").write_text("max_tokens = 5")
+    assert resolve_options(config="fast").max_tokens is None
+    assert resolve_options(config="./fast").max_tokens == resolve_options(config=Path("fast")).max_tokens == 5
+
+
+def test_a_misspelt_preset_gets_the_list(ocr):
+    outcome = ocr("run", "a.png", "--config", "lowvram")
+    assert outcome.code == 2
+    assert "accurate, fast, low-vram" in outcome.err
+
+
+@pytest.mark.parametrize("preset", ["fast", "accurate", "low-vram"])
+@pytest.mark.parametrize("model", all_cards())
+def test_every_model_takes_every_preset(ocr, reader, model, preset):
+    arguments = ("-m", model, "--layout", "none", "--config", preset)
+    assert ocr("run", make_noise("a.png", (60, 80)), *arguments).code == 0
+
+
+def test_max_batch_bounds_the_rows(ocr, tiny_granite):
+    arguments = ("-m", tiny_granite, "--max-tokens", 2, "--max-batch", 3, "-v")
+    assert "up to 3 rows" in ocr("run", make_noise("a.png", (60, 80)), *arguments).err
+
+
+def page_of_type(*points):
+    """A letter page at 200 dpi, with a column for each size."""
+    page = Image.new("RGB", (1700, 2200), "white")
+    for column, size in enumerate(points):
+        text, font = "Ships leave the quay, bright\n" * 25, ImageFont.load_default(size * 200 / 72)
+        ImageDraw.Draw(page).multiline_text((100 + 800 * column, 100), text, "black", font, spacing=12)
+    return page
+
+
+@pytest.mark.parametrize(
+    ("page", "long_side"),
+    [
+        (lambda: page_of_type(12), 1536),
+        (lambda: page_of_type(12).rotate(1.5, fillcolor="white"), 1536),
+        (lambda: page_of_type(6), None),
+        (lambda: page_of_type(14, 6), None),
+        (lambda: page_of_type(), None),
+    ],
+    ids=["large type", "skewed", "small type", "some small type", "blank"],
+)
+def test_fast_uses_fewer_tiles_only_where_the_type_is_large(reader, page, long_side):
+    asked = []
+    reader.script = lambda request: asked.append(request.image_settings) or reply_of(element("text", "read"))
+    page().save("a.bmp")
+    ocrcli.convert("a.bmp", config="fast")
+    assert asked == [{"size": {"longest_edge": long_side}} if long_side else {}]
