@@ -66,7 +66,9 @@ def test_attention_within_images(images, places, heads, size):
     assert_close(attend_all(qkv), attend_all(qkv.double()))
 
 
-@pytest.mark.parametrize(("heads", "kv_heads", "size"), [(9, 3, 64), (16, 2, 128), (2, 2, 6), (3, 1, 8)])
+@pytest.mark.parametrize(
+    ("heads", "kv_heads", "size"), [(9, 3, 64), (16, 2, 128), (2, 2, 6), (3, 1, 8), (2, 2, 32)]
+)
 @pytest.mark.parametrize(
     "shares", [[(0, 1)], [(700, 1)], [(189, 12)], [(0, 230)], [(5, 3), (400, 1), (96, 7)]]
 )

@@ -2,12 +2,15 @@
 //
 // Queries lie across a vector's lanes. So keys and values are read as they are stored, at any head size,
 // softmax needs no sum across lanes, and a few drafted tokens ride along in lanes that would be idle.
+// A lone token's few queries would leave most lanes idle, so their two products run along the head instead.
 
 #include <stdlib.h>
 
 #include "vectors.h"
 
-enum { KEY_BLOCK = 96, PANELS_AT_ONCE = 4, FEWEST_KEYS_TO_SPLIT = 2 * KEY_BLOCK };
+enum { KEY_BLOCK = 96, PANELS_AT_ONCE = 4, FEWEST_KEYS_TO_SPLIT = 2 * KEY_BLOCK, FEW = 4 };
+
+typedef floats Scores[KEY_BLOCK][2];
 
 // Neighbouring tokens that attend to the same keys: an image, a prompt, or one row's share of a step.
 typedef struct {
@@ -43,31 +46,34 @@ INLINE long visible_to(const Layout *l, const Task *t, long query) {
     return t->run->visible + l->causal * (query / l->sharing);
 }
 
-// Takes one block of keys into a panel's state. Each lane sees the keys before its own `limit`.
+// Turns a block's scores into weights, and gives the share of the earlier sums that is kept.
+// Each lane sees the keys before its own `limit`.
+INLINE void weigh(int halves, Scores scores, long count, const ints limit[2], State *state, floats kept[2]) {
+    UNROLLED for (int h = 0; h < halves; h++) {
+        floats highest = state->highest[h], total = {0};
+        for (int key = MAX(limit[0][0], 0); key < count; key++)
+            scores[key][h] = choose(key < limit[h], scores[key][h], all(-INFINITY));
+        for (long key = 0; key < count; key++) highest = at_least(scores[key][h], highest);
+        for (long key = 0; key < count; key++)
+            total += scores[key][h] = power_of_two(scores[key][h] - highest);
+        kept[h] = power_of_two(state->highest[h] - highest);
+        state->highest[h] = highest;
+        state->total[h] = state->total[h] * kept[h] + total;
+    }
+}
+
+// Takes one block of keys into a panel's state. `queries` is [size, PANEL].
 INLINE void take_block(int halves, long size, const float *queries, const float *keys, const float *values,
                        long count, const ints limit[2], State *state) {
-    floats scores[KEY_BLOCK][2] __attribute__((aligned(64))), highest[2], kept[2], total[2] = {0};
-    UNROLLED for (int h = 0; h < halves; h++) highest[h] = state->highest[h];
+    Scores scores __attribute__((aligned(64)));
+    floats kept[2];
     long bytes = count * size * sizeof(float);
     Ahead ahead = ahead_of(values, bytes, 0, CEIL_DIV(count, TILE_ROWS), size);
     for (int key = 0; key < count; key += TILE_ROWS, ahead.from += size / STREAMS * ahead.step) {
-        int rows = MIN(TILE_ROWS, count - key);
         Product product = {keys + key * size, size, 1, (const char *)queries, size, ahead};
-        multiply(rows, halves, FLOAT32, product, scores + key);
-        for (int i = key; i < key + rows; i++)
-            UNROLLED for (int h = 0; h < halves; h++) {
-                if (i >= limit[0][0]) scores[i][h] = choose(i < limit[h], scores[i][h], all(-INFINITY));
-                highest[h] = at_least(scores[i][h], highest[h]);
-            }
+        multiply(MIN(TILE_ROWS, count - key), halves, FLOAT32, product, scores + key);
     }
-    for (long key = 0; key < count; key++)
-        UNROLLED for (int h = 0; h < halves; h++)
-            total[h] += scores[key][h] = power_of_two(scores[key][h] - highest[h]);
-    UNROLLED for (int h = 0; h < halves; h++) {
-        kept[h] = power_of_two(state->highest[h] - highest[h]);
-        state->highest[h] = highest[h];
-        state->total[h] = state->total[h] * kept[h] + total[h];
-    }
+    weigh(halves, scores, count, limit, state, kept);
     ahead = ahead_of(keys + count * size, bytes, 0, CEIL_DIV(size, TILE_ROWS), count);
     for (long row = 0; row < size; row += TILE_ROWS, ahead.from += count / STREAMS * ahead.step) {
         int rows = MIN(TILE_ROWS, size - row);
@@ -80,18 +86,54 @@ INLINE void take_block(int halves, long size, const float *queries, const float 
     }
 }
 
+// The same for up to FEW queries, which are [few, size]. The size is a whole number of panels.
+INLINE void take_block_for_few(int few, long size, const float *queries, const float *keys,
+                               const float *values, long count, const ints limit[2], State *state) {
+    Scores scores __attribute__((aligned(64)));
+    floats kept[2];
+    for (long key = 0; key < count; key++) {
+        floats products[FEW] = {0};
+        for (long k = 0; k < size; k += LANES) {
+            __builtin_prefetch(values + key * size + k, 0, 2);
+            UNROLLED for (int i = 0; i < few; i++)
+                products[i] += load(queries + i * size + k, LANES) * load(keys + key * size + k, LANES);
+        }
+        floats sums = {0};
+        UNROLLED for (int i = 0; i < few; i++) sums[i] = sum_of(products[i]);
+        scores[key][0] = sums;
+    }
+    weigh(1, scores, count, limit, state, kept);
+    const float *next_keys = keys + count * size;
+    for (long k = 0; k < size; k += PANEL) {
+        floats sums[FEW][2] = {0};
+        for (long key = 0; key < count; key++)
+            UNROLLED for (int h = 0; h < 2; h++, next_keys += LANES) {
+                __builtin_prefetch(next_keys, 0, 2);
+                floats value = load(values + key * size + k + h * LANES, LANES);
+                UNROLLED for (int i = 0; i < few; i++) sums[i][h] += spread((float *)scores[key] + i) * value;
+            }
+        for (long j = 0; j < PANEL; j++) {
+            floats added = {0};
+            UNROLLED for (int i = 0; i < few; i++) added[i] = sums[i][j / LANES][j % LANES];
+            state->sums[k + j][0] = state->sums[k + j][0] * kept[0] + added;
+        }
+    }
+}
+
 // Leaves in `states` what each of the task's panels makes of one of `splits` shares of the keys.
 static void attend_share(const Layout *l, const Task *t, long split, long splits, char *states) {
     long size = l->size, panels = CEIL_DIV(t->count, PANEL);
     float queries[PANELS_AT_ONCE][size][PANEL] __attribute__((aligned(64)));
     int32_t visible[PANELS_AT_ONCE][PANEL] = {0};
     float scale = LOG2_E / sqrtf(size);
+    long few = t->count <= FEW && size % PANEL == 0 ? t->count : 0;
     memset(queries, 0, panels * sizeof(queries[0]));
     memset(states, 0, panels * state_bytes(l));
     for (long i = 0, query = t->first; i < t->count; i++, query++) {
         long token = t->run->first + query / l->sharing;
         const float *from = l->queries + token * l->token_step + head_of(l, t, query) * size;
-        for (long k = 0; k < size; k++) queries[i / PANEL][k][i % PANEL] = from[k] * scale;
+        float *to = few ? (float *)queries + i * size : &queries[i / PANEL][0][i % PANEL];
+        for (long k = 0; k < size; k++) to[few ? k : k * PANEL] = from[k] * scale;
         visible[i / PANEL][i % PANEL] = visible_to(l, t, query);
     }
     for (long panel = 0; panel < panels; panel++) {
@@ -108,8 +150,11 @@ static void attend_share(const Layout *l, const Task *t, long split, long splits
             ints limit[2] = {ends[0] - (int)start, ends[1] - (int)start};
             State *state = (State *)(states + panel * state_bytes(l));
             const float *keys = l->keys + offset, *values = l->values + offset;
-            if (lanes > LANES) take_block(2, size, queries[panel][0], keys, values, count, limit, state);
-            else take_block(1, size, queries[panel][0], keys, values, count, limit, state);
+            const float *own = (const float *)queries[panel];
+            if (few > 2) take_block_for_few(FEW, size, own, keys, values, count, limit, state);
+            else if (few) take_block_for_few(2, size, own, keys, values, count, limit, state);
+            else if (lanes > LANES) take_block(2, size, own, keys, values, count, limit, state);
+            else take_block(1, size, own, keys, values, count, limit, state);
         }
     }
 }

@@ -15,10 +15,8 @@ void rms_norm(const float *x, const float *weight, float *y, long rows, long siz
     EACH_ROW {
         const float *from = x + row * size;
         floats squares = {0};
-        float total = 0;
         for (long k = 0; k < size; k += LANES) squares += load(from + k, size - k) * load(from + k, size - k);
-        for (int lane = 0; lane < LANES; lane++) total += squares[lane];
-        float scale = 1 / sqrtf(total / size + (float)eps);
+        float scale = 1 / sqrtf(sum_of(squares) / size + (float)eps);
         for (long k = 0; k < size; k++) y[row * size + k] = from[k] * scale * weight[k];
     }
 }

@@ -41,6 +41,14 @@ INLINE void store(float *to, floats x, long count) {
     else if (count > 0) memcpy(to, &x, count * sizeof(float));
 }
 
+INLINE float sum_of(floats x) {
+    typedef float four __attribute__((vector_size(16)));
+    union { floats whole; four parts[LANES / 4]; } lanes = {x};
+    four sum = lanes.parts[0] + lanes.parts[1];
+    UNROLLED for (int part = 2; part < LANES / 4; part++) sum += lanes.parts[part];
+    return (sum[0] + sum[2]) + (sum[1] + sum[3]);
+}
+
 // A NaN in `x` is kept, so that an overflow is still seen at the end.
 INLINE floats at_least(floats x, floats least) {
 #if LANES == 8

@@ -33,7 +33,7 @@ def step_cost(placement: Placement, has_experts: bool) -> StepCost:
     """The CPU's figures are measured. The GPUs' are estimates from their ratio of arithmetic to memory."""
     if placement.device.type == "cpu":
         # Each token calls on experts of its own, whose weights must be read too.
-        return StepCost(6, 0.45, 0.3 if has_experts else 0.03, most_tokens=48)
+        return StepCost(6, 0.3, 0.4 if has_experts else 0.12, most_tokens=48)
     return StepCost(64, 0.0, 0.1 if has_experts else 0.02, most_tokens=64)
 
 
