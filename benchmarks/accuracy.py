@@ -1,12 +1,13 @@
 """What each faster or smaller setting costs in accuracy, on Granite-Docling's real weights.
 
-    python benchmarks/accuracy.py [--settings NAME...] [PDF...]
+    python benchmarks/accuracy.py [--settings NAME...] [--points N] [PDF...]
 
 First pages are scored against their own text layers, by the words that both have in any order: `found`
 of the layer's, and `extra` of the reading's.
 """
 
 import argparse
+import html
 import re
 import shutil
 import tempfile
@@ -35,6 +36,8 @@ PAGES = [
 SETTINGS: dict[str, dict[str, Any]] = {
     "default": {},
     "fast": {"config": "fast"},
+    "base": {"resolution": "base"},
+    "small": {"resolution": "small"},
     "int8": {"quant": "8bit"},
     "bitsandbytes-8bit": {"restored": "8bit"},
     "bitsandbytes-4bit": {"restored": "4bit"},
@@ -62,6 +65,19 @@ def write_restored(quant: str, folder: Path) -> Path:
     save_file(tensors, folder / "restored")
     (folder / "restored").replace(folder / "model.safetensors")
     return folder
+
+
+def set_again(pdf: Path, points: int, folder: Path) -> Path:
+    """As much of a first page's text as fits on a letter page in this size of type."""
+    with pymupdf.open(pdf) as source:
+        blocks = [" ".join(block[4].replace("-\n", "").split()) for block in source[0].get_text("blocks")]
+    paragraphs = "".join(f"<p>{html.escape(text)}</p>" for text in blocks if len(text) > 80)
+    story, sheet = pymupdf.Story(paragraphs, em=points), pymupdf.paper_rect("letter")
+    with pymupdf.DocumentWriter(path := folder / pdf.name) as writer:
+        story.place(pymupdf.Rect(60, 60, sheet.width - 60, sheet.height - 60))
+        story.draw(writer.begin_page(sheet))
+        writer.end_page()
+    return path
 
 
 def score(name: str, pages: list[Path], folder: Path) -> None:
@@ -93,12 +109,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("pages", nargs="*", type=Path, default=PAGES)
     parser.add_argument("--settings", nargs="+", choices=SETTINGS, default=list(SETTINGS))
+    parser.add_argument("--points", type=int, help="set the pages' paragraphs again, in type of this size")
     arguments = parser.parse_args()
     prepare()
     print(f"| Found / extra, % | {' | '.join(path.stem for path in arguments.pages)} | All | Seconds |")
     for name in arguments.settings:
         with tempfile.TemporaryDirectory() as folder:
-            score(name, arguments.pages, Path(folder))
+            pages = arguments.pages
+            if arguments.points:
+                pages = [set_again(page, arguments.points, Path(folder)) for page in pages]
+            score(name, pages, Path(folder))
 
 
 if __name__ == "__main__":

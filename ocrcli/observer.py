@@ -22,7 +22,7 @@ class Observer:
         pass
 
     def warned(self, message: str) -> None:
-        """Something makes the run slower than it should be."""
+        """Something makes the run slower or worse than it should be."""
         warnings.warn(message, stacklevel=2)
 
     def began(self, files: int) -> None:

@@ -1,6 +1,8 @@
 """`--quant`, through our int8 kernel and through bitsandbytes."""
 
 import json
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,7 +26,9 @@ def test_a_layer_is_as_close_as_its_bits_allow(either_kernels, quant, least, mos
     weight, bias, x = (torch.randn(shape, generator=generator) for shape in [(96, 128), (96,), (2, 5, 128)])
     weight[3] = 0
     placement, expected = replace(CPU_FLOAT32, quant=quant), torch.nn.functional.linear(x, weight, bias)
-    found = linear.make_linear(weight, bias, placement, quantise=True)(x)
+    layer = linear.make_linear(weight, bias, placement, quantise=True)
+    found = layer(x)
+    torch.testing.assert_close(layer(x[:1, :1]), found[:1, :1], atol=1e-4, rtol=0)
     assert least < (found - expected).norm() / expected.norm() < most
     torch.testing.assert_close(linear.make_linear(weight, bias, placement)(x), expected)
 
@@ -70,6 +74,21 @@ def test_the_flag_reads_a_page(ocr, tiny, quant):
     assert outcome.code == 0
     assert f"with {quant} weights" in outcome.err
     assert json.loads(Path("output/a.json").read_bytes())["stats"]["generated_tokens"] == 6
+
+
+@pytest.mark.parametrize(("quant", "warns"), [("8bit", False), ("4bit", True)])
+def test_a_format_that_ruins_the_model_is_warned_of(ocr, tiny_granite, quant, warns):
+    outcome = ocr(
+        "run", make_noise("a.png", (64, 64)), "-m", tiny_granite, "--max-tokens", 2, "--quant", quant
+    )
+    assert ("misreads most pages" in outcome.err) == warns
+
+
+def test_bitsandbytes_cannot_fetch_code_from_the_hub():
+    Path("bitsandbytes.py").write_text("try:\n import kernels\nexcept ImportError:\n print('hidden')")
+    Path("kernels.py").write_text("print('found')")
+    script = "import ocrcli.engine.quantised, kernels"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["hidden", "found"]
 
 
 def test_the_reference_engine_is_not_quantised_in_silence(ocr):

@@ -67,4 +67,4 @@ def explain_out_of_memory(device: torch.device) -> Iterator[None]:
 def _remedy(device: torch.device) -> str:
     if device.type == "cpu":
         return "Close other programs, or raise this process's memory limit."
-    return "Close other programs that use the GPU, or use --quant 4bit or --device cpu."
+    return "Close other programs that use the GPU, or use --quant 8bit or --device cpu."

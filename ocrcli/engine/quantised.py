@@ -4,16 +4,34 @@ Both formats hold an index into a small table of values, and a scale for each bl
 use `Linear8bitLt`, whose search for outliers reads the host and so cannot be part of a CUDA graph.
 """
 
+import logging
+import sys
+from importlib import import_module
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
 from ocrcli.engine.device import Placement
 from ocrcli.errors import ModelError, first_line
 
-try:
-    import bitsandbytes
-except Exception as error:  # it has no build for some platforms, and raises what its loader trips on
-    raise ModelError(f"--quant needs bitsandbytes here ({first_line(error)}). Leave --quant out.") from error
+
+def _import_bitsandbytes() -> Any:
+    """Out of sight of `kernels`, through which on some processors it would fetch code from the hub."""
+    modules: dict[str, Any] = sys.modules
+    hidden, modules["kernels"] = modules.get("kernels"), None
+    logging.getLogger("bitsandbytes.backends.cpu.ops").setLevel(logging.ERROR)  # or it says that it could not
+    try:
+        return import_module("bitsandbytes")
+    except Exception as error:  # it has no build for some platforms, and raises what its loader trips on
+        raise ModelError(f"--quant needs bitsandbytes ({first_line(error)}). Leave --quant out.") from error
+    finally:
+        del modules["kernels"]
+        if hidden:
+            modules["kernels"] = hidden
+
+
+bitsandbytes = _import_bitsandbytes()
 
 
 class QuantisedLinear(nn.Module):
@@ -36,5 +54,5 @@ class QuantisedLinear(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         if self.bits == 4:
-            return bitsandbytes.matmul_4bit(x, self.indices.t(), self.state, bias=self.bias)  # type: ignore[attr-defined]
+            return bitsandbytes.matmul_4bit(x, self.indices.t(), self.state, bias=self.bias)
         return torch.nn.functional.linear(x, self.restored(), self.bias)

@@ -23,6 +23,8 @@ from ocrcli.verification.first_use import check_first_use
 def load_reader(checkpoint: Checkpoint, options: Options, observer: Observer) -> Reader:
     family = checkpoint.card.family
     placement = fitting_placement(checkpoint, options)
+    if options.quant in checkpoint.card.ruined_by:
+        observer.warned(f"{checkpoint.card.name} misreads most pages with --quant {options.quant}. Use 8bit.")
     folder = checkpoint.fetch(observer)
     observer.loading(checkpoint.name)
     with explain_load_failure(folder), explain_out_of_memory(placement.device):
