@@ -37,7 +37,6 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "default": {},
     "fast": {"config": "fast"},
     "base": {"resolution": "base"},
-    "small": {"resolution": "small"},
     "int8": {"quant": "8bit"},
     "bitsandbytes-8bit": {"restored": "8bit"},
     "bitsandbytes-4bit": {"restored": "4bit"},

@@ -38,8 +38,8 @@ class Card:
     resolutions: dict[str, dict[str, Any]] = field(default_factory=dict)
     task_settings: dict[str, dict[str, Any]] = field(default_factory=dict)
     enlarge_below: dict[str, int] = field(default_factory=dict)  # by task: a smaller image is doubled first
-    # For `--resolution adaptive`: the smallest `line_height` that each smaller size mode is given.
-    legible_from: dict[str, float] = field(default_factory=dict)
+    # For `--resolution adaptive`: the smallest `line_height` that a page may be shrunk to.
+    legible_from: float | None = None
     ruined_by: list[str] = field(default_factory=list)  # the `--quant` formats in which we saw it fail
     sheet_tile: int | None = None  # for a model that must be shown a crop of text as if on a page
 

@@ -14,6 +14,10 @@ def intersection(a: Box, b: Box) -> Box:
     return (max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3]))
 
 
+def clipped(box: Box, width: float, height: float) -> Box:
+    return (min(box[0], width), min(box[1], height), min(box[2], width), min(box[3], height))
+
+
 def union(boxes: Iterable[Box]) -> Box:
     lefts, tops, rights, bottoms = zip(*boxes, strict=True)
     return (min(lefts), min(tops), max(rights), max(bottoms))

@@ -11,7 +11,7 @@ from ocrcli.checks.coverage import layout_doubts, picture_doubts
 from ocrcli.checks.margins import keep_body_text
 from ocrcli.checks.reply import doubts
 from ocrcli.document import Block, Box, Page, RawReply
-from ocrcli.geometry import rounded, scaled, share_inside
+from ocrcli.geometry import clipped, rounded, scaled, share_inside
 from ocrcli.layout.blocks import number_formulas, region_blocks
 from ocrcli.layout.crops import cut_region
 from ocrcli.layout.regions import Region
@@ -128,6 +128,9 @@ class PageReading:
         blocks = view.blocks(reply) if view and reply else []
         if part.region and box:
             blocks = region_blocks(part.region, box, view.frame if view else box, blocks, self._page)
+        else:
+            for block in blocks:  # the frame may reach past the page
+                block.bbox = clipped(block.bbox, self._page.width, self._page.height)
         if reply:
             self._page.warnings += doubts(reply, blocks, self._options.max_tokens, box)
         return blocks

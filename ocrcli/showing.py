@@ -15,6 +15,7 @@ from ocrcli.readers.base import Reply
 from ocrcli.type_size import line_height
 
 _SHEET_MARGIN = 32
+_SHARES = (0.5, 0.75)  # of a side of four tiles
 
 
 @dataclass(frozen=True)
@@ -51,11 +52,28 @@ Showing = tuple[Image.Image, dict[str, Any], View]
 def show_whole(card: Card, image: Image.Image, frame: Box, task: str, resolution: str | None) -> Showing:
     if resolution == ADAPTIVE and task == "page" and card.legible_from:
         height = line_height(image) or 0
-        legible = [name for name, least in card.legible_from.items() if height >= least]
-        resolution = max(legible, key=card.legible_from.__getitem__, default=None)
+        if share := next((share for share in _SHARES if height * share >= card.legible_from), None):
+            return _show_in_corner(card, image, frame, share)
     if max(image.size) < card.enlarge_below.get(task, 0):
         image = image.resize((2 * image.width, 2 * image.height), Image.Resampling.LANCZOS)
     return image, card.image_settings(task, resolution), View(card, task, frame)
+
+
+def _show_in_corner(card: Card, page: Image.Image, frame: Box, share: float) -> Showing:
+    """The rest of the sheet is blank tiles, of which only one is encoded.
+
+    Given a grid of fewer tiles, the model repeats and skips lines however large the type is.
+    """
+    settings = card.image_settings("page", "large")
+    scale = settings["size"]["longest_edge"] / max(page.size)
+    sheet_size, size = (
+        (round(page.width * scale * part) or 1, round(page.height * scale * part) or 1) for part in (1, share)
+    )
+    sheet = Image.new("RGB", sheet_size, "white")
+    sheet.paste(page.resize(size, Image.Resampling.LANCZOS))
+    left, top, right, bottom = frame
+    whole = (left, top, left + (right - left) / share, top + (bottom - top) / share)
+    return sheet, settings, View(card, "page", whole, bottom - top)
 
 
 def show_crop(card: Card, crop: Image.Image, frame: Box, task: str, resolution: str | None) -> Showing:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 from stand_ins import element, make_noise, reply_of
 
 import ocrcli
@@ -53,19 +53,34 @@ def page_of_type(*points):
 
 
 @pytest.mark.parametrize(
-    ("page", "long_side"),
+    ("page", "share"),
     [
-        (lambda: page_of_type(12), 1536),
-        (lambda: page_of_type(12).rotate(1.5, fillcolor="white"), 1536),
-        (lambda: page_of_type(6), None),
-        (lambda: page_of_type(14, 6), None),
-        (lambda: page_of_type(), None),
+        (lambda: page_of_type(22), 0.5),
+        (lambda: page_of_type(14), 0.75),
+        (lambda: page_of_type(14).rotate(1.5, fillcolor="white"), 0.75),
+        (lambda: page_of_type(8), 1),
+        (lambda: page_of_type(22, 6), 1),
+        (lambda: page_of_type(), 1),
     ],
-    ids=["large type", "skewed", "small type", "some small type", "blank"],
+    ids=["very large type", "large type", "skewed", "small type", "some small type", "blank"],
 )
-def test_fast_uses_fewer_tiles_only_where_the_type_is_large(reader, page, long_side):
-    asked = []
-    reader.script = lambda request: asked.append(request.image_settings) or reply_of(element("text", "read"))
-    page().save("a.bmp")
+def test_fast_leaves_tiles_blank_only_where_the_type_is_large(reader, page, share):
+    shown, picture = [], page()
+    reader.script = lambda request: shown.append(request.image) or reply_of(element("text", "read"))
+    picture.paste((0, 0, 0), (1690, 2190, 1700, 2200))
+    picture.save("a.bmp")
     ocrcli.convert("a.bmp", config="fast")
-    assert asked == [{"size": {"longest_edge": long_side}} if long_side else {}]
+    right, bottom = ImageOps.invert(shown[0]).getbbox()[2:]
+    assert (right / shown[0].width, bottom / shown[0].height) == pytest.approx((share, share), abs=0.002)
+
+
+def test_a_shrunken_pages_boxes_are_the_pages_own_and_the_blank_part_is_not_read(reader):
+    blocks = [
+        ("inside", (25, 50, 125, 100)),
+        ("at the edge", (0, 200, 260, 255)),
+        ("made up", (0, 300, 99, 320)),
+    ]
+    reader.script = lambda request: reply_of("".join(element("text", *block) for block in blocks))
+    page_of_type(22).save("a.bmp")
+    (page,) = ocrcli.convert("a.bmp", config="fast").pages
+    assert [block.bbox for block in page.blocks] == [(170, 440, 850, 880), (0, 1760, 1700, 2200)]
