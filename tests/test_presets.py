@@ -47,7 +47,10 @@ def page_of_type(*points):
     """A letter page at 200 dpi, with a column for each size."""
     page = Image.new("RGB", (1700, 2200), "white")
     for column, size in enumerate(points):
-        text, font = "Ships leave the quay, bright\n" * 25, ImageFont.load_default(size * 200 / 72)
+        text, font = (
+            "Boats sail as soon as seas ease\nunless storms come near us\n" * 12,
+            ImageFont.load_default(size * 200 / 72),
+        )
         ImageDraw.Draw(page).multiline_text((100 + 800 * column, 100), text, "black", font, spacing=12)
     return page
 
