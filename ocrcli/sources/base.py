@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 from PIL.Image import Image
 
-from ocrcli.document import Box
+from ocrcli.document import Block, Box
 from ocrcli.layout.regions import Region
 
 
@@ -13,6 +13,23 @@ class Line(NamedTuple):
     text: str
     box: Box  # in the pixels of the page's picture
     continues: bool  # the paragraph of the line before it
+    sound: bool = False  # it is from a text layer, and proved to say what the page shows
+
+
+@dataclass(frozen=True)
+class LayerPart:
+    """A region of a page, and what its text layer says there. Boxes are in pixels."""
+
+    region: Region
+    blocks: tuple[Block, ...]  # with a `lack` they are only the layer's best, and none if it lies
+    lack: str | None = None  # why a model must read it, as in "it holds mathematics"
+
+
+@dataclass(frozen=True)
+class Layer:
+    lines: tuple[Line, ...] = ()
+    parts: tuple[LayerPart, ...] = ()  # in reading order, if asked for and any line is sound
+    turn: int = 0  # degrees clockwise that set its sound lines upright
 
 
 def passages(lines: Iterable[Line]) -> tuple[str, ...]:
