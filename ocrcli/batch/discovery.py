@@ -6,7 +6,7 @@ from pathlib import Path
 from ocrcli.errors import InputError
 from ocrcli.writers.figures import is_saved_figure
 
-_SUFFIXES = (".pdf", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp")
+_SUFFIXES = (".pdf", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp", ".heic", ".heif")
 
 
 def find_documents(folder: Path, skip: Path | None) -> list[Path]:

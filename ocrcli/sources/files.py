@@ -8,6 +8,7 @@ from ocrcli.sources.image import ImageSource
 from ocrcli.sources.pdf import PdfSource
 
 _IMAGE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"II*", b"MM\0", b"RIFF", b"BM")
+_HEIF_SIGNATURE = b"ftyp"
 
 
 def open_source(path: Path, password: str | None, dpi: int) -> PageSource:
@@ -23,5 +24,5 @@ def open_source(path: Path, password: str | None, dpi: int) -> PageSource:
     if not head:
         raise InputError("The file is empty. Copy or download it again.")
     # PyMuPDF would open HTML and plain text too, so it gets only what says that it is a PDF.
-    is_pdf = b"%PDF-" in head and not head.startswith(_IMAGE_SIGNATURES)
+    is_pdf = b"%PDF-" in head and not head.startswith(_IMAGE_SIGNATURES) and head[4:8] != _HEIF_SIGNATURE
     return PdfSource(path, password, dpi) if is_pdf else ImageSource(path)

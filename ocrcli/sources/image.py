@@ -1,44 +1,70 @@
-"""Image files, read by Pillow. Each frame of a TIFF is a page."""
+"""Image files, read by Pillow. Each frame of a TIFF is a page, unless it is a thumbnail."""
 
 import re
+import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
-import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, TiffImagePlugin, UnidentifiedImageError
+from PIL.ExifTags import Base as Tag
+from pillow_heif import register_heif_opener
 
 from ocrcli.errors import InputError, first_line
+from ocrcli.sources import limits
 from ocrcli.sources.base import Line, Picture
+from ocrcli.sources.pixels import load_as_rgb
 
-_FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP")
+_FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "HEIF")
 _BROKEN_CHAIN = re.compile("truncated|corrupt", re.IGNORECASE)
+_QUARTER_TURNS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
+
+register_heif_opener()
+# Pillow knows 16-bit white-is-zero in one byte order only.
+TiffImagePlugin.OPEN_INFO.setdefault((TiffImagePlugin.MM, 0, (1,), 1, (16,), ()), ("I;16B", "I;16B"))
+
+
+class _Frame(NamedTuple):
+    position: int
+    pixel_height: float  # in pixel widths, as Pillow loads the frame
 
 
 class ImageSource:
     def __init__(self, path: Path) -> None:
+        # Pillow refuses at twice this, from the header of each frame.
+        Image.MAX_IMAGE_PIXELS = limits.MOST_IMAGE_PIXELS // 2
+        self._only: Picture | None = None
         with ExitStack() as stack, _explained():
             # Given a path, Pillow maps an uncompressed TIFF into memory, and scrambles one that is turned.
             stream = stack.enter_context(path.open("rb"))
             with warnings.catch_warnings(record=True) as complaints:
                 warnings.simplefilter("always", UserWarning)
-                self._file = stack.enter_context(Image.open(stream, formats=_FORMATS))
-                # The further frames of other formats are previews or animation.
-                is_tiff = self._file.format == "TIFF"
-                self.page_count: int = getattr(self._file, "n_frames", 1) if is_tiff else 1
-            # Where a TIFF's chain of frames breaks off, Pillow only warns and counts the ones before.
-            if is_tiff and any(_BROKEN_CHAIN.search(str(complaint.message)) for complaint in complaints):
-                raise OSError("its list of frames breaks off")
+                self._file = Image.open(stream, formats=_FORMATS)
+                stack.callback(self._file.close)
+                if isinstance(self._file, TiffImagePlugin.TiffImageFile):
+                    limits.check_page_count(_count_tiff_frames(stream))
+                    self._frames = _tiff_pages(self._file)
+                    # Where the chain of frames breaks off, Pillow only warns and counts the ones before.
+                    if any(_BROKEN_CHAIN.search(str(complaint.message)) for complaint in complaints):
+                        raise OSError("its list of frames breaks off")
+                else:  # the other frames are previews or animation
+                    dpi = self._file.info.get("dpi", (0, 0))
+                    self._frames = [_Frame(self._file.tell(), _pixel_height(*dpi))]
+            self.page_count = len(self._frames)
             if self.page_count == 1:
-                self._file.load()  # so that a truncated image is refused before a model is loaded for it
+                self._only = self.render(1)  # so that a truncated image is refused before a model is loaded
+                stack.close()
             self._open = stack.pop_all()
 
     def render(self, number: int, with_regions: bool = False) -> Picture:
+        if self._only:
+            return self._only
+        frame = self._frames[number - 1]
         with _explained():
-            self._file.seek(number - 1)
-            image = _to_rgb(ImageOps.exif_transpose(self._file))
-            return Picture(_square_pixels(image, self._file.info.get("dpi", (1, 1))), *image.size)
+            self._file.seek(frame.position)
+            return _picture(self._file, frame.pixel_height)
 
     def lines(self, number: int, width: int, height: int) -> list[Line]:
         return []
@@ -47,33 +73,73 @@ class ImageSource:
         self._open.close()
 
 
-def _square_pixels(image: Image.Image, dpi: tuple[float, float]) -> Image.Image:
+def _picture(file: ImageFile.ImageFile, pixel_height: float) -> Picture:
+    width, height = file.size
+    square = (width * max(1 / pixel_height, 1), height * max(pixel_height, 1))
+    zoom = min(limits.largest_zoom(*square), 1)
+    size = (max(round(square[0] * zoom), 1), max(round(square[1] * zoom), 1))
+    if zoom < 1:
+        file.draft(None, size)
+    image = load_as_rgb(file, size)
+    # Loading has turned a TIFF or a HEIF and cleared its tag. The rest cost less to turn once scaled.
+    orientation = image.getexif()[Tag.Orientation] = file.getexif().get(Tag.Orientation, 1)
+    ImageOps.exif_transpose(image, in_place=True)
+    return Picture(image, height, width) if orientation in _QUARTER_TURNS else Picture(image, width, height)
+
+
+def _pixel_height(dpi_across: float, dpi_down: float) -> float:
     """A fax has half as many dots to the inch down the page as across it."""
-    stretch = float(dpi[0]) / float(dpi[1]) if dpi[1] else 1
-    return image.resize((image.width, round(image.height * stretch))) if 1.5 < stretch < 4.5 else image
+    across, down = float(dpi_across), float(dpi_down)
+    is_real = across > 10 and down > 10 and 1.2 < max(across / down, down / across) < 4.5
+    return across / down if is_real else 1
 
 
-def _to_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):
-        # Pillow clips deep greys to 8 bits, which leaves a white page.
-        values = np.asarray(image, dtype=np.float32)
-        image = Image.fromarray((values.clip(0) * (255 / (values.max() or 1))).round().astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert("RGB")
+def _count_tiff_frames(stream: BinaryIO) -> int:
+    """Stops just over the limit. Pillow's own count takes time that grows with its square."""
+    stream.seek(0)
+    head = stream.read(16)
+    order = "<" if head.startswith(b"II") else ">"
+    is_big = 43 in head[2:4]
+    count, link = (struct.Struct(order + code) for code in ("QQ" if is_big else "HI"))
+    seen: set[int] = set()
+    (offset,) = link.unpack_from(head, link.size)
+    while offset and offset not in seen and len(seen) <= limits.MOST_PAGES:
+        seen.add(offset)
+        stream.seek(offset)
+        (tags,) = count.unpack(stream.read(count.size))
+        stream.seek(offset + count.size + tags * (20 if is_big else 12))
+        (offset,) = link.unpack(stream.read(link.size))
+    return len(seen)
+
+
+def _tiff_pages(file: TiffImagePlugin.TiffImageFile) -> list[_Frame]:
+    frames = []
+    for position in range(file.n_frames):
+        file.seek(position)
+        tags = file.tag_v2
+        dpi = [tags.get(Tag.XResolution, 0), tags.get(Tag.YResolution, 0)]
+        if tags.get(Tag.Orientation) in _QUARTER_TURNS:
+            dpi.reverse()
+        is_reduced = tags.get(Tag.NewSubfileType, 0) & 1 or tags.get(Tag.SubfileType) == 2
+        frames.append((_Frame(position, _pixel_height(*dpi)), is_reduced, max(file.size)))
+    # A frame of full size is a page whatever it calls itself: to drop it would lose text without a sign.
+    longest = max(side for _, _, side in frames)
+    return [frame for frame, is_reduced, side in frames if not (is_reduced and side < 0.75 * longest)]
 
 
 @contextmanager
 def _explained() -> Iterator[None]:
     try:
         yield
+    except InputError:
+        raise
     except UnidentifiedImageError as error:
         raise InputError(
-            "This is not a PDF, PNG, JPEG, TIFF, WebP or BMP file, or it is truncated. "
+            "This is not a PDF, PNG, JPEG, TIFF, WebP, BMP or HEIC file, or it is truncated. "
             "Convert it to one of those, or copy it again."
         ) from error
     except Image.DecompressionBombError as error:
-        limit = 2 * (Image.MAX_IMAGE_PIXELS or 0) // 10**6
+        limit = limits.MOST_IMAGE_PIXELS // 10**6
         raise InputError(f"The image is over the limit of {limit} megapixels. Scale it down.") from error
     except MemoryError as error:
         raise InputError("There is too little memory to open this image. Scale it down.") from error
