@@ -4,18 +4,26 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pymupdf
 from PIL import Image
+from pymupdf import mupdf
 
 from ocrcli.errors import InputError, first_line
 from ocrcli.layout.builtin import find_regions
+from ocrcli.sources import limits
 from ocrcli.sources.base import Line, Picture, damage_warning
 from ocrcli.sources.lines import layer_lines
 
-# The long side in pixels: a receipt gets enough to be read, and a poster costs bounded memory.
+# The long side in pixels: a receipt gets enough to be read.
 _FEWEST_PIXELS = 1600
-_MOST_PIXELS = 4096
+_SMALLEST_TYPE_PIXELS = 12
+
+_XFA_WARNING = (
+    "the page only stands in for an XFA form, which cannot be drawn; "
+    "open the file in Adobe Reader and print it to a new PDF"
+)
 
 # MuPDF draws what it can of a damaged page and only logs the rest, among much that is harmless.
 _LOST_CONTENT = re.compile(
@@ -38,11 +46,13 @@ class PdfSource:
             if self._pdf.is_repaired and _lacks_its_end(path):
                 raise _damaged(path)
             self._unlock(password)
+            limits.check_page_count(self._claimed_pages())
             # A repair is made when damage is first met. Meeting it here keeps the blame off a sound page.
             if self._pdf.page_count:
                 with suppress(Exception):
                     self._pdf.load_page(0)
             self.page_count: int = self._pdf.page_count
+            limits.check_page_count(self.page_count)
         except InputError:
             raise
         except Exception as error:
@@ -58,6 +68,11 @@ class PdfSource:
         if not self._pdf.authenticate(password.encode(errors="replace").decode()):
             raise InputError("The password does not open this PDF. Check --password.")
 
+    def _claimed_pages(self) -> int:
+        """MuPDF's own count raises, as if for damage, where the claim is absurd."""
+        kind, value = self._pdf.xref_get_key(self._pdf.pdf_catalog(), "Pages/Count")
+        return int(value) if kind == "int" else 0
+
     def render(self, number: int, with_regions: bool = False) -> Picture:
         pymupdf.TOOLS.reset_mupdf_warnings()
         try:
@@ -65,17 +80,28 @@ class PdfSource:
             # MuPDF draws a page that is gone as a white one.
             if not {"Type", "Contents", "MediaBox"} & set(self._pdf.xref_get_keys(page.xref)):
                 raise ValueError("its entry in the PDF is missing")
-            long_side = max(page.rect.width, page.rect.height)
-            zoom = min(max(self._dpi / 72, _FEWEST_PIXELS / long_side), _MOST_PIXELS / long_side)
-            pixmap = page.get_pixmap(matrix=pymupdf.Matrix(zoom, zoom))
+            drawing = page.get_displaylist()
+            images = _Images(drawing)
+            for width, height, is_bilevel in images.sizes:
+                limits.check_embedded_image(width, height, is_bilevel)
+            spans = _visible_spans(drawing)
+            # The type on a scan is a stamp or an old reading, and says nothing of the scan's own.
+            is_scan = images.largest_area > 0.8 * abs(page.rect)
+            zoom = max(self._dpi / 72, _FEWEST_PIXELS / max(page.rect.width, page.rect.height))
+            zoom = max(zoom, 0 if is_scan else _zoom_for_type(spans))
+            zoom = min(zoom, limits.largest_zoom(page.rect.width, page.rect.height))
+            pixmap = drawing.get_pixmap(matrix=pymupdf.Matrix(zoom, zoom), alpha=False)
             image = Image.frombytes("RGB", (pixmap.width, pixmap.height), pixmap.samples_mv)
+            is_placeholder = self._is_xfa_placeholder(spans)
+        except InputError:
+            raise
         except Exception as error:
             raise InputError(f"the page cannot be drawn ({first_line(error)})") from error
         finally:
             # Its store of decoded images would otherwise grow with the document.
             pymupdf.TOOLS.store_shrink(100)
         losses = [line for line in pymupdf.TOOLS.mupdf_warnings().splitlines() if _LOST_CONTENT.search(line)]
-        warnings = tuple(map(damage_warning, losses[:1]))
+        warnings = tuple(map(damage_warning, losses[:1])) + ((_XFA_WARNING,) if is_placeholder else ())
         picture = Picture(image, round(page.rect.width, 2), round(page.rect.height, 2), warnings)
         if not with_regions:
             return picture
@@ -84,11 +110,61 @@ class PdfSource:
         except Exception as error:  # the page can still be read whole
             return replace(picture, warnings=(*warnings, f"its layout cannot be found ({first_line(error)})"))
 
+    def _is_xfa_placeholder(self, spans: list[dict[str, Any]]) -> bool:
+        catalog = self._pdf.pdf_catalog()
+        text = " ".join(span["text"] for span in spans).strip().lower()
+        if self._pdf.xref_get_key(catalog, "NeedsRendering")[1] == "true":
+            # In any language the notice names the program to use.
+            return bool(re.search("please wait|adobe|acrobat", text))
+        return text.startswith("please wait") and self._pdf.xref_get_key(catalog, "AcroForm/XFA")[0] != "null"
+
     def lines(self, number: int, width: int, height: int) -> list[Line]:
         return layer_lines(self._pdf[number - 1], width, height)
 
     def close(self) -> None:
         self._pdf.close()
+
+
+class _Images(mupdf.FzDevice2):
+    """The images and masks that a page draws, found without decoding any.
+
+    The page's resources would not do: they omit inline images, and may list those of every other page.
+    """
+
+    def __init__(self, drawing: pymupdf.DisplayList) -> None:
+        super().__init__()
+        self.sizes: list[tuple[int, int, bool]] = []  # width, height and whether it is bilevel
+        self.largest_area = 0.0  # in square points
+        self.use_virtual_fill_image()
+        self.use_virtual_fill_image_mask()
+        self.use_virtual_clip_image_mask()
+        everywhere = mupdf.FzRect(mupdf.FzRect.Fixed_INFINITE)
+        mupdf.fz_run_display_list(drawing.this, self, mupdf.FzMatrix(), everywhere, mupdf.FzCookie())
+        mupdf.fz_close_device(self)
+
+    def fill_image(self, context: object, image: Any, matrix: Any, *rest: object) -> None:
+        self.sizes.append((image.w, image.h, image.n * image.bpc == 1))
+        self.largest_area = max(self.largest_area, abs(matrix.a * matrix.d - matrix.b * matrix.c))
+
+    fill_image_mask = clip_image_mask = fill_image
+
+
+def _visible_spans(drawing: pymupdf.DisplayList) -> list[dict[str, Any]]:
+    blocks = pymupdf.TextPage(drawing.get_textpage(pymupdf.TEXT_MEDIABOX_CLIP)).extractDICT()["blocks"]
+    spans = (span for block in blocks for line in block["lines"] for span in line["spans"])
+    return [span for span in spans if span["alpha"] and span["text"].strip()]
+
+
+def _zoom_for_type(spans: list[dict[str, Any]]) -> float:
+    """Enough for three quarters of the characters, so that a chart's labels do not enlarge a page."""
+    sizes: list[float] = []
+    for span in spans:
+        left, top, right, bottom = span["bbox"]
+        count = len(span["text"])
+        # A Type 3 font may state any size, and shows it by letters far larger than that.
+        if max(right - left, bottom - top) < 2 * span["size"] * count:
+            sizes += [span["size"]] * count
+    return _SMALLEST_TYPE_PIXELS / sorted(sizes)[len(sizes) // 4] if sizes else 0
 
 
 def _lacks_its_end(path: Path) -> bool:
