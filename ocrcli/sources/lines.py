@@ -7,7 +7,9 @@ from functools import cache
 import pymupdf
 from PIL import Image
 
+from ocrcli.document import Box
 from ocrcli.geometry import scaled
+from ocrcli.layout.frames import unrotated
 from ocrcli.sources.base import Line
 
 # Ligatures are spelt out, as the models write them.
@@ -19,20 +21,27 @@ _TESSERACT_LONG_SIDE = 2200
 
 def layer_lines(page: pymupdf.Page, width: int, height: int) -> list[Line]:
     """With boxes in the pixels of the page's picture."""
-    lines, previous = [], pymupdf.Rect()
-    for block in page.get_text("dict", flags=_FLAGS)["blocks"]:
-        for number, line in enumerate(block["lines"]):
-            text = re.sub(r"[\s\ud800-\udfff\ufffd]+", " ", "".join(s["text"] for s in line["spans"])).strip()
-            stored = pymupdf.Rect(line["bbox"])
-            # One that stands well to the right of the line before it is a table's cell.
-            continues = number > 0 and stored.x0 < previous.x1 + 0.9 * stored.height
-            box = scaled(
-                tuple(stored * page.rotation_matrix), width / page.rect.width, height / page.rect.height
-            )
-            if text:
-                lines.append(Line(text, box, continues))
-            previous = stored
+    across, down = width / page.rect.width, height / page.rect.height
+    with unrotated(page) as shown:
+        blocks = page.get_text("dict", flags=_FLAGS)["blocks"]
+    lines = []
+    for block in blocks:
+        previous = None
+        for line in block["lines"]:
+            if text := draft_text("".join(span["text"] for span in line["spans"])):
+                box = scaled(shown.turned(line["bbox"]), across, down)
+                lines.append(Line(text, box, continues(previous, line["bbox"])))
+            previous = line["bbox"]
     return lines
+
+
+def draft_text(text: str) -> str:
+    return re.sub(r"[\s\ud800-\udfff\ufffd]+", " ", text).strip()
+
+
+def continues(previous: Box | None, line: Box) -> bool:
+    """One that stands well to the right of the line before it in its block is a table's cell."""
+    return previous is not None and line[0] < previous[2] + 0.9 * (line[3] - line[1])
 
 
 def tesseract_lines(image: Image.Image) -> list[Line]:
