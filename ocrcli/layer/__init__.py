@@ -11,6 +11,7 @@ from ocrcli.document import Box
 from ocrcli.geometry import intersection, rounded, scaled, union
 from ocrcli.layer.forms import draw_fields, with_fields
 from ocrcli.layer.lies import is_right_to_left, mark_lies
+from ocrcli.layer.marks import add_underscores
 from ocrcli.layer.maths import has_maths
 from ocrcli.layer.parts import find_parts
 from ocrcli.layer.rows import Row
@@ -32,6 +33,7 @@ def read_layer(page: pymupdf.Page, image: Image.Image, with_parts: bool) -> Laye
         marks = page.get_bboxlog() if any(not word.hidden for word in words) else []
         hide_covered(words, page, marks)
         mark_lies([word for word in words if not word.hidden])
+        add_underscores(words, marks)
         upright = replace(shown, turn=_commonest_turn(words, default=shown.turn))
         words = with_fields(words, page, upright)
 

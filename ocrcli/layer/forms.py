@@ -19,7 +19,7 @@ _UNSEEN = _mupdf.PDF_ANNOT_IS_HIDDEN | _mupdf.PDF_ANNOT_IS_NO_VIEW
 
 
 def draw_fields(page: pymupdf.Page) -> None:
-    """Call it before the page is drawn. With /NeedAppearances, a field's stored picture may be out of date."""
+    """Call it before the page is drawn. With /NeedAppearances, a field's stored look may be out of date."""
     pdf = page.parent
     if not page.first_widget or pdf.xref_get_key(pdf.pdf_catalog(), "AcroForm/NeedAppearances")[1] != "true":
         return

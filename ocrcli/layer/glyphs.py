@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import pymupdf
@@ -26,6 +27,7 @@ _ACCENTS = {
 }
 _ACCENT = re.compile(f"[{re.escape(''.join(_ACCENTS))}]")
 _SYNTHETIC = pymupdf.mupdf.FZ_STEXT_SYNTHETIC | pymupdf.mupdf.FZ_STEXT_SYNTHETIC_LARGE
+_NARROWEST_SPACE = 0.11  # ems
 _DOTTED = {"\u0131": "i", "\u0237": "j"}
 _ALEF_LAM = re.compile("[\u0622\u0623\u0625\u0627]\u0644")
 _TWICE_OR_SPACE = re.compile(r"(?=(\S)\1)|\s")
@@ -67,7 +69,24 @@ def mended(glyphs: list[Glyph]) -> list[Glyph]:
             glyphs[place] = glyph._replace(text="\ufffd")
     for accent in _ACCENT.finditer(text):
         _compose(glyphs, accent.start())
-    return [glyph for glyph in glyphs if glyph.text]
+    return _with_narrow_spaces([glyph for glyph in glyphs if glyph.text])
+
+
+def _with_narrow_spaces(glyphs: list[Glyph]) -> list[Glyph]:
+    """MuPDF misses the spaces of a tightly set line. In letter-spaced type such gaps are the rule."""
+    gaps = [
+        place
+        for place, (a, b) in enumerate(pairwise(glyphs), start=1)
+        if b.left - a.right > _NARROWEST_SPACE * a.span["size"] and a.span is b.span
+    ]
+    if len(gaps) > len(glyphs) / 3:
+        return glyphs
+    for place in reversed(gaps):
+        before, after = glyphs[place - 1 : place + 1]
+        is_alphabetic = max(before.text, after.text) < "\u0530" and after.text.isalnum()
+        if is_alphabetic and not (before.is_filler or after.is_filler):
+            glyphs.insert(place, before._replace(text=" "))
+    return glyphs
 
 
 def _is_inked_space(glyph: Glyph) -> bool:

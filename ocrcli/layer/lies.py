@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from itertools import pairwise
 
 from ocrcli.layer.glyphs import Glyph
-from ocrcli.layer.shapes import Shape, Verdict, judge, widest_advance
+from ocrcli.layer.shapes import Shape, Verdict, judge
 from ocrcli.layer.words import Word, by_line
 
 NO_MAP = "its font does not say which characters it draws"
@@ -20,7 +20,7 @@ _WINGDINGS_BOXES = dict.fromkeys(b"opqr\xa8", "☐") | dict.fromkeys(b"x\xfd", "
 # What office programs leave of the ligatures ti, tt, ft, tf and tti.
 _ODD_LETTER = re.compile("(?<=[a-z])[ƟƩŌƞƫĬİ]|[ƟƩƫ](?=[a-z])")
 _INTRUDER = re.compile(r"(?<=[a-z])[!-&(-+0-Z\[-^{-~](?=[a-z])")
-_MAY_BE_LIGATURES = "fts"
+_NARROWEST_LIGATURE = 0.49  # ems. An f or a t that is this wide is all that is left of one
 
 
 def mark_lies(words: list[Word]) -> None:
@@ -93,7 +93,7 @@ def _lie(word: Word, verdict: Verdict, shapes: dict[str, Shape]) -> str | None:
 
 
 def _is_soup(word: Word) -> bool:
-    """It has a code that stands for nothing, a vowel sign before its consonant, or letters of many scripts."""
+    """It has an unassigned code, a vowel sign before its consonant, or letters of many scripts."""
     if word.text.isascii():
         return False
     kinds = [unicodedata.category(character) for character in word.text]
@@ -109,11 +109,11 @@ def _has_broken_ligature(word: Word, verdict: Verdict, shapes: dict[str, Shape])
         return False
     intruders = _INTRUDER.findall(word.text)
     for glyph, following in pairwise([*word.glyphs, None]):
-        if glyph.text in _MAY_BE_LIGATURES and not (following and following.is_filler):
-            # Only its first letter is left.
-            if _advance(glyph, word) > 1.45 * verdict.stretch * widest_advance(glyph.text):
-                return True
-        elif glyph.text in intruders and _is_out_of_place(glyph, word, verdict, shapes):
+        is_narrow = glyph.text in "ft" or (glyph.text in intruders and glyph.text in "!()[]")
+        is_alone = not (following and following.is_filler)
+        if is_narrow and is_alone and _advance(glyph, word) > _NARROWEST_LIGATURE * verdict.stretch:
+            return True
+        if glyph.text in intruders and _is_out_of_place(glyph, word, verdict, shapes):
             return True
     return False
 

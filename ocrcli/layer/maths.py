@@ -1,4 +1,4 @@
-"""Tells mathematics, which a text layer holds only as scattered symbols, from prose that has a symbol in it."""
+"""Tells mathematics, which a text layer holds only as scattered symbols, from prose with a symbol in it."""
 
 import re
 from itertools import groupby

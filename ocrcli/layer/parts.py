@@ -8,23 +8,22 @@ from itertools import groupby
 
 import pymupdf
 
-from ocrcli.checks.margins import FURNITURE
 from ocrcli.document import Block, Box
 from ocrcli.geometry import union
+from ocrcli.layer.arranging import arranged
 from ocrcli.layer.forms import TICK_BOXES
 from ocrcli.layer.lies import is_right_to_left
 from ocrcli.layer.marks import Mark
 from ocrcli.layer.maths import could_be_formula, has_maths, is_formula
 from ocrcli.layer.pictures import with_pictures
-from ocrcli.layer.prose import code_block, is_code, is_contents, layer_block, text_blocks
+from ocrcli.layer.prose import code_block, is_contents, layer_block, text_blocks
 from ocrcli.layer.rows import Row, joined, rows_of
-from ocrcli.layer.tables import find_rules, read_cells
-from ocrcli.layer.words import Word, by_line, usual_size
-from ocrcli.layer.zones import Zone, settle_furniture, share_out
+from ocrcli.layer.tables import find_rules, plain_cells, ruled_cells
+from ocrcli.layer.words import Word, by_line
+from ocrcli.layer.zones import Zone, share_out
 from ocrcli.layout.builtin import crop_box
 from ocrcli.layout.builtin_model import find_groups
 from ocrcli.layout.frames import Frame
-from ocrcli.layout.order import reading_order
 from ocrcli.layout.regions import Region
 from ocrcli.markup.otsl import plain_text
 from ocrcli.sources.base import LayerPart
@@ -46,56 +45,11 @@ def find_parts(page: pymupdf.Page, words: list[Word], marks: list[Mark], frame: 
         groups = []
     hidden = [frame.turned(word.stored) for word in words if word.hidden]
     zones = with_pictures(share_out(visible, groups, frame), marks, hidden, frame)
-    settle_furniture(zones, frame)
-    is_typed = sum(len(w.text) * (1 if w.fixed_pitch else -9) for w in visible) > 0
-    zones = _with_code(_ordered(zones, frame), is_typed, frame)
-    _rank_headings(zones, usual_size(visible), is_first_page=page.number == 0)
+    zones = arranged(zones, frame, is_first_page=page.number == 0)
     rules = cache(lambda: find_rules(page, frame))
     parts = [_part(zone, frame, rules) for zone in zones]
     _nest_lists([block for part in parts for block in part.blocks])
     return parts
-
-
-def _ordered(zones: list[Zone], frame: Frame) -> list[Zone]:
-    """Watermarks and notes up the margin come after the body, whose columns they would bridge."""
-    asides = [z for z in zones if not z.picture and all(word.turn != frame.turn for word in z.words)]
-    regions = {Region(zone.label, zone.box(frame)): zone for zone in zones if zone not in asides}
-    ordered = [regions[region] for region in reading_order([*regions])]
-    for zone in asides:
-        zone.label = "aside_text"
-    end = len(ordered) - sum(zone.label.startswith("footer") for zone in ordered)
-    return [*ordered[:end], *asides, *ordered[end:]]
-
-
-def _with_code(zones: list[Zone], is_typed: bool, frame: Frame) -> list[Zone]:
-    """The layout model has no name for code, and breaks it up at blank lines."""
-    kept: list[Zone] = []
-    for zone in zones:
-        is_level = zone.words and all(word.turn == frame.turn for word in zone.words)
-        may_be = is_level and not zone.picture and zone.label not in (*FURNITURE, "footnote")
-        if may_be and any(word.fixed_pitch for word in zone.words) and is_code(rows_of(zone.words), is_typed):
-            zone.label = "algorithm"
-            if kept and kept[-1].label == "algorithm" and _follows(kept[-1].box(frame), zone.box(frame)):
-                kept[-1].words += zone.words
-                continue
-        kept.append(zone)
-    return kept
-
-
-def _follows(above: Box, box: Box) -> bool:
-    return -2 < box[1] - above[3] < 30
-
-
-def _rank_headings(zones: list[Zone], body_size: float, is_first_page: bool) -> None:
-    """The model seldom tells a title from a heading. A document's title is the first page's largest."""
-    headings = [zone for zone in zones if zone.label == "paragraph_title"]
-    if not headings or not is_first_page or any(zone.label == "doc_title" for zone in zones):
-        return
-    first, *others = sorted(headings, key=lambda zone: -usual_size(zone.words))
-    size = usual_size(first.words)
-    stands_out = size > 1.25 * body_size and all(usual_size(zone.words) < 0.95 * size for zone in others)
-    if stands_out and first is headings[0] and not first.words[0].text[0].isdecimal():
-        first.label = "doc_title"
 
 
 def _part(zone: Zone, frame: Frame, rules: Callable[[], list[Box]]) -> LayerPart:
@@ -138,9 +92,10 @@ def _read(label: str, rows: list[Row], rules: Callable[[], list[Box]]) -> tuple[
         return "display_formula", [layer_block("text", words, joined(rows))], FORMULA
     lack = MATHS if any(map(has_maths, rows)) else None
     if label == "table" and len(rows) > 1 and not is_contents(rows):
-        cells, is_settled = read_cells(words, rules())
+        ruled = ruled_cells(words, rules())
+        cells, is_settled = (ruled, True) if ruled else plain_cells(rows, rules())
         is_form = any(word.field is not None or word.text in TICK_BOXES for word in words)
-        if is_settled or not is_form:
+        if ruled or not is_form:
             table = layer_block("table", words, plain_text(cells))
             table.cells = cells
             return label, [table], lack if is_settled else TABLE

@@ -7,6 +7,7 @@ from ocrcli.geometry import area, intersection, share_inside, union
 from ocrcli.layer.marks import Mark, overlaps
 from ocrcli.layer.maths import is_formula
 from ocrcli.layer.rows import rows_of
+from ocrcli.layer.words import usual_size
 from ocrcli.layer.zones import Zone
 from ocrcli.layout.builtin import SMALLEST_PICTURE
 from ocrcli.layout.frames import Frame
@@ -41,6 +42,9 @@ def with_pictures(zones: list[Zone], marks: list[Mark], hidden: list[Box], frame
 def _settle(zone: Zone, strokes: np.ndarray, others: list[Box], frame: Frame) -> None:
     """The model takes some formulas and prose for pictures, and boxes a true one only by its labels."""
     box = zone.box(frame)
+    if any(word.field is not None for word in zone.words):
+        zone.label = "text"
+        return
     level = [word for word in zone.words if word.turn == frame.turn]
     if len(level) == len(zone.words) and is_formula(rows_of(level)):
         zone.label = "display_formula"
@@ -62,7 +66,8 @@ def _settle(zone: Zone, strokes: np.ndarray, others: list[Box], frame: Frame) ->
         ):
             break
         box = grown
-    if taken and _inked(zone, frame) < 1.5 * _MOST_WORDS * area(box):
+    is_banner = box[3] - box[1] < 3 * usual_size(zone.words)
+    if taken and not is_banner and _inked(zone, frame) < 1.5 * _MOST_WORDS * area(box):
         zone.picture = box
     else:
         zone.label = "text"
@@ -96,10 +101,12 @@ def _stitched(images: list[Box]) -> list[Box]:
 def _with_image(zones: list[Zone], image: Box, frame: Frame) -> list[Zone]:
     on_it = [zone for zone in zones if zone.words and share_inside(zone.box(frame), image) > 0.8]
     crossing = (w for z in zones if z not in on_it for w in z.words if w.turn == frame.turn)
-    is_panel = sum(_inked(zone, frame) for zone in on_it) > _MOST_WORDS * area(image)
+    over = [w for z in zones for w in z.words if w.turn == frame.turn and area(intersection(w.box, image))]
+    is_panel = sum(area(intersection(word.box, image)) for word in over) > _MOST_WORDS * area(image)
+    is_banner = any(image[3] - image[1] < 3 * word.size for word in over)
     is_behind = sum(share_inside(word.box, image) > 0.5 for word in crossing) > 3
     has_prose = any(zone.label != "image" and len(zone.words) > 12 for zone in on_it)
-    if is_panel or is_behind or has_prose:
+    if is_panel or is_banner or is_behind or has_prose:
         return zones
     figure = Zone("image", [word for zone in on_it for word in zone.words], image)
     figure.picture = union([image, *(zone.picture for zone in on_it if zone.picture)])

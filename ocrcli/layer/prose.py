@@ -106,13 +106,19 @@ def _paragraphs(rows: list[Row], kind: str) -> list[list[Row]]:
             or _BULLET.match(row.text)
             or _LEADER.search(above.text)
             or (has_items and (is_item or (_ITEM.match(row.text) and (ends_short or ends_sentence))))
-            or (is_indented and ends_sentence and ends_short and not is_hanging)
+            or (ends_sentence and ends_short and (kind == "text" or (is_indented and not is_hanging)))
+            or (kind == "text" and ends_short and room > 0.5 * (right - left) and row.text[:1].isupper())
+            or (kind == "text" and (_has_tab(above) or _has_tab(row)) and not is_hanging)
             or _parts_fields(above, row, ends_short)
         )
         if starts:
             paragraphs.append([])
         paragraphs[-1].append(row)
     return paragraphs
+
+
+def _has_tab(row: Row) -> bool:
+    return any(b.box[0] - a.box[2] > 4 * row.size for a, b in pairwise(row.words))
 
 
 def _parts_fields(above: Row, row: Row, ends_short: bool) -> bool:

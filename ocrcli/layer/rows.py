@@ -100,7 +100,10 @@ def rows_of(words: list[Word]) -> list[Row]:
     for *_, lines in bands:
         backwards = any(map(is_right_to_left, lines))
         lines.sort(key=lambda line: min(word.box[0] for word in line), reverse=backwards)
-        rows.append(Row([word for line in lines for word in line]))
+        row = [word for line in lines for word in line]
+        # A formula's scripts, or a form's values, may be drawn later into the gaps of a line.
+        is_interleaved = not backwards and any(a[-1].box[0] > b[0].box[0] for a, b in pairwise(lines))
+        rows.append(Row(sorted(row, key=lambda word: word.box[0]) if is_interleaved else row))
     return rows
 
 
@@ -108,12 +111,15 @@ def joined(rows: list[Row]) -> str:
     """On one line, with the words that were broken at the ends of rows made whole."""
     text = ""
     for row in rows:
-        if re.match(_UNSPACED, row.text) and re.match(_UNSPACED, text[-1:]):
-            text += row.text
-        elif (
-            re.search(r"\w[-\u2013\u2014]$", text[-2:])
-            and re.match(r"\w", row.text)
-            and not _mends(text, row)
+        is_address = text.endswith(("/", "_")) and "://" in text.rpartition(" ")[2]
+        if (
+            is_address
+            or (re.match(_UNSPACED, row.text) and re.match(_UNSPACED, text[-1:]))
+            or (
+                re.search(r"\w[-\u2013\u2014]$", text[-2:])
+                and re.match(r"\w", row.text)
+                and not _mends(text, row)
+            )
         ):
             text += row.text
         elif row.text:
@@ -123,7 +129,7 @@ def joined(rows: list[Row]) -> str:
 
 def is_spaced(before: Word, word: Word) -> bool:
     if before.line == word.line:
-        return word.spaced or word.box[0] - before.box[2] > 0.5 * word.size
+        return word.spaced or (word.box[0] - before.box[2] > 0.5 * word.size and before.text[-1] != "_")
     gap = max(word.box[0] - before.box[2], before.box[0] - word.box[2])
     is_drop_capital = len(before.text) == 1 and before.size > 2 * word.size and before.text not in "AI"
     is_near = abs(gap) < 0.15 * word.size or (is_drop_capital and before.text.isalpha())

@@ -57,10 +57,6 @@ def judge(shapes: dict[str, Shape]) -> Verdict:
     return Verdict(len(misfits) > _MOST_MISFITS * len(errors), impostors, misfits, fixed_pitch, stretch)
 
 
-def widest_advance(text: str) -> float:
-    return max((shape.advance for shape in _references(text)), default=1.0)
-
-
 def _is_in_capitals(shapes: dict[str, Shape]) -> bool:
     """Small capitals, or a face with no lower case, where letters of all heights come out level."""
     lower = {text: shape for text, shape in shapes.items() if text.isascii() and text.islower()}

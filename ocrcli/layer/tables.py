@@ -8,6 +8,7 @@ from itertools import pairwise, product
 import pymupdf
 
 from ocrcli.document import Box, Cell
+from ocrcli.geometry import union
 from ocrcli.layer.rows import Row, joined, rows_of
 from ocrcli.layer.words import Word, box_of, usual_size
 from ocrcli.layout.frames import Frame
@@ -38,13 +39,8 @@ def find_rules(page: pymupdf.Page, frame: Frame) -> list[Box]:
     return rules
 
 
-def read_cells(words: list[Word], rules: list[Box]) -> tuple[list[Cell], bool]:
-    """The cells, and whether they are settled. Unsettled ones still hold every word."""
-    left, top, right, bottom = box = box_of(words)
-    rules = [r for r in rules if r[0] < right and r[2] > left and r[1] < bottom and r[3] > top]
-    if cells := _ruled(words, box, rules):
-        return cells, True
-    return _plain(rows_of(words), _lines(rules, _Y, box))
+def _within(rules: list[Box], box: Box) -> list[Box]:
+    return [r for r in rules if r[0] < box[2] and r[2] > box[0] and r[1] < box[3] and r[3] > box[1]]
 
 
 def _lines(rules: list[Box], axis: int, box: Box) -> list[float]:
@@ -58,7 +54,10 @@ def _lines(rules: list[Box], axis: int, box: Box) -> list[float]:
     return lines
 
 
-def _ruled(words: list[Word], box: Box, rules: list[Box]) -> list[Cell] | None:
+def ruled_cells(words: list[Word], rules: list[Box]) -> list[Cell] | None:
+    """There are none unless rules part every cell from its neighbours."""
+    box = box_of(words)
+    rules = _within(rules, box)
     xs, ys = ([box[axis], *_lines(rules, axis, box), box[axis + 2]] for axis in (_X, _Y))
     if min(len(xs), len(ys)) < 3 or len(xs) * len(ys) > _MOST_PLACES:
         return None
@@ -126,7 +125,10 @@ def _phrases(row: Row, gap: float) -> list[list[Word]]:
     return [sorted(phrase, key=row.words.index) for phrase in phrases]
 
 
-def _plain(rows: list[Row], lines: list[float]) -> tuple[list[Cell], bool]:
+def plain_cells(rows: list[Row], rules: list[Box]) -> tuple[list[Cell], bool]:
+    """By the gaps between words, and whether that settles them. Unsettled cells still hold every word."""
+    extent = union(row.box for row in rows)
+    lines = _lines(_within(rules, extent), _Y, extent)
     phrases = [_phrases(row, _COLUMN_GAP) for row in rows]
     most = max(map(len, phrases))
     # The fullest rows set the columns, so that a heading over two of them does not make them one.
@@ -169,5 +171,6 @@ def _is_evenly_set(rows: list[Row], lines: list[float]) -> bool:
     """A heading on two lines shows by its rule, and wrapped cells by their closer spacing."""
     if lines and 1 < sum(row.baseline < lines[0] for row in rows) <= len(rows) / 2:
         return False
-    steps = [b.baseline - a.baseline for a, b in pairwise(rows[1:-1])]
-    return not steps or max(steps) - min(steps) < 0.4 * usual_size(rows[0].words)
+    steps = [b.baseline - a.baseline for a, b in pairwise(rows[1:])]
+    # The last row may be a total, set apart.
+    return len(steps) < 2 or max(steps[:-1]) - min(steps) < 0.4 * usual_size(rows[0].words)

@@ -25,9 +25,10 @@ def hide_inkless(words: list[Word], image: Image.Image, shown: Frame) -> None:
     painted = [word for word in words if not word.hidden]
     if not painted:
         return
-    grey, zoom = np.asarray(image.convert("L")), image.width / shown.box[2]
+    grey = np.asarray(image.convert("L"))
+    across, down = image.width / shown.box[2], image.height / shown.box[3]
     for word in painted:
-        box = scaled(shown.turned(word.stored), zoom, zoom)
+        box = scaled(shown.turned(word.stored), across, down)
         patch = _patch(grey, box)
         if not patch.size or patch.max() - patch.min() < _FAINTEST:
             word.hidden = True
@@ -35,7 +36,7 @@ def hide_inkless(words: list[Word], image: Image.Image, shown: Frame) -> None:
         red, green, blue = (word.colour & 0xFFFFFF).to_bytes(3)
         tone = 0.299 * red + 0.587 * green + 0.114 * blue
         if abs(int(patch[0, 0]) - tone) < _FAINTEST:
-            around = _patch(grey, box, margin=0.3 * word.size * zoom)
+            around = _patch(grey, box, margin=0.3 * word.size * down)
             word.hidden = all(abs(np.median(ground) - tone) < _FAINTEST / 2 for ground in (patch, around))
 
 
@@ -106,7 +107,8 @@ def _change_without_text(page: pymupdf.Page, zoom: float) -> Grey:
         [mupdf.ll_fz_make_rect(*page.rect)],
     )
     whole = drawing.get_pixmap(pymupdf.Matrix(zoom, zoom), pymupdf.csGRAY, alpha=False)
-    pictures = (Image.frombytes("L", (p.width, p.height), p.samples) for p in (whole, pymupdf.Pixmap(bare)))
+    pixmaps = (whole, pymupdf.Pixmap(bare, 0))
+    pictures = (Image.frombytes("L", (p.width, p.height), p.samples) for p in pixmaps)
     return np.asarray(ImageChops.difference(*pictures))
 
 

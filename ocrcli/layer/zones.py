@@ -1,23 +1,18 @@
 """Shares a page's visible words out among regions, each word to one. Boxes are on the upright page."""
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from ocrcli.checks.margins import FURNITURE
 from ocrcli.document import Box
 from ocrcli.geometry import area, union
 from ocrcli.layer.forms import TICK_BOXES
 from ocrcli.layer.marks import overlaps
-from ocrcli.layer.words import Word, by_line, plain
+from ocrcli.layer.words import Word, by_line
 from ocrcli.layout.builtin import label_of
 from ocrcli.layout.builtin_model import Group
 from ocrcli.layout.frames import Frame
-
-_PAGE_NUMBER = re.compile(r"(page )?[-\u2013 ]*[0-9]{1,4}( ?(/|of) ?[0-9]{1,4})?[-\u2013 ]*", re.IGNORECASE)
-_MARGIN = 0.12  # of the page's height
 
 
 @dataclass(eq=False)
@@ -52,37 +47,6 @@ def share_out(words: list[Word], groups: list[Group], frame: Frame) -> list[Zone
     return [zone for zone in (*zones, *strays.values()) if zone.words]
 
 
-def settle_furniture(zones: list[Zone], frame: Frame) -> None:
-    """A header or footer has no body text beyond it, and a bare number out there is the page's."""
-    height = frame.box[3]
-    boxes = {zone: zone.box(frame) for zone in zones}
-    level = [zone for zone in zones if zone.words and zone.words[0].turn == frame.turn]
-    for zone in level:
-        _, top, _, bottom = boxes[zone]
-        body = [boxes[other] for other in level if other is not zone and other.label not in FURNITURE]
-        is_first, is_last = all(box[3] > top for box in body), all(box[1] < bottom for box in body)
-        is_high, is_low = bottom < _MARGIN * height, top > (1 - _MARGIN) * height
-        if _PAGE_NUMBER.fullmatch(plain(zone.words)) and zone.label != "table":
-            is_alone = all(box[3] < top for box in body) and top > 0.8 * height
-            if (is_first and is_high) or (is_last and is_low) or is_alone:
-                zone.label = "header" if is_high else "footer"
-        if zone.label in FURNITURE:
-            if is_high or is_low:
-                zone.label = "header" if is_high else "footer"
-            elif not (is_first if zone.label == "header" else is_last):
-                zone.label = "text"
-            if any(word.field is not None for word in zone.words):
-                zone.label = "text"
-    for zone in zones:
-        _, top, _, bottom = boxes[zone]
-        if (
-            zone.label == "image"
-            and not zone.words
-            and (bottom < _MARGIN * height or top > (1 - _MARGIN) * height)
-        ):
-            zone.label = "header_image" if top < height / 2 else "footer_image"
-
-
 def _homes(words: list[Word], groups: list[Group], frame: Frame) -> dict[Word, int]:
     """Groups' boxes overlap where text flows round something, so their lines count before them."""
     boxes = np.array([frame.turned(word.stored) for word in words])
@@ -102,7 +66,7 @@ def _homes(words: list[Word], groups: list[Group], frame: Frame) -> dict[Word, i
 
 
 def _put_beside_labels(words: list[Word], owners: dict[Word, Zone]) -> None:
-    """A value joins the words to its left, and a tick box the nearest on either side, those after it first."""
+    """A value joins the words to its left, and a tick box those to its right, or else its left."""
     fields: defaultdict[int, list[Word]] = defaultdict(list)
     for word in words:
         if word.field is not None or word.text in TICK_BOXES:

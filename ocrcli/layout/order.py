@@ -6,21 +6,24 @@ from ocrcli.layout.regions import Region
 _X, _Y = 0, 1
 # Neighbours may overlap by this much, in points or pixels.
 _SLACK = 2
+_LOOK_AHEAD = 4  # bands
 
 
-def reading_order(regions: list[Region]) -> list[Region]:
+def reading_order(regions: list[Region], by_rows: bool = False) -> list[Region]:
+    """With `by_rows`, headings side by side begin a new row of cards, and columns do not run on past them."""
     headers, footers = ([r for r in regions if r.block_type == kind] for kind in ("header", "footer"))
     body = [region for region in regions if region.block_type not in FURNITURE]
-    return [region for part in (headers, body, footers) for region in _ordered(part)]
+    return [region for part in (headers, body, footers) for region in _ordered(part, by_rows)]
 
 
-def _ordered(regions: list[Region]) -> list[Region]:
-    parts = _columns(regions)
+def _ordered(regions: list[Region], by_rows: bool) -> list[Region]:
+    bands = _split(regions, _Y)
+    parts = [regions] if by_rows and any(map(_heads_cards, bands[1:])) else _columns(regions)
     if len(parts) == 1:
-        parts = _sections(_split(regions, _Y))
+        parts = _sections(bands, by_rows)
     if len(parts) == 1:
         return _untangled(regions)
-    return [region for part in parts for region in _ordered(part)]
+    return [region for part in parts for region in _ordered(part, by_rows)]
 
 
 def _split(regions: list[Region], axis: int) -> list[list[Region]]:
@@ -51,17 +54,36 @@ def _are_level(a: Region, b: Region) -> bool:
     return min(a.box[3], b.box[3]) - max(a.box[1], b.box[1]) > _SLACK
 
 
-def _sections(bands: list[list[Region]]) -> list[list[Region]]:
+def _heads_cards(band: list[Region]) -> bool:
+    return len(_columns([region for region in band if region.block_type == "heading"])) > 1
+
+
+def _sections(bands: list[list[Region]], by_rows: bool) -> list[list[Region]]:
     """Joins bands that share a gutter: a gap that two columns happen to have in common is no break."""
     sections: list[list[Region]] = []
-    for band, following in zip(bands, [*bands[1:], []], strict=True):
+    for place, (band, following) in enumerate(zip(bands, [*bands[1:], []], strict=True)):
         # A short heading fits under the left column, but belongs with what it heads.
         heads = following if all(region.block_type == "heading" for region in band) else []
-        if sections and len(_columns([*sections[-1], *band, *heads])) > 1:
+        is_new = not sections or (by_rows and _heads_cards(band)) or _bridges(sections[-1], bands[place:])
+        if not is_new and len(_columns([*sections[-1], *band, *heads])) > 1:
             sections[-1] += band
         else:
             sections.append([*band])
     return sections
+
+
+def _bridges(section: list[Region], below: list[list[Region]]) -> bool:
+    """A centred line may clear the short headings of two columns, and yet bridge their gutter."""
+    if len(_columns(section)) > 1:
+        return False
+    columns: list[Region] = []
+    for band in below[:_LOOK_AHEAD]:
+        columns += band
+        if len(_columns(columns)) == 1:
+            return False
+        if len(_columns([*section, *columns])) == 1:
+            return True
+    return False
 
 
 def _untangled(regions: list[Region]) -> list[Region]:
