@@ -114,6 +114,16 @@ def test_cards_are_read_in_the_order_that_their_headings_are_drawn(labelled, pla
     assert said(read(page)) == ["A centred line over the cards", *cards]
 
 
+def test_numbers_on_cards_count_before_the_order_of_drawing(labelled):
+    page, regions = new_page(600, 500), []
+    for place, number in enumerate("1324"):
+        left, top = 50 + 270 * (place % 2), 120 + 160 * (place // 2)
+        page.insert_text((left, top), f"{number}. Card")
+        regions.append(("section-header", (left, top - 12, left + 60, top + 4)))
+    labelled(*regions)
+    assert [text[0] for text in said(read(page))] == [*"1234"]
+
+
 def test_a_note_at_the_foot_is_not_dropped_as_a_footer(labelled):
     page = with_prose(new_page())
     page.insert_text((40, 380), "* Measured at neaps.", fontsize=8)

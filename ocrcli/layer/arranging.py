@@ -14,6 +14,7 @@ from ocrcli.layout.regions import Region
 
 _PAGE_NUMBER = re.compile(r"(page )?[-\u2013 ]*[0-9]{1,4}( ?(/|of) ?[0-9]{1,4})?[-\u2013 ]*", re.IGNORECASE)
 _MARGIN = 0.12  # of the page's height, unless it is a scroll
+_SECTION_NUMBER = re.compile(r"[0-9]{1,2}(\.[0-9]{1,2})*(?=[.)]?\s)")
 _NOTE_SIGN = re.compile(r"[*†‡]\s*\w")
 _NOTE_NUMBER = re.compile(r"[0-9]{1,3}\)?\s*[^\W\d]")
 
@@ -63,19 +64,24 @@ def _ordered(zones: list[Zone], frame: Frame) -> list[Zone]:
     asides = [z for z in zones if not z.picture and all(word.turn != frame.turn for word in z.words)]
     regions = {Region(zone.label, zone.box(frame)): zone for zone in zones if zone not in asides}
     ordered = [regions[region] for region in reading_order([*regions])]
-    # Boxes cannot tell a grid of cards from two columns, but the order in which their headings are drawn can.
-    if not _headings_are_as_drawn(ordered):
+    # Boxes cannot tell a grid of cards from two columns, but the sequence of their headings can.
+    if not _headings_are_in_sequence(ordered):
         in_rows = [regions[region] for region in reading_order([*regions], by_rows=True)]
-        ordered = in_rows if _headings_are_as_drawn(in_rows) else ordered
+        ordered = in_rows if _headings_are_in_sequence(in_rows) else ordered
     for zone in asides:
         zone.label = "aside_text"
     end = len(ordered) - sum(zone.label.startswith("footer") for zone in ordered)
     return [*ordered[:end], *asides, *ordered[end:]]
 
 
-def _headings_are_as_drawn(zones: list[Zone]) -> bool:
-    lines = [zone.words[0].line for zone in zones if zone.label == "paragraph_title"]
-    return lines == sorted(lines)
+def _headings_are_in_sequence(zones: list[Zone]) -> bool:
+    """By their numbers, or else by the order of drawing."""
+    headings = [zone.words for zone in zones if zone.label == "paragraph_title"]
+    numbers = [found[0] for words in headings if (found := _SECTION_NUMBER.match(plain(words)))]
+    places = [[*map(int, number.split("."))] for number in numbers]
+    if len(places) < 3:
+        places = [[words[0].line] for words in headings]
+    return places == sorted(places)
 
 
 def _with_code(zones: list[Zone], is_typed: bool, frame: Frame) -> list[Zone]:

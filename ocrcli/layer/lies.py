@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from itertools import pairwise
+from itertools import zip_longest
 
 from ocrcli.layer.glyphs import Glyph
 from ocrcli.layer.shapes import Shape, Verdict, judge
@@ -108,7 +108,7 @@ def _has_broken_ligature(word: Word, verdict: Verdict, shapes: dict[str, Shape])
     if word.turn is None or verdict.fixed_pitch:
         return False
     intruders = _INTRUDER.findall(word.text)
-    for glyph, following in pairwise([*word.glyphs, None]):
+    for glyph, following in zip_longest(word.glyphs, word.glyphs[1:]):
         is_narrow = glyph.text in "ft" or (glyph.text in intruders and glyph.text in "!()[]")
         is_alone = not (following and following.is_filler)
         if is_narrow and is_alone and _advance(glyph, word) > _NARROWEST_LIGATURE * verdict.stretch:

@@ -42,7 +42,9 @@ def is_formula(rows: list[Row]) -> bool:
 def could_be_formula(rows: list[Row]) -> bool:
     """The layout model gives the name to some lines of plain words too."""
     words = [(word, row) for row in rows for word in row.words]
-    return any(w.lie or _is_in_maths_font(w) or _SIGN.search(w.text) or row.script(w) for w, row in words)
+    return any(
+        w.lie or _is_in_maths_font(w) or _SIGN.search(w.text.strip("(")) or row.script(w) for w, row in words
+    )
 
 
 def _is_in_maths_font(word: Word) -> bool:

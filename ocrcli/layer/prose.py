@@ -58,7 +58,7 @@ def code_block(rows: list[Row]) -> Block:
     for above, row in pairwise([rows[0], *rows]):
         lines += [""] * (row.baseline - above.baseline > 1.6 * max(step, row.size))
         line = " " * round((row.box[0] - margin) / pitch)
-        for before, word in pairwise([None, *row.words]):
+        for before, word in zip([None, *row.words], row.words, strict=False):
             if before and is_spaced(before, word):
                 line += " " * max(round((word.box[0] - before.box[2]) / pitch), 1)
             line += "" if word.lie else word.text

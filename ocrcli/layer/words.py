@@ -94,12 +94,9 @@ def _runs(
     glyphs: list[Glyph] = []
     for span in spans:
         if frame.turn:
-            glyphs += [
-                Glyph(c["c"], *frame.turned(c["bbox"]), frame.turned(c["origin"] * 2)[1], span)
-                for c in span["chars"]
-            ]
-        else:
-            glyphs += [Glyph(c["c"], *c["bbox"], c["origin"][1], span) for c in span["chars"]]
+            for c in span["chars"]:
+                c["bbox"], c["origin"] = frame.turned(c["bbox"]), frame.turned(c["origin"] * 2)
+        glyphs += [Glyph._make((c["c"], *c["bbox"], c["origin"][1], span)) for c in span["chars"]]
     run: list[Glyph] = []
     spaced = False
     for glyph in mended(glyphs) if is_level else glyphs:
