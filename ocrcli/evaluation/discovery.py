@@ -49,7 +49,10 @@ def find_truth(folder: Path) -> Truth:
     warnings: list[str] = []
 
     for document, (best, *others) in _transcripts_beside(documents, files):
-        cases[document] = Case(document, read_transcript(best))
+        transcript = read_transcript(best)
+        cases[document] = Case(document, transcript)
+        if not transcript.text.strip():
+            warnings.append(f"{best} holds no text, so {document.name} is taken to be blank")
         warnings += [f"{document} is scored against {best.name}, not {other.name}" for other in others]
     for file in files:
         if file.suffix.lower() == ".jsonl":

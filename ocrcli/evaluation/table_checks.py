@@ -20,7 +20,8 @@ def table_fault(check: TableCheck, page: Page) -> str | None:
     ]
     if not faults:
         return f'no table has the cell "{check.cell}"'
-    return "; ".join(min(faults, key=len)) or None
+    fewest = min(faults, key=len)
+    return "; ".join(fewest) or None
 
 
 def _says(cell: Cell, text: str, max_diffs: int) -> bool:
