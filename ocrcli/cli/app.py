@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from ocrcli.cli import models
+from ocrcli.cli.evaluating import evaluate_folder, with_eval_flags
 from ocrcli.cli.flags import with_flags
 
 app = typer.Typer(
@@ -56,3 +57,16 @@ def batch(
     from ocrcli.cli.reading import read
 
     raise typer.Exit(read(lambda converter: converter.convert_folder(folder), flags))
+
+
+@app.command("eval")
+@with_eval_flags
+def evaluate(
+    folder: Annotated[
+        Path,
+        typer.Argument(metavar="FOLDER", help="Documents and their truth, to any depth.", readable=False),
+    ],
+    **flags: Any,
+) -> None:
+    """Score a model on your own ground truth: a.md or a.txt beside a.pdf, or olmOCR-bench checks."""
+    raise typer.Exit(evaluate_folder(folder, **flags))
