@@ -83,7 +83,9 @@ def score(name: str, pages: list[Path], folder: Path) -> None:
     options = {"model": "granite-docling", "device": "cpu", **SETTINGS[name]}
     if quant := options.pop("restored", None):
         options["model"] = write_restored(quant, folder)
-    converter = ocrcli.Converter(max_tokens=2200, pages="1", ocr_mode="force", no_verify=True, **options)
+    converter = ocrcli.Converter(
+        max_tokens=2200, pages="1", ocr_mode="force", no_repair=True, no_verify=True, **options
+    )
     began, cells, totals = time.perf_counter(), [], Counter[str]()
     for result in converter.convert_many(pages):
         assert result.document, result.error

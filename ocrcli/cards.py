@@ -31,6 +31,7 @@ class Card:
     decoder_share: float  # of its weights: those of the decoder's layers, which `--quant` makes smaller
     licence: str
     languages: list[str]
+    scripts: list[str]  # by Unicode's names. Empty if its makers give no list
     dpi: int
     prompts: dict[str, str]
     max_tokens: int | None = None

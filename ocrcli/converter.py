@@ -76,7 +76,13 @@ class Converter:
             raise UsageError(
                 f"--task {options.task} takes the image whole. Leave out --layout {options.layout}."
             )
-        return options.model_copy(update={"layout": layout})
+        # Each of these says how the model is to be shown the page.
+        is_for_model = options.task != "page" or options.layout in ("none", "pp-doclayout")
+        if is_for_model and options.ocr_mode == "never":
+            raise UsageError("--ocr-mode never runs no model. Leave out --task and --layout.")
+        return options.model_copy(
+            update={"layout": layout, "ocr_mode": "force" if is_for_model else options.ocr_mode}
+        )
 
     def _run(self, paths: list[Path], options: Options, root: Path | None) -> Generator[Result]:
         if self._busy:

@@ -44,15 +44,32 @@ class RawReply(BaseModel):
     bbox: Box | None = None  # of the region that was read; None for the whole page
 
 
+class Doubt(BaseModel):
+    reason: str
+    bbox: Box | None = None  # None for the whole page
+
+    def __str__(self) -> str:
+        return f"{self.reason}, at {[round(side) for side in self.bbox]}" if self.bbox else self.reason
+
+
 class Page(BaseModel):
     number: int
     width: float
     height: float
-    rotation: int = 0
+    rotation: int = 0  # degrees clockwise that set it upright
+    skew: float | None = None  # and that then made its lines level. Boxes are on the page before this
     status: Status = "ok"
-    warnings: list[str] = []
+    warnings: list[str] = []  # each doubt, as a sentence
+    doubts: list[Doubt] = []
     blocks: list[Block] = []
     raw: list[RawReply] | None = None
+
+    def doubt(self, reason: str, bbox: Box | None = None) -> None:
+        if (doubt := Doubt(reason=reason, bbox=bbox)) not in self.doubts:
+            self.doubts.append(doubt)
+            self.warnings.append(str(doubt))
+        if self.status != "failed":
+            self.status = "suspect"
 
 
 class Source(BaseModel):

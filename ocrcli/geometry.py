@@ -15,7 +15,17 @@ def intersection(a: Box, b: Box) -> Box:
 
 
 def clipped(box: Box, width: float, height: float) -> Box:
-    return (min(box[0], width), min(box[1], height), min(box[2], width), min(box[3], height))
+    left, right = (min(max(side, 0), width) for side in box[::2])
+    top, bottom = (min(max(side, 0), height) for side in box[1::2])
+    return (left, top, right, bottom)
+
+
+def grown(box: Box, across: float, down: float) -> Box:
+    return (box[0] - across, box[1] - down, box[2] + across, box[3] + down)
+
+
+def moved(box: Box, across: float, down: float) -> Box:
+    return (box[0] + across, box[1] + down, box[2] + across, box[3] + down)
 
 
 def union(boxes: Iterable[Box]) -> Box:
@@ -40,7 +50,7 @@ def around_points(numbers: Iterable[str], scale: int, width: float, height: floa
 
 def whole_pixels(box: Box, width: int, height: int) -> tuple[int, int, int, int]:
     """Those of a picture that the box touches, and at least one."""
-    left, top = min(int(box[0]), width - 1), min(int(box[1]), height - 1)
+    left, top = min(max(int(box[0]), 0), width - 1), min(max(int(box[1]), 0), height - 1)
     right, bottom = max(math.ceil(box[2]), left + 1), max(math.ceil(box[3]), top + 1)
     return (left, top, min(right, width), min(bottom, height))
 

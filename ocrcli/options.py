@@ -53,7 +53,7 @@ class Options(BaseSettings):
     format: Annotated[tuple[Format, ...], NoDecode] = ()
     pages: str | None = None
     password: str | None = Field(None, repr=False)
-    ocr_mode: Literal["auto", "force"] = "auto"
+    ocr_mode: Literal["auto", "force", "never"] = "auto"
     layout: Literal["auto", "pp-doclayout", "builtin", "none"] = "auto"
     task: str = "page"
     resolution: str | None = None

@@ -11,13 +11,15 @@ from pathlib import Path
 from ocrcli.checkpoints import is_cuda
 from ocrcli.document import Document, Page
 from ocrcli.errors import InputError, OcrError
+from ocrcli.layout.loading import Detector
 from ocrcli.loaded import LoadedModels
 from ocrcli.observer import Observer
 from ocrcli.options import Options
-from ocrcli.page_reading import PageReading
 from ocrcli.readers.base import Reader, Reply, Request
-from ocrcli.sources.base import Picture
-from ocrcli.sources.feed import Event, Feed, FileOpened, FileRefused, PageRendered
+from ocrcli.reading.asking import Dialogue
+from ocrcli.reading.page import PageReading
+from ocrcli.sources.feed import Event, Feed, FileOpened, FileRefused, PageDrawn, PageReady
+from ocrcli.sources.survey import Survey
 
 
 @dataclass
@@ -44,9 +46,9 @@ class Pipeline:
         self._checkpoint = models.checkpoint
         self._options = options
         self._observer = observer
-        self._reader: Reader | None = None  # loaded for the first file, so that bad input is refused at once
+        self._reader: Reader | None = None  # loaded for the first page that needs it
         self._jobs: deque[_Job] = deque()
-        self._unsent: Iterator[Request] = iter(())  # of the newest page
+        self._unsent: deque[Iterator[Request]] = deque()
 
     def run(self, paths: Sequence[Path]) -> Generator[Result]:
         """A result for each path, in their order, each as soon as it is whole."""
@@ -57,8 +59,8 @@ class Pipeline:
                 while self._jobs or not feed.exhausted:
                     busy = self._reader.in_flight if self._reader else 0
                     has_room = self._reader is None or busy < self._reader.capacity
-                    if has_room and self._reader and (request := next(self._unsent, None)):
-                        self._reader.submit(request)
+                    if has_room and self._unsent:
+                        self._send_one()
                     elif has_room and (event := feed.take(wait=not busy)):
                         self._take(event)
                     elif self._reader and busy:
@@ -79,29 +81,39 @@ class Pipeline:
                     _Job(Result(path, Document(source=source, model=self._checkpoint.name)), pages)
                 )
                 self._observer.opened(path, pages)
-                self._load()  # while its first page is drawn
-            case PageRendered(number, InputError() as error):
-                page = Page(number=number, width=0, height=0, status="failed", warnings=[str(error)])
+            case PageDrawn(needs_model=True):
+                self._load()
+            case PageReady(number, InputError() as error):
+                page = Page(number=number, width=0, height=0, status="failed")
+                page.doubt(str(error))
                 self._finish(self._jobs[-1], page, [])
-            case PageRendered(number, Picture() as picture):
-                self._unsent = self._start(self._jobs[-1], number, picture)
+            case PageReady(number, Survey() as survey):
+                self._start(self._jobs[-1], number, survey)
 
     def _load(self) -> None:
-        # The small model first: if it cannot be had, no large download has been wasted.
-        if self._options.layout == "pp-doclayout":
-            _ = self._models.detector
+        self._detector()  # the small model first: if it cannot be had, no large download has been wasted
         self._reader = self._models.reader
 
-    def _start(self, job: _Job, number: int, picture: Picture) -> Iterator[Request]:
-        layout = self._options.layout
-        detect = self._models.detector if layout == "pp-doclayout" else None
+    def _detector(self) -> Detector | None:
+        return self._models.detector if self._options.layout == "pp-doclayout" else None
+
+    def _send_one(self) -> None:
+        if request := next(self._unsent[0], None):
+            self._reader = self._models.reader
+            self._reader.submit(request)
+        else:
+            self._unsent.popleft()
+
+    def _start(self, job: _Job, number: int, survey: Survey) -> None:
         job.started = job.started or time.monotonic()
-        regions = detect(picture.image) if detect else [*picture.regions] if layout == "builtin" else None
-        page = Page(number=number, width=picture.width, height=picture.height, warnings=[*picture.warnings])
-        on_progress = partial(self._observer.advanced, job.result.path, number)
-        on_done = partial(self._finish, job, page)
-        reading = PageReading(page, self._checkpoint.card, self._options, on_progress, on_done)
-        return reading.requests(picture.image, regions, picture.lines)
+        reading = PageReading(number, survey, self._checkpoint.card, self._options)
+        Dialogue(
+            reading.steps(self._detector),
+            self._options,
+            self._unsent.append,
+            partial(self._observer.advanced, job.result.path, number),
+            lambda: self._finish(job, reading.page, reading.replies),
+        ).start()
 
     def _finish(self, job: _Job, page: Page, replies: list[Reply]) -> None:
         document = job.result.document

@@ -14,7 +14,10 @@ from ocrcli.markup import parser_for
 from ocrcli.readers.base import Reply
 from ocrcli.type_size import line_height
 
-_SHEET_MARGIN = 32
+# Of the sheet that a crop is set on, in its pixels or tiles. With less margin or fewer tiles it misreads.
+_MARGINS = (160, 100)
+_FEWEST_TILES_DOWN = 2
+_LETTER_HEIGHT = 14
 _SHARES = (0.5, 0.75)  # of a side of four tiles
 
 
@@ -36,7 +39,11 @@ class View:
         """Whether a reply has gone on into the padding, where a model trained on full pages invents text."""
         if self.blank_from is None:
             return None
-        return lambda text: not all(map(self._is_on_the_page, self._parse(Reply([], [text], [0.0]))))
+        return lambda text: not all(map(self._is_on_the_page, self.parse(text)))
+
+    def parse(self, text: str) -> list[Block]:
+        """Of a reply that has not ended."""
+        return self._parse(Reply([], [text], [0.0]))
 
     def _parse(self, reply: Reply) -> list[Block]:
         left, top, right, bottom = self.frame
@@ -76,21 +83,28 @@ def _show_in_corner(card: Card, page: Image.Image, frame: Box, share: float) -> 
     return sheet, settings, View(card, "page", whole, bottom - top)
 
 
-def show_crop(card: Card, crop: Image.Image, frame: Box, task: str, resolution: str | None) -> Showing:
-    """A model that has known text only on pages gets it at the top of a white sheet of whole tiles.
+def show_crop(
+    card: Card, crop: Image.Image, frame: Box, task: str, resolution: str | None, letter_height: float | None
+) -> Showing:
+    """A model that has known text only on pages gets it on a white sheet, at the size of a page's type.
 
     Scaled up to fill its tiles, or centred in them, a short line is often repeated or misread.
     """
     if not (card.sheet_tile and task == "text"):
         return show_whole(card, crop, frame, task, resolution)
-    tile = card.sheet_tile
-    width, height = (math.ceil((side + 2 * _SHEET_MARGIN) / tile) * tile for side in crop.size)
-    sheet = Image.new("RGB", (max(width, 2 * tile), height), "white")
-    sheet.paste(crop, (_SHEET_MARGIN, _SHEET_MARGIN))
+    settings = card.image_settings(task, "large" if resolution in (None, ADAPTIVE) else resolution)
+    width = card.image_settings(task, "large")["size"]["longest_edge"]
+    fitting = ((width - 2 * margin) / side for margin, side in zip(_MARGINS, crop.size, strict=True))
+    zoom = min(_LETTER_HEIGHT / (letter_height or _LETTER_HEIGHT), *fitting)
+    crop = crop.resize(
+        (round(crop.width * zoom) or 1, round(crop.height * zoom) or 1), Image.Resampling.LANCZOS
+    )
+    tiles = max(math.ceil((crop.height + 2 * _MARGINS[1]) / card.sheet_tile), _FEWEST_TILES_DOWN)
+    sheet = Image.new("RGB", (width, tiles * card.sheet_tile), "white")
+    sheet.paste(crop, _MARGINS)
 
     across, down = (frame[2] - frame[0]) / crop.width, (frame[3] - frame[1]) / crop.height
-    left, top = frame[0] - _SHEET_MARGIN * across, frame[1] - _SHEET_MARGIN * down
-    view = View(card, task, (left, top, left + sheet.width * across, top + height * down), frame[3] - top)
-    size = "large" if resolution in (None, ADAPTIVE) else resolution
-    largest = card.image_settings(task, size)["size"]["longest_edge"]
-    return sheet, {"size": {"longest_edge": min(max(sheet.size), largest)}}, view
+    left, top = frame[0] - _MARGINS[0] * across, frame[1] - _MARGINS[1] * down
+    whole = (left, top, left + width * across, top + sheet.height * down)
+    # No line begins in the last few pixels of a crop.
+    return sheet, settings, View(card, task, whole, frame[3] - top - 0.7 * (letter_height or 0))

@@ -29,8 +29,14 @@ def clean_surroundings(monkeypatch, tmp_path):
             monkeypatch.delenv(name)
     monkeypatch.setenv("OCR_DEVICE", "cpu")
     monkeypatch.setenv("OCR_NO_VERIFY", "1")  # random weights cannot read the known line
+    monkeypatch.setenv("OCR_NO_REPAIR", "1")  # most tests' pages are plain grey, and would count as blank
     monkeypatch.setenv("TESSDATA_PREFIX", str(tmp_path))  # Tesseract, if installed, finds no language
     monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
+
+
+@pytest.fixture
+def repairing(monkeypatch):
+    monkeypatch.delenv("OCR_NO_REPAIR")
 
 
 @pytest.fixture(scope="session")

@@ -22,7 +22,12 @@ def offered(reader):
     def convert(path, **options):
         requests = []
         reader.script = lambda request: requests.insert(0, request) or reply_of(element("text", "read"))
-        assert ocrcli.convert(path, **options).pages[0].blocks[0].content.endswith(("read", "</text>"))
+        assert (
+            ocrcli.convert(path, ocr_mode="force", **options)
+            .pages[0]
+            .blocks[0]
+            .content.endswith(("read", "</text>"))
+        )
         return [request.draft_text for request in requests]
 
     return convert
@@ -47,11 +52,6 @@ def write_pdf(rotation=0):
 def test_a_text_layer_is_offered_as_paragraphs_and_cells(offered):
     paragraph = "Boats for the northern islands leave from Bay- Side at noon."
     assert offered(write_pdf()) == [(paragraph, "Monday", "4.50")]
-
-
-@pytest.mark.parametrize("options", [{"no_drafts": True}, {"engine": "transformers"}])
-def test_no_text_is_fetched_where_none_would_be_used(offered, options):
-    assert offered(write_pdf(), **options) == [()]
 
 
 @pytest.mark.parametrize(("rotation", "first"), [(0, "Boats"), (90, "Monday"), (180, "Monday")])

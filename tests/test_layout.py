@@ -8,17 +8,15 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 from stand_ins import CORPUS, needs_shared, noise
 
-from ocrcli.checks.coverage import layout_doubts
 from ocrcli.geometry import share_inside
 from ocrcli.layout.crops import cut_region
 from ocrcli.layout.doclayout import to_input, to_regions
 from ocrcli.layout.filtering import filter_regions
 from ocrcli.layout.order import reading_order
 from ocrcli.layout.regions import DOCLAYOUT_LABELS, Region
-from ocrcli.verification.samples import page_picture
 
 RECORDED = CORPUS / "model-outputs/paddleocr-vl/pipeline"
 PAGES = ["paddleocr_vl_demo", *(f"nougat_{number}" for number in (0, 4, 5, 6, 9, 12, 14, 16))]
@@ -165,13 +163,6 @@ def test_what_is_centred_or_set_right_is_no_column():
     assert reading_order(regions[::-1]) == regions
 
 
-@pytest.mark.parametrize(("size", "angle"), [(28, 0), (28, 90), (90, 0)])
-def test_small_large_and_sideways_text_is_noticed(size, angle):
-    page = Image.new("RGB", (900, 900), "white")
-    ImageDraw.Draw(page).text((50, 400), "NOTICE TO QUIT", "black", ImageFont.load_default(size))
-    assert layout_doubts(page.rotate(angle), [], 1, 1)
-
-
 CORNERS = st.tuples(st.integers(0, 80), st.integers(0, 180), st.integers(6, 90), st.integers(6, 90))
 BOXES = CORNERS.map(lambda c: (c[0], c[1], min(c[0] + c[2], 100), min(c[1] + c[3], 200)))
 TEXT_LABELS = st.sampled_from(
@@ -185,12 +176,3 @@ def test_no_detection_is_lost_and_ordering_keeps_them_all(regions):
     for region in regions:  # a double may stick out of the one that it gives way to
         assert max(share_inside(region.box, other.box) for other in kept) >= 0.6
     assert sorted(map(id, reading_order(regions))) == sorted(map(id, regions))
-
-
-def test_text_outside_every_region_is_reported_and_rules_are_not():
-    page = page_picture()
-    ImageDraw.Draw(page).rectangle((20, 20, 1080, 540), outline="black", width=3)
-    top, bottom = Region("text", (90, 80, 1000, 330)), Region("text", (90, 340, 1000, 440))
-    assert layout_doubts(page, [top, bottom], 1, 1) == []
-    (doubt,) = layout_doubts(page, [top], 1, 1)
-    assert share_inside((150, 365, 850, 420), json.loads(doubt[doubt.index("[") : doubt.index("]") + 1])) == 1

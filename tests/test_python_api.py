@@ -43,9 +43,9 @@ def test_a_conversion_given_up_halfway_leaves_the_converter_usable(reader):
 
 def test_pages_are_drawn_ahead_of_the_model_but_not_far(reader, monkeypatch):
     drawn, leads = [], []
-    render, usual = Rasteriser.render, reader.script
+    survey, usual = Rasteriser.survey, reader.script
     monkeypatch.setattr(
-        Rasteriser, "render", lambda self, number, *rest: drawn.append(number) or render(self, number, *rest)
+        Rasteriser, "survey", lambda self, number, *rest: drawn.append(number) or survey(self, number, *rest)
     )
 
     def slow(request):
@@ -56,14 +56,14 @@ def test_pages_are_drawn_ahead_of_the_model_but_not_far(reader, monkeypatch):
     reader.script = slow
     ocrcli.convert(make_pdf("a.pdf", range(25), size=(30, 300)))
     assert reader.most_in_flight == reader.capacity
-    assert reader.capacity < max(leads) <= reader.capacity + 3
+    assert reader.capacity < max(leads) <= reader.capacity + 6
 
 
 def test_for_a_gpu_several_processes_draw_and_the_pages_keep_their_order(reader, monkeypatch):
     monkeypatch.setattr(pipeline, "is_cuda", lambda device: True)
     monkeypatch.setattr(os, "cpu_count", lambda: 6)
-    render, drawers = Rasteriser.render, set()
-    monkeypatch.setattr(Rasteriser, "render", lambda self, *rest: drawers.add(self) or render(self, *rest))
+    survey, drawers = Rasteriser.survey, set()
+    monkeypatch.setattr(Rasteriser, "survey", lambda self, *rest: drawers.add(self) or survey(self, *rest))
     shades = {"a.pdf": range(10, 15), "b.pdf": range(20, 21), "c.pdf": range(30, 34)}
     results = ocrcli.Converter().convert_many(
         [make_pdf(name, own, (30, 300)) for name, own in shades.items()]

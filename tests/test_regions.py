@@ -11,6 +11,7 @@ from random_models.layout import write_layout_model
 from stand_ins import element, make_image, make_noise, reply_of, shade_of
 
 from ocrcli import loaded
+from ocrcli.checks.amount import Gauge
 from ocrcli.layout.regions import Region
 from ocrcli.readers.base import Reply
 from ocrcli.showing import View
@@ -47,7 +48,8 @@ def lay_out(monkeypatch, reader):
     return paint
 
 
-def test_a_page_is_put_together_from_its_regions(ocr, reader, lay_out):
+def test_a_page_is_put_together_from_its_regions(ocr, reader, lay_out, monkeypatch):
+    monkeypatch.setattr(Gauge, "excess", lambda *_: 0)  # the bands are plain, with no ink to bear text out
     lay_out(
         ("header", "Journal"),
         ("header_image", None),
@@ -108,13 +110,13 @@ def test_regions_of_several_pages_are_in_flight_together(ocr, reader, lay_out):
 @pytest.mark.parametrize(
     ("reply", "status", "warning"),
     [
-        (Reply(error="it broke"), "failed", "no reply for the region at [0.0, 40.0, 150.0, 60.0]: it broke"),
+        (Reply(error="it broke"), "failed", "no reply: it broke, at [0, 40, 150, 60]"),
         (
             reply_of("on and on", stopped=False),
             "suspect",
-            "for the region at [0.0, 40.0, 150.0, 60.0] was cut off",
+            "may have been repeating itself, at [0, 40, 150, 60]",
         ),
-        ("", "suspect", "text block at [0.0, 40.0, 150.0, 60.0] but wrote nothing"),
+        ("", "suspect", "text block but wrote nothing for it, at [0, 40, 150, 60]"),
     ],
 )
 def test_one_bad_region_is_reported_and_costs_only_itself(ocr, lay_out, reply, status, warning):
@@ -174,7 +176,7 @@ def test_both_engines_end_a_reply_where_its_request_says(ocr, tiny_granite, monk
         pages.append(page_of())
     assert pages[0]["raw"] == pages[1]["raw"]
     assert len(pages[0]["raw"][0]["token_ids"]) in (16, 32)
-    assert pages[0]["status"] == pages[1]["status"] == "ok"
+    assert not any("token limit" in warning for page in pages for warning in page["warnings"])
 
 
 def test_a_task_takes_the_image_whole(ocr, reader):

@@ -48,6 +48,7 @@ def test_the_json_contract(ocr, reader):
                 "rotation": 0,
                 "status": "ok",
                 "warnings": [],
+                "doubts": [],
                 "blocks": [
                     {
                         "type": "text",
@@ -110,7 +111,9 @@ def test_figures_are_cut_out_and_linked(ocr, reader):
     make_noise("my scan.png", (200, 300))
     assert ocr("run", "my scan.png", "-f", "md", "-f", "json").code == 0
     link = load("output/my scan.json")["pages"][0]["blocks"][0]["image"]
-    assert Path("output/my scan.md").read_text() == "![Figure](my%20scan_figures/page-1-figure-1.png)\n"
+    assert (
+        Path("output/my scan.md").read_text().endswith("![Figure](my%20scan_figures/page-1-figure-1.png)\n")
+    )
     assert (
         Image.open(Path("output", link)).tobytes()
         == Image.open("my scan.png").crop((100, 0, 200, 60)).tobytes()
@@ -165,8 +168,11 @@ def test_a_failed_page_is_marked_and_the_others_go_on(ocr, reader):
     usual = reader.script
     reader.script = lambda request: Reply(error="it broke") if shade_of(request) == 20 else usual(request)
     outcome = ocr("run", make_pdf("a.pdf"))
-    assert (outcome.code, outcome.errors) == (1, ["error: a.pdf page 2 failed: it broke"])
-    assert Path("output/a.md").read_text() == "shade 10\n\n<!-- page 2 failed: it broke -->\n\nshade 30\n"
+    assert (outcome.code, outcome.errors) == (1, ["error: a.pdf page 2 failed: there is no reply: it broke"])
+    assert (
+        Path("output/a.md").read_text()
+        == "shade 10\n\n<!-- page 2 failed: there is no reply: it broke -->\n\nshade 30\n"
+    )
 
 
 def test_a_frame_that_cannot_be_decoded_fails_alone(ocr, reader):

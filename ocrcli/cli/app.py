@@ -38,7 +38,9 @@ def _options(
 @app.command()
 @with_flags()
 def run(
-    files: Annotated[list[str], typer.Argument(metavar="FILE", help="PDF, PNG, JPEG, TIFF, WebP or BMP.")],
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE", help="PDF, PNG, JPEG, TIFF, WebP, BMP or HEIC.")
+    ],
     **flags: Any,
 ) -> None:
     """Read one or more files."""

@@ -25,6 +25,7 @@ class Display(Observer):
         self._tally = Tally()
         self._shown_at = time.monotonic()
         self._downloading = False
+        self._pages_left: dict[Path, int] = {}
         self._bar = Progress(
             SpinnerColumn(),
             BarColumn(bar_width=14),
@@ -67,6 +68,7 @@ class Display(Observer):
 
     def opened(self, path: Path, pages: int) -> None:
         self._tally.open_file(pages)
+        self._pages_left[path] = pages
 
     def advanced(self, path: Path, number: int, seen: float, tokens: int) -> None:
         self._tally.advance(path, number, seen, tokens)
@@ -75,8 +77,13 @@ class Display(Observer):
 
     def finished(self, path: Path, page: "Page") -> None:
         self._tally.finish(path, page.number)
-        # A result may be about to go to stdout on this same terminal. The next update brings the bar back.
-        self._stop_bar()
+        self._pages_left[path] -= 1
+        if not self._pages_left[path]:
+            del self._pages_left[path]
+            # A result may be about to go to stdout on this terminal. The next update brings the bar back.
+            self._stop_bar()
+        elif self._live:
+            self._show(self._tally.describe(), self._tally.share_done)
         if page.status in ("suspect", "failed"):
             label, style = ("error", "red") if page.status == "failed" else ("warning", "yellow")
             say(f"{label}: {path} page {page.number} {page.status}: {'; '.join(page.warnings)}", style)

@@ -35,7 +35,13 @@ _FLAGS = [
     _flag(
         "Reading", str, "--layout", "auto (default), pp-doclayout, builtin, or none for whole pages.", "MODE"
     ),
-    _flag("Reading", str, "--ocr-mode", "auto (default) or force. In both, the model now reads all.", "MODE"),
+    _flag(
+        "Reading",
+        str,
+        "--ocr-mode",
+        "auto (default) uses a sound text layer; force or never, the model.",
+        "MODE",
+    ),
     _flag("Reading", str, "--layout-model", "PP-DocLayoutV3, or a fine-tune: a folder or a hub id.", "MODEL"),
     _flag(
         "Reading",
@@ -46,7 +52,9 @@ _FLAGS = [
     ),
     _flag("Reading", str, "--resolution", "adaptive, or a size from `ocr models list --json`.", "SIZE"),
     _flag("Reading", int, "--max-tokens", "The longest reply for a page or a region.", "N"),
-    _flag("Reading", bool, "--no-repair", "Let the model's first answer stand, as it now always does."),
+    _flag(
+        "Reading", bool, "--no-repair", "No turning, blank-skipping or re-reading: the first answer stands."
+    ),
     _flag("Reading", bool, "--no-cache", "Keep no copy of the pages read. None is kept now in any case."),
     _flag("Engine", str, "--device", "auto (default), cpu, cuda:N or mps.", "DEVICE"),
     _flag("Engine", str, "--dtype", "auto (default), float32, bfloat16 or float16.", "DTYPE"),

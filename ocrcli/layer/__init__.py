@@ -77,4 +77,4 @@ def _lines(words: list[Word], in_pixels: Callable[[Box], Box]) -> Iterator[Line]
 
 def _placed(part: LayerPart, place: Callable[[Box], Box]) -> LayerPart:
     blocks = tuple(block.model_copy(update={"bbox": place(block.bbox)}) for block in part.blocks)
-    return LayerPart(replace(part.region, box=place(part.region.box)), blocks, part.lack)
+    return replace(part, region=replace(part.region, box=place(part.region.box)), blocks=blocks)

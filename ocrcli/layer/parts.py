@@ -26,13 +26,14 @@ from ocrcli.layout.builtin_model import find_groups
 from ocrcli.layout.frames import Frame
 from ocrcli.layout.regions import Region
 from ocrcli.markup.otsl import plain_text
-from ocrcli.sources.base import LayerPart
+from ocrcli.sources.base import GAP, LayerPart
 
 FORMULA = "it is a formula"
 MATHS = "it holds mathematics"
 TABLE = "its text layer does not settle the table's rows and columns"
 RIGHT_TO_LEFT = "it is written from right to left"
 
+_FEW_LIES = 0.2  # of its words
 _CAPTION = re.compile(r"(Table|Figure|Fig\.) [A-Z]?[0-9]+(\.[0-9]+)*([.:]| [A-Z])")
 
 
@@ -72,14 +73,18 @@ def _part(zone: Zone, frame: Frame, rules: Callable[[], list[Box]]) -> LayerPart
         blocks.append(Block(type="text", bbox=box, content=text, source="text-layer"))
         own_lack = TABLE if label == "table" else own_lack
     region = Region(label, region.box)
-    lack = own_lack if own_lack == FORMULA else lack or own_lack
+    lies = sum(bool(word.lie) for word in zone.words)
+    lacks_few_words = 0 < lies <= _FEW_LIES * len(zone.words) and not own_lack and label != "table"
     return LayerPart(
-        Region(label, crop_box(region, frame)), tuple(b for b in blocks if _says_anything(b)), lack
+        Region(label, crop_box(region, frame)),
+        tuple(block for block in blocks if _says_anything(block)),
+        own_lack if own_lack == FORMULA else lack or own_lack,
+        lacks_few_words and not is_right_to_left(zone.words),
     )
 
 
 def _says_anything(block: Block) -> bool:
-    return bool(block.content.strip()) or block.type == "checkbox"
+    return bool(block.content.replace(GAP, "").strip()) or block.type == "checkbox"
 
 
 def _read(label: str, rows: list[Row], rules: Callable[[], list[Box]]) -> tuple[str, list[Block], str | None]:

@@ -11,6 +11,7 @@ from ocrcli.layer.rows import Row, is_spaced, joined
 from ocrcli.layer.words import Word, box_of
 from ocrcli.markup.labels import apply_label
 from ocrcli.markup.lists import split_markers
+from ocrcli.sources.base import GAP
 
 _BULLET = re.compile(r"[•▪◦‣∙●○■►▶➢➤❖]\s*(?=\S)")
 _ITEM = re.compile(r"(\(?([0-9]{1,3}|[a-z]|[ivx]{1,4})[.)]|\[[0-9]{1,3}\]|[-*·\u2013\u2014])\s")
@@ -61,7 +62,7 @@ def code_block(rows: list[Row]) -> Block:
         for before, word in zip([None, *row.words], row.words, strict=False):
             if before and is_spaced(before, word):
                 line += " " * max(round((word.box[0] - before.box[2]) / pitch), 1)
-            line += "" if word.lie else word.text
+            line += GAP if word.lie else word.text
         lines.append(line.rstrip())
     return layer_block("code", words, "\n".join(lines))
 
@@ -103,6 +104,7 @@ def _paragraphs(rows: list[Row], kind: str) -> list[list[Row]]:
         is_hanging = kind == "list_item" or _ITEM.match(first.text) or _BULLET.match(first.text)
         starts = (
             row.baseline - above.baseline > max(1.35 * step, 1.7 * max(row.size, above.size))
+            or (kind == "text" and max(row.size, above.size) > 1.25 * min(row.size, above.size))
             or _BULLET.match(row.text)
             or _LEADER.search(above.text)
             or (has_items and (is_item or (_ITEM.match(row.text) and (ends_short or ends_sentence))))

@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 from ocrcli.document import Box
 from ocrcli.layer.lies import is_right_to_left
 from ocrcli.layer.words import Word, box_of, by_line, usual_size
-from ocrcli.sources.base import Line, passages
+from ocrcli.sources.base import GAP, Line, passages
 
 # Chinese and Japanese break a line anywhere, with no space.
 _UNSPACED = "[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]"
@@ -38,13 +38,12 @@ class Row:
 
     @cached_property
     def text(self) -> str:
-        """Without the words that lie."""
+        """With a gap for each word that lies."""
         spaces = [False, *(is_spaced(*pair) for pair in pairwise(self.words))]
         pieces = [
-            (self.script(word), " " * space + word.text)
+            ("", " " * space + GAP) if word.lie else (self.script(word), " " * space + word.text)
             for word, space in zip(self.words, spaces, strict=True)
         ]
-        pieces = [("", " ") if word.lie else piece for word, piece in zip(self.words, pieces, strict=True)]
         text = ""
         for sign, run in groupby(pieces, key=lambda piece: piece[0]):
             said = "".join(piece for _, piece in run)

@@ -3,16 +3,17 @@
 import re
 
 from ocrcli.checks.margins import FURNITURE, in_margin
-from ocrcli.document import Block, Box, Page
-from ocrcli.geometry import area, intersection, rounded, union
+from ocrcli.document import Block, Page
+from ocrcli.geometry import area, intersection, union
 from ocrcli.layout.regions import Region
 from ocrcli.markup.labels import apply_label
 
 _EQUATION_NUMBER = re.compile(r"\$?\(\s*([A-Za-z0-9.'-]+)\s*\)\$?")
 
 
-def region_blocks(region: Region, box: Box, frame: Box, read: list[Block], page: Page) -> list[Block]:
-    """`read` is from a crop that covers `frame`. That and `box`, the region's, are in the page's units."""
+def region_blocks(region: Region, read: list[Block], page: Page) -> list[Block]:
+    """`read` is from its crop. All boxes are in the same units."""
+    box = region.box
     kind = region.block_type
     if region.label == "number" and box[3] < page.height / 2:
         kind = "header"
@@ -26,9 +27,8 @@ def region_blocks(region: Region, box: Box, frame: Box, read: list[Block], page:
     read = [block for block in read if block.content.strip()]
     for block in read:
         block.type = "text" if block.type in (*FURNITURE, "figure") else block.type
-        left, top, right, bottom = block.bbox
-        placed = intersection((frame[0] + left, frame[1] + top, frame[0] + right, frame[1] + bottom), box)
-        block.bbox = rounded(placed) if area(placed) and len(read) > 1 else box
+        placed = intersection(block.bbox, box)
+        block.bbox = placed if area(placed) and len(read) > 1 else box
     return apply_label(read, kind) or [Block(type=kind, bbox=box, content="")]
 
 

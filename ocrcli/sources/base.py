@@ -8,6 +8,8 @@ from PIL.Image import Image
 from ocrcli.document import Block, Box
 from ocrcli.layout.regions import Region
 
+GAP = "\ufffd"  # stands for a word of a text layer that is not what the page shows
+
 
 class Line(NamedTuple):
     text: str
@@ -23,6 +25,7 @@ class LayerPart:
     region: Region
     blocks: tuple[Block, ...]  # with a `lack` they are only the layer's best, and none if it lies
     lack: str | None = None  # why a model must read it, as in "it holds mathematics"
+    lacks_few_words: bool = False  # and nothing else, so its blocks are better than a model's would be
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,6 @@ class Picture:
     height: float
     warnings: tuple[str, ...] = ()
     regions: tuple[Region, ...] = ()  # by the built-in layout, if asked for and the page has a text layer
-    lines: tuple[Line, ...] = ()  # to draft from
 
 
 class PageSource(Protocol):
@@ -58,8 +60,8 @@ class PageSource(Protocol):
     def render(self, number: int, with_regions: bool = False) -> Picture:
         """Pages count from 1. Raises InputError for one that is damaged."""
 
-    def lines(self, number: int, width: int, height: int) -> list[Line]:
-        """Of the page's text layer, for its picture of this size."""
+    def layer(self, number: int, image: Image, with_parts: bool) -> Layer:
+        """`image` is the page's picture."""
 
     def close(self) -> None: ...
 

@@ -13,9 +13,9 @@ from pathlib import Path
 from ocrcli.document import Source, storable_name
 from ocrcli.errors import InputError
 from ocrcli.options import Options
-from ocrcli.sources.base import Picture
 from ocrcli.sources.page_range import select_pages
 from ocrcli.sources.rasteriser import Rasteriser
+from ocrcli.sources.survey import Survey, Wishes
 
 _MOST_LANES = 8
 
@@ -36,12 +36,19 @@ class FileRefused:
 
 
 @dataclass(frozen=True)
-class PageRendered:
+class PageDrawn:
+    """Comes before each PageReady, so that the model can load while Tesseract reads."""
+
+    needs_model: bool
+
+
+@dataclass(frozen=True)
+class PageReady:
     number: int
-    picture: Picture | InputError
+    survey: Survey | InputError
 
 
-Event = FileOpened | FileRefused | PageRendered
+Event = FileOpened | FileRefused | PageDrawn | PageReady
 
 
 class _Lane:
@@ -51,20 +58,25 @@ class _Lane:
         self._rasteriser = Rasteriser(options.password, dpi)
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="draw")
         self._open: Path | None = None
-        self._with_regions = options.layout == "builtin"
-        self._with_lines = options.engine == "native" and not options.no_drafts
+        self._wishes = Wishes(
+            may_use_layer=options.ocr_mode != "force",
+            must_use_layer=options.ocr_mode == "never",
+            with_regions=options.ocr_mode == "force" and options.layout == "builtin",
+            may_turn=not options.no_repair,
+        )
         # A GPU writes a page in less time than Tesseract reads it.
         self._with_tesseract = not on_gpu
+        self._survey: Survey | InputError | None = None
 
     def open(self, path: Path) -> int:
         return self._thread.submit(self._open_file, path).result()
 
-    def draw(self, path: Path, number: int) -> Future[PageRendered]:
-        return self._thread.submit(self._draw, path, number)
+    def draw(self, path: Path, number: int) -> list[Future[Event]]:
+        return [self._thread.submit(self._draw, path, number), self._thread.submit(self._witness, number)]
 
     def close(self) -> None:
         self._rasteriser.close()
-        self._thread.shutdown(wait=False)
+        self._thread.shutdown(wait=False, cancel_futures=True)
 
     def _open_file(self, path: Path) -> int:
         self._open = None
@@ -72,28 +84,41 @@ class _Lane:
         self._open = path
         return page_count
 
-    def _draw(self, path: Path, number: int) -> PageRendered:
+    def _draw(self, path: Path, number: int) -> Event:
         try:
             if self._open != path:
                 self._open_file(path)
-            picture = self._rasteriser.render(number, self._with_regions)
+            self._survey = self._rasteriser.survey(number, self._wishes)
         except InputError as error:
-            return PageRendered(number, error)
-        lines = self._rasteriser.lines(self._with_tesseract) if self._with_lines else []
-        return PageRendered(number, replace(picture, lines=tuple(lines)))
+            self._survey = error
+        return PageDrawn(self._is_for_model(self._survey))
+
+    def _witness(self, number: int) -> Event:
+        survey, self._survey = self._survey, None
+        assert survey is not None
+        if isinstance(survey, Survey) and self._with_tesseract and self._is_for_model(survey):
+            lines = () if survey.has_full_witness else tuple(self._rasteriser.tesseract())
+            survey = replace(survey, lines=lines or survey.lines, witness=survey.witness + lines)
+        return PageReady(number, survey)
+
+    def _is_for_model(self, survey: Survey | InputError) -> bool:
+        return isinstance(survey, Survey) and not (
+            survey.is_blank or survey.parts or self._wishes.must_use_layer
+        )
 
 
-_Coming = FileOpened | FileRefused | Future[PageRendered] | Exception | None
+_Coming = FileOpened | FileRefused | Future[Event] | Exception | None
 
 
 class Feed:
     def __init__(self, paths: Iterable[Path], options: Options, dpi: int, on_gpu: bool) -> None:
         self.exhausted = False
-        # A model on a CPU has a use for every core, and one on a GPU outruns several of them.
-        lanes = min(max((os.cpu_count() or 1) // 2, 1), _MOST_LANES) if on_gpu else 1
+        # A model on a CPU has a use for every core. One on a GPU outruns several; a text layer needs none.
+        cores = os.cpu_count() or 1
+        lanes = min(max(cores // 2, 2), cores, _MOST_LANES) if on_gpu or options.ocr_mode != "force" else 1
         self._lanes = [_Lane(options, dpi, on_gpu) for _ in range(lanes)]
         # Bounded, so that memory does not grow with the document.
-        self._queue: queue.Queue[_Coming] = queue.Queue(2 * lanes)
+        self._queue: queue.Queue[_Coming] = queue.Queue(4 * lanes)
         self._next: list[_Coming] = []  # taken from the queue, and perhaps not drawn yet
         self._closed = threading.Event()
         threading.Thread(target=self._fill, args=(_events(paths, options, self._lanes),), daemon=True).start()
@@ -145,7 +170,7 @@ def _events(paths: Iterable[Path], options: Options, lanes: list[_Lane]) -> Iter
             yield FileRefused(path, InputError(f"{path}: {error}"))
             continue
         for number in numbers:
-            yield lanes[turn].draw(path, number)
+            yield from lanes[turn].draw(path, number)
             turn = (turn + 1) % len(lanes)
 
 

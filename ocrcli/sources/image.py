@@ -14,7 +14,7 @@ from pillow_heif import register_heif_opener
 
 from ocrcli.errors import InputError, first_line
 from ocrcli.sources import limits
-from ocrcli.sources.base import Line, Picture
+from ocrcli.sources.base import Layer, Picture
 from ocrcli.sources.pixels import load_as_rgb
 
 _FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "HEIF")
@@ -66,8 +66,8 @@ class ImageSource:
             self._file.seek(frame.position)
             return _picture(self._file, frame.pixel_height)
 
-    def lines(self, number: int, width: int, height: int) -> list[Line]:
-        return []
+    def layer(self, number: int, image: Image.Image, with_parts: bool) -> Layer:
+        return Layer()
 
     def close(self) -> None:
         self._open.close()

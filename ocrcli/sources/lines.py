@@ -1,4 +1,4 @@
-"""What a page says by its text layer or by Tesseract. The engine drafts from it, and nothing trusts it."""
+"""What Tesseract reads on a page. It serves for drafts and as a witness, and never enters the result."""
 
 import faulthandler
 import re
@@ -48,8 +48,8 @@ def tesseract_lines(image: Image.Image) -> list[Line]:
     """There are none where it is not installed. If it takes too long, this process ends."""
     if not (tessdata := _tessdata()):
         return []
-    small = image.copy()
-    small.thumbnail((_TESSERACT_LONG_SIDE, _TESSERACT_LONG_SIDE))
+    zoom = min(_TESSERACT_LONG_SIDE / max(image.size), 1 if max(image.size) > 1100 else 2)
+    small = image.resize((round(image.width * zoom) or 1, round(image.height * zoom) or 1))
     pixmap = pymupdf.Pixmap(pymupdf.csRGB, *small.size, small.tobytes(), False)
     pixmap.set_dpi(200, 200)
     faulthandler.dump_traceback_later(_TESSERACT_SECONDS, exit=True)

@@ -11,10 +11,10 @@ from PIL import Image
 from pymupdf import mupdf
 
 from ocrcli.errors import InputError, first_line
+from ocrcli.layer import draw_fields, read_layer
 from ocrcli.layout.builtin import find_regions
 from ocrcli.sources import limits
-from ocrcli.sources.base import Line, Picture, damage_warning
-from ocrcli.sources.lines import layer_lines
+from ocrcli.sources.base import Layer, Picture, damage_warning
 
 # The long side in pixels: a receipt gets enough to be read.
 _FEWEST_PIXELS = 1600
@@ -80,6 +80,7 @@ class PdfSource:
             # MuPDF draws a page that is gone as a white one.
             if not {"Type", "Contents", "MediaBox"} & set(self._pdf.xref_get_keys(page.xref)):
                 raise ValueError("its entry in the PDF is missing")
+            draw_fields(page)
             drawing = page.get_displaylist()
             images = _Images(drawing)
             for width, height, is_bilevel in images.sizes:
@@ -118,14 +119,14 @@ class PdfSource:
             return bool(re.search("please wait|adobe|acrobat", text))
         return text.startswith("please wait") and self._pdf.xref_get_key(catalog, "AcroForm/XFA")[0] != "null"
 
-    def lines(self, number: int, width: int, height: int) -> list[Line]:
-        return layer_lines(self._pdf[number - 1], width, height)
+    def layer(self, number: int, image: Image.Image, with_parts: bool) -> Layer:
+        return read_layer(self._pdf[number - 1], image, with_parts)
 
     def close(self) -> None:
         self._pdf.close()
 
 
-class _Images(mupdf.FzDevice2):
+class _Images(mupdf.FzDevice2):  # type: ignore[misc]
     """The images and masks that a page draws, found without decoding any.
 
     The page's resources would not do: they omit inline images, and may list those of every other page.

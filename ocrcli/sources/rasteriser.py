@@ -16,6 +16,7 @@ from typing import Any
 
 from ocrcli.errors import InputError
 from ocrcli.sources.base import Line, Picture
+from ocrcli.sources.survey import Survey, Wishes
 
 
 class Rasteriser:
@@ -36,20 +37,32 @@ class Rasteriser:
         return self._ask("open", self._path, self._password, self._dpi)
 
     def render(self, number: int, with_regions: bool = False) -> Picture:
-        if self._process is None:  # the page before this one crashed it
-            self.open(self._path)
-        return self._ask("render", number, with_regions)
+        return self._ask_of_file("render", number, with_regions)
 
-    def lines(self, with_tesseract: bool) -> list[Line]:
-        """Of the page just drawn. Asked for apart, so that a crash here does not cost the picture."""
+    def survey(self, number: int, wishes: Wishes) -> Survey:
         try:
-            return self._ask("lines", with_tesseract)
+            return self._ask_of_file("survey", number, wishes, True)
+        except InputError:
+            if self._process:
+                raise
+        # It may have been the text layer that crashed it.
+        return self._ask_of_file("survey", number, wishes, False)
+
+    def tesseract(self) -> list[Line]:
+        """Of the page just surveyed. Asked for apart, so that a crash here does not cost the picture."""
+        try:
+            return self._ask("tesseract") if self._process else []
         except InputError:
             return []
 
     def close(self) -> None:
         self._closed = True
         self._stop()
+
+    def _ask_of_file(self, method: str, *arguments: object) -> Any:
+        if self._process is None:  # the page before this one crashed it
+            self.open(self._path)
+        return self._ask(method, *arguments)
 
     def _ask(self, method: str, *arguments: object) -> Any:
         process = self._running()

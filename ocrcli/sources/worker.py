@@ -3,26 +3,26 @@
 import os
 import pickle
 import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from PIL.Image import Image
 
 from ocrcli.errors import InputError
-from ocrcli.sources.base import Line, PageSource, Picture, damage_warning
+from ocrcli.sources.base import Layer, Line, PageSource, Picture, damage_warning
 from ocrcli.sources.files import open_source
 from ocrcli.sources.lines import tesseract_lines
+from ocrcli.sources.survey import Survey, Wishes, survey_page
 
 # libtiff reports what it could not decode only by printing it.
 _DECODER_ERROR = re.compile(r"^\w*(?:Decode|Read|Fill)\w*: .*", re.MULTILINE)
-# A text layer with fewer letters may be only a stamp on a scan.
-_FEWEST_LETTERS = 100
 
 
 class Worker:
     def __init__(self) -> None:
         self._source: PageSource | None = None
-        self._drawn: tuple[int, Image] | None = None
+        self._sheet: Image | None = None  # of the latest survey
 
     def open(self, path: Path, password: str | None, dpi: int) -> int:
         if self._source:
@@ -38,21 +38,27 @@ class Worker:
             picture = self._source.render(number, with_regions)
         finally:
             complaint = _DECODER_ERROR.search(_take_printed())
-        self._drawn = (number, picture.image)
         return replace(picture, warnings=(damage_warning(complaint[0]),)) if complaint else picture
 
-    def lines(self, with_tesseract: bool) -> list[Line]:
-        assert self._source is not None and self._drawn is not None
-        (number, image), self._drawn = self._drawn, None
-        lines = []
+    def survey(self, number: int, wishes: Wishes, with_layer: bool) -> Survey:
+        assert self._source is not None
+        picture, layer = self.render(number, wishes.with_regions), Layer()
+        if with_layer:
+            with suppress(Exception):  # the page is then read as a scan is
+                layer = self._source.layer(number, picture.image, wishes.may_use_layer)
+            _take_printed()
+        survey = survey_page(picture, layer, wishes)
+        self._sheet = survey.sheet.image
+        return survey
+
+    def tesseract(self) -> list[Line]:
+        assert self._sheet is not None
         try:
-            lines = self._source.lines(number, *image.size)
-            if with_tesseract and sum(len(line.text) for line in lines) < _FEWEST_LETTERS:
-                lines = tesseract_lines(image) or lines
-        except Exception:  # the page is read all the same, in more steps
-            pass
-        _take_printed()
-        return lines
+            return tesseract_lines(self._sheet)
+        except Exception:  # as where it is not installed
+            return []
+        finally:
+            _take_printed()
 
 
 def _take_printed() -> str:

@@ -66,13 +66,14 @@ def _read(path: Path, observer: Observer, options: dict[str, Any]) -> Reading:
     began = time.monotonic()
     # These outrank whatever the user's variables and config file say.
     fixed = {"raw": True, "no_verify": True, "task": "page", "pages": "1", "max_tokens": _MAX_TOKENS}
+    fixed |= {"no_repair": True, "ocr_mode": "force"}  # a second reading would hide what is being tested
     converter = Converter(observer=observer, **options | fixed | {"output": str(path.parent)})
     (page,) = converter.convert(path).pages
     return Reading(
         " ".join(block.content for block in page.blocks),
         [reply.token_ids for reply in page.raw or []],
         time.monotonic() - began,
-        "; ".join(page.warnings[:1]) or None,
+        page.warnings[0] if page.status == "failed" else None,
     )
 
 

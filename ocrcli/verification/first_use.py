@@ -49,7 +49,7 @@ def check_first_use(
 def _read_line(reader: Reader, card: Card) -> tuple[Reply, str]:
     replies: list[Reply] = []
     line = line_picture()
-    image, settings, view = show_crop(card, line, (0, 0, *line.size), "text", None)
+    image, settings, view = show_crop(card, line, (0, 0, *line.size), "text", None, None)
     reader.submit(
         Request(
             image, card.prompt("text"), settings, _MAX_TOKENS, lambda *_: None, replies.append, view.has_ended

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ocrcli.document import Block, Page
 from ocrcli.geometry import scaled, whole_pixels
+from ocrcli.ink.pose import Pose
 from ocrcli.sources.base import Picture
 
 _FOLDER_SUFFIX = "_figures"
@@ -19,7 +20,7 @@ def figures_of(page: Page) -> list[Block]:
 
 def cut_figures(page: Page, picture: Picture, stem: str) -> Iterator[tuple[Block, str, bytes]]:
     """Each figure, with its file's path relative to the document called `stem`, and its PNG."""
-    image = picture.image
+    image = Pose(page.rotation).applied(picture.image)
     across, down = image.width / page.width, image.height / page.height
     for index, block in enumerate(figures_of(page), start=1):
         png = io.BytesIO()

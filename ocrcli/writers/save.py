@@ -56,5 +56,4 @@ def _stage_figures(
     except InputError as error:
         # The file went away while it was being read. Its text is still worth having.
         for page in pages:
-            page.warnings.append(f"its figures could not be saved: {error}")
-            page.status = "failed" if page.status == "failed" else "suspect"
+            page.doubt(f"its figures could not be saved: {error}")

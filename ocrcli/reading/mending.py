@@ -1,0 +1,66 @@
+"""Reads again what the checks find fault with. A new reading must fit the page better to stand."""
+
+import math
+from collections.abc import Sequence
+
+from ocrcli.checks.audit import Audit
+from ocrcli.checks.claims import Claim, Fault
+from ocrcli.geometry import area
+from ocrcli.reading.asking import Steps
+from ocrcli.reading.desk import Desk
+from ocrcli.reading.labels import about_labels, with_labels
+from ocrcli.reading.placing import place_found, rejoined, without_overlap
+from ocrcli.reading.rereading import Piece, pieces_of, read_again
+
+# For each ordinary page's worth of writing, which is about this many runs.
+_MOST_CROPS = 20
+_RUNS_OF_A_PAGE = 300
+_LINES_OF_A_CROP = 22
+# Writing that covers this much of a picture is text that the model mistook.
+_SHARE_OF_TEXT = 0.2
+
+
+def mend(desk: Desk, audit: Audit, claims: list[Claim]) -> Steps[list[Claim]]:
+    one_each = {fault.claim or id(fault): fault for fault in audit.faults(claims) if fault.runs}
+    faults = sorted(one_each.values(), key=lambda fault: -fault.letters)
+    crops = _MOST_CROPS * (math.ceil(len(desk.sheet.writing) / _RUNS_OF_A_PAGE) or 1)
+
+    def better(proposed: list[Claim]) -> list[Claim]:
+        return min(claims, proposed, key=audit.weight)
+
+    plans: list[tuple[Fault, list[Piece]]] = []
+    for fault in faults:
+        if fault.claim and _has_labels(fault.claim, fault):
+            if len(questions := about_labels(desk, fault.runs)) <= crops:
+                crops -= len(questions)
+                labelled = with_labels(fault.claim, questions, (yield from desk.ask(questions)))
+                claims = better(_swapped(claims, fault.claim, [labelled]))
+        elif len(pieces := pieces_of(fault.runs, _task(fault), _LINES_OF_A_CROP)) <= crops:
+            crops -= len(pieces)
+            plans.append((fault, pieces))
+
+    readings = iter((yield from read_again(desk, audit, [p for _, pieces in plans for p in pieces], crops)))
+    for fault, pieces in plans:
+        old, found = fault.claim, [claim for _ in pieces for claim in next(readings)]
+        if old is None:
+            claims = better(place_found(claims, found, desk.frame))
+        elif old.is_picture and found:
+            claims = better(_swapped(claims, old, found))
+        elif found := without_overlap(found, old, claims):
+            claims = better(_swapped(claims, old, rejoined(old, found)))
+    return claims
+
+
+def _has_labels(claim: Claim, fault: Fault) -> bool:
+    return claim.is_picture and sum(area(run.box) for run in fault.runs) < _SHARE_OF_TEXT * area(claim.box)
+
+
+def _task(fault: Fault) -> str:
+    claim = fault.claim
+    is_whole = claim and len(claim.blocks) == 1 and claim.holds("table", "formula", "code")
+    return claim.blocks[0].type if claim and is_whole else "text"
+
+
+def _swapped(claims: list[Claim], old: Claim, new: Sequence[Claim]) -> list[Claim]:
+    place = claims.index(old)
+    return [*claims[:place], *new, *claims[place + 1 :]]
