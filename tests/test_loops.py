@@ -78,6 +78,12 @@ def test_real_repetition_is_never_taken_for_a_loop(lines, reply):
     assert not any(is_loop(reply[:end], view, runs) for end in range(1, len(reply), 7))
 
 
+def test_short_cells_are_a_loop_once_they_outnumber_the_pages_words():
+    image = Typeset().add(LEFT * 3).image
+    view, runs = View(all_cards()["granite-docling"], "table", (0, 0, *image.size)), upright_sheet(image).runs
+    assert [is_loop("<otsl>" + "<fcel>1" * cells, view, runs) for cells in (100, 260)] == [False, True]
+
+
 @needs_shared
 def test_paddleocr_vls_recorded_runaway_is_stopped():
     reply = (CORPUS / "model-outputs/paddleocr-vl/raw/table_loop_lcel.txt").read_text(encoding="utf-8")

@@ -140,6 +140,18 @@ def test_boxes_that_are_all_squeezed_are_moved_on_to_their_ink(ocr, reader):
     assert share_inside(page.lines[5].box, result["blocks"][1]["bbox"]) > 0.9
 
 
+def test_a_block_whose_box_is_astray_is_not_written_a_second_time(ocr, reader):
+    page = two_columns()
+    reader.script = page.model(lambda blocks: [*blocks[:2], [blocks[2][0], [270, 300, 430, 350]]])
+    assert texts(read_page(ocr, page.save())) == WHOLE
+
+
+def test_a_paragraph_that_stands_twice_and_was_read_once_is_read_again(ocr, reader):
+    page = Typeset().add(RIGHT).add(LEFT[:3], top=400).add(RIGHT, left=750)
+    reader.script = page.model(lambda blocks: blocks[:2])
+    assert texts(read_page(ocr, page.save())) == paragraphs(RIGHT, LEFT[:3], RIGHT)
+
+
 def test_a_line_between_two_boxes_is_not_doubled_by_a_second_reading(ocr, reader):
     page = Typeset().add(LEFT).add(RIGHT, top=426)
 
@@ -206,6 +218,16 @@ def test_tesseract_is_a_witness_to_what_the_ink_cannot_show(ocr, reader, monkeyp
     assert reason in read_page(ocr, "a.png")["warnings"][0]
 
 
+def test_tesseract_is_a_witness_to_a_tables_figures_in_any_order(ocr, reader, monkeypatch):
+    rows = [[f"{row}.{column}7" for column in (1, 4, 8)] for row in (12, 35, 60)]
+    page = Typeset().add(["      ".join(row) for row in rows])
+    monkeypatch.setattr(Rasteriser, "tesseract", lambda _: page.lines[::-1])
+    cells = "".join(f"<fcel>{'<fcel>'.join(row)}<nl>" for row in rows)
+    reader.script = lambda _: reply_of(element("otsl", cells.replace("35.47", "38.47"), (30, 95, 160, 160)))
+    (doubt,) = read_page(ocr, page.save(), "--no-repair")["doubts"]
+    assert doubt["reason"] == "a number differs: Tesseract has 35.47"
+
+
 def test_tesseracts_own_mistakes_flag_nothing(ocr, reader, monkeypatch):
     page = two_columns()
     lines = [
@@ -228,6 +250,12 @@ def test_a_script_that_the_model_lacks_names_one_that_has_it(ocr, reader):
     reader.script = page.model(lambda blocks: [["Гавань была измерена при отливе", blocks[0][1]]])
     (warning,) = read_page(ocr, page.save())["warnings"]
     assert "Cyrillic script, which granite-docling lacks; --model paddleocr-vl has it" in warning
+
+
+def test_a_page_of_which_nothing_can_be_read_names_a_model_with_more_scripts(ocr, reader):
+    page = two_columns()
+    reader.script = page.model(as_one_picture, as_one_picture)
+    assert "--model paddleocr-vl reads more" in read_page(ocr, page.save())["warnings"][0]
 
 
 def test_a_model_made_for_regions_reads_what_its_layout_left_out(ocr, reader, monkeypatch):

@@ -57,6 +57,8 @@ class Gauge:
         written, expected = _written(claim), ink / self._ratio
         is_long = _is_plain(claim) and (written - expected > self._slack(written)).all()
         is_far_too_long = written.letters > 1.7 * max(expected[:2]) + 10
+        if has_too_many_words(claim, ink):
+            return written.letters
         return max(written.letters - expected[1], 1) if is_long or is_far_too_long else 0
 
     def is_off(self, claim: Claim, ink: Amount) -> bool:
@@ -70,6 +72,12 @@ class Gauge:
 
     def _slack(self, written: Amount) -> np.ndarray:
         return self._error * written + (8, 6, 1.5)
+
+
+def has_too_many_words(claim: Claim, ink: Amount) -> bool:
+    """As a table of the same short cell over and over has, though its letters may be few enough."""
+    is_spaced_out = claim.holds("formula", "code") or "\\" in claim.text
+    return not is_spaced_out and _written(claim).words > 1.5 * ink.words + 30
 
 
 def _written(claim: Claim) -> Amount:

@@ -85,12 +85,14 @@ class Audit:
 
 
 def on_their_ink(claims: list[Claim], runs: Sequence[Run]) -> list[Claim]:
-    """With their boxes moved, if that is nearly all that was wrong with them."""
+    """With their boxes moved, if that is most of what was wrong with them."""
     audit = Audit(runs, (), Gauge([]))
-    moved = stretched_to_ink(claims, [run for run in runs if run.is_writing])
-    return (
-        moved if moved and (weight := audit.weight(claims)) and audit.weight(moved) < 0.2 * weight else claims
+    if not (weight := audit.weight(claims)):
+        return claims
+    best = min(
+        stretched_to_ink(claims, [run for run in runs if run.is_writing]), key=audit.weight, default=claims
     )
+    return best if audit.weight(best) < 0.5 * weight else claims
 
 
 def begin_audit(

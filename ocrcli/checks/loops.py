@@ -7,7 +7,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from ocrcli.checks.claims import letters_in, shares
+from ocrcli.checks.amount import Amount, has_too_many_words
+from ocrcli.checks.claims import Claim, letters_in, shares
 from ocrcli.document import Block
 from ocrcli.geometry import moved
 from ocrcli.ink.runs import Run
@@ -38,6 +39,8 @@ def is_loop(text: str, view: View, runs: Sequence[Run]) -> bool:
     boxes = [moved(block.bbox, *view.frame[:2]) for block in blocks]
     places = Counter(box for box in boxes if box != view.frame)
     if max(places.values(), default=0) > _MOST_BLOCKS_IN_A_PLACE:
+        return True
+    if has_too_many_words(Claim(view.frame, blocks), Amount.of([*runs])):
         return True
     covered = shares(runs, boxes) > 0.2
 

@@ -41,10 +41,11 @@ def script_reason(script: str, card: Card) -> str:
     return f"it is in the {script} script, which {card.name} lacks; {remedy}"
 
 
-def unsure_reason(card: Card) -> str:
+def with_script_hint(trouble: str, card: Card) -> str:
+    """For a page whose script is unknown, because the model could not read it."""
     widest = _widest_first()[0]
     remedy = f"; --model {widest.name} reads more" if 0 < len(card.scripts) < len(widest.scripts) else ""
-    return f"the model was unsure of the text, as it is of handwriting and of a script that it lacks{remedy}"
+    return f"{trouble}, as happens with handwriting and with a script that it lacks{remedy}"
 
 
 def _widest_first() -> list[Card]:

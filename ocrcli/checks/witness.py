@@ -12,6 +12,7 @@ from ocrcli.geometry import grown, share_inside, union
 from ocrcli.sources.base import Line, passages
 
 _NUMBER = re.compile(r"(?<![\w^{])[0-9]+(?:[.,][0-9]+)*")
+_FIGURE = re.compile(r"[0-9][0-9.,]+[0-9]")
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _SHORTEST_LINE = 16
 _QUOTED = 40
@@ -54,6 +55,8 @@ def disagreements(
             )
         elif line.sound and (number := _unmatched_number(line, page_text)):
             yield f"a number differs: {_name(line)} has {number}", line.box, len(number)
+    if claim.holds("table"):
+        yield from _other_figures(claim, [line for line in lines if not line.sound])
     for is_sound in () if missing else (True, False):
         yield from _differing_words(claim, [line for line in lines if line.sound == is_sound])
 
@@ -89,6 +92,26 @@ def _unmatched_number(line: Line, page_text: str) -> str | None:
     return None
 
 
+def _other_figures(claim: Claim, lines: list[Line]) -> Iterator[_Disagreement]:
+    """A table's cells come in any order. Tesseract is believed where it has nearly all of its figures."""
+    ours = {letters_in(number) for number in _NUMBER.findall(claim.text)}
+    theirs = [(word, line) for line in lines for word in line.text.split() if _FIGURE.fullmatch(word)]
+    # It takes a unit or a rule beside a figure for one more digit, or loses one.
+    others = [
+        (word, line)
+        for word, line in theirs
+        if not any(len(own) > 1 and (own in letters_in(word) or letters_in(word) in own) for own in ours)
+    ]
+    for word, line in others if len(others) <= 0.15 * len(theirs) else ():
+        yield f"a number differs: Tesseract has {word}", line.box, len(word)
+
+
+def _are_words(words: list[str], text: str) -> bool:
+    """Specks come out of Tesseract as scraps of a letter or two."""
+    known, said = {*map(letters_in, text.split())}, [*map(letters_in, words)]
+    return max(map(len, said)) >= 4 and all(word in known or len(word) >= 4 for word in said)
+
+
 def _differing_words(claim: Claim, lines: list[Line]) -> Iterator[_Disagreement]:
     """Tesseract often misreads. So a difference counts only between words that both readings have."""
     theirs, ours = (
@@ -104,7 +127,7 @@ def _differing_words(claim: Claim, lines: list[Line]) -> Iterator[_Disagreement]
         said = " ".join(theirs[start:end])
         their_letters, our_letters = letters_in(said), letters_in("".join(ours[our_start:our_end]))
         box = union([line.box for line in lines if said and theirs[start] in line.text] or [claim.box])
-        if kind == "delete" and len(their_letters) >= 4 and not claim.holds("table"):
+        if kind == "delete" and _are_words(theirs[start:end], claim.text) and not claim.holds("table"):
             yield f'words are missing that {_name(lines[0])} reads as "{said[:_QUOTED]}"', box, len(said)
         elif (their_letters + our_letters).isdecimal() and len(their_letters) == len(our_letters) > 1:
             yield f"a number differs: {_name(lines[0])} has {said}", box, len(said)

@@ -22,6 +22,7 @@ _WIDEST_STROKE = 9
 _WIDEST = 1400
 _LABELS_A_SHEET = 20
 _INK_TO_GRAIN = 8
+_TOKENS_A_BLOCK = 16  # for its tags
 _WIDEST_SPACE = 7  # in heights of a letter: two spaces and a word too short to be seen as writing
 
 
@@ -88,4 +89,5 @@ def _about(desk: Desk, shown: list[tuple[list[Run], Image.Image]]) -> Question:
         placed += [replace(run, box=box, height=_LETTER_HEIGHT) for run in label]
         top += crop.height
     show = partial(desk.show, sheet, (0, 0, *sheet.size), "text", placed)
-    return Question(show, box_of([run for label in labels for run in label]), placed)
+    most_tokens = _TOKENS_A_BLOCK * (len(labels) + 2) + sum(run.marks for run in placed)
+    return Question(show, box_of([run for label in labels for run in label]), placed, (), most_tokens)

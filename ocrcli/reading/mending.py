@@ -4,25 +4,28 @@ import math
 from collections.abc import Sequence
 
 from ocrcli.checks.audit import Audit
-from ocrcli.checks.claims import Claim, Fault
+from ocrcli.checks.claims import Claim, Fault, letters_in
+from ocrcli.checks.legibility import UNSURE
 from ocrcli.geometry import area
 from ocrcli.reading.asking import Steps
 from ocrcli.reading.desk import Desk
 from ocrcli.reading.labels import about_labels, with_labels
-from ocrcli.reading.placing import place_found, rejoined, without_overlap
+from ocrcli.reading.placing import place_found, rejoined, without_known, without_overlap
 from ocrcli.reading.rereading import Piece, pieces_of, read_again
 
 # For each ordinary page's worth of writing, which is about this many runs.
 _MOST_CROPS = 20
 _RUNS_OF_A_PAGE = 300
 _LINES_OF_A_CROP = 22
+_LETTERS_OF_A_MISREADING = 12  # a word or two that a second reading spells otherwise
 # Writing that covers this much of a picture is text that the model mistook.
 _SHARE_OF_TEXT = 0.2
 
 
 def mend(desk: Desk, audit: Audit, claims: list[Claim]) -> Steps[list[Claim]]:
-    one_each = {fault.claim or id(fault): fault for fault in audit.faults(claims) if fault.runs}
-    faults = sorted(one_each.values(), key=lambda fault: -fault.letters)
+    all_faults = audit.faults(claims)
+    one_each = {fault.claim or id(fault): fault for fault in all_faults if fault.runs}
+    faults = sorted(one_each.values(), key=lambda fault: (fault.claim is not None, -fault.letters))
     crops = _MOST_CROPS * (math.ceil(len(desk.sheet.writing) / _RUNS_OF_A_PAGE) or 1)
 
     def better(proposed: list[Claim]) -> list[Claim]:
@@ -39,16 +42,31 @@ def mend(desk: Desk, audit: Audit, claims: list[Claim]) -> Steps[list[Claim]]:
             crops -= len(pieces)
             plans.append((fault, pieces))
 
+    # If every block fits its own ink, then what is found elsewhere stands twice on the page.
+    boxes_are_off = any(fault.claim and not fault.claim.is_picture for fault in all_faults)
     readings = iter((yield from read_again(desk, audit, [p for _, pieces in plans for p in pieces], crops)))
     for fault, pieces in plans:
         old, found = fault.claim, [claim for _ in pieces for claim in next(readings)]
+        if boxes_are_off:
+            found = without_known(found, [claim for claim in claims if claim is not old])
         if old is None:
             claims = better(place_found(claims, found, desk.frame))
         elif old.is_picture and found:
             claims = better(_swapped(claims, old, found))
         elif found := without_overlap(found, old, claims):
-            claims = better(_swapped(claims, old, rejoined(old, found)))
+            proposed = _swapped(claims, old, rejoined(old, found))
+            claims = claims if _loses_text(old, proposed, audit) else better(proposed)
     return claims
+
+
+def _loses_text(old: Claim, proposed: list[Claim], audit: Audit) -> bool:
+    """Text that the model was sure of may be the reading of ink that its box missed."""
+    if old.trouble or any((block.confidence or 1) < UNSURE for block in old.blocks):
+        return False
+    kept = {letters_in(word) for claim in proposed for word in claim.text.split()}
+    lost = sum(len(word) for word in {*map(letters_in, old.text.split())} - kept)
+    unread = sum(fault.letters for fault in audit.faults(proposed) if fault.claim is None)
+    return _LETTERS_OF_A_MISREADING < lost <= unread
 
 
 def _has_labels(claim: Claim, fault: Fault) -> bool:

@@ -7,7 +7,7 @@ from ocrcli.checks.audit import begin_audit
 from ocrcli.checks.capitals import restore_capitals
 from ocrcli.checks.claims import Claim
 from ocrcli.checks.invented import without_invented
-from ocrcli.checks.legibility import HOPELESS, UNSURE, illegible
+from ocrcli.checks.legibility import HOPELESS, UNSURE, barely_read, illegible
 from ocrcli.checks.margins import keep_body_text
 from ocrcli.document import Box, Page, RawReply
 from ocrcli.geometry import area, clipped, rounded, scaled
@@ -74,7 +74,10 @@ class PageReading:
                 restore_capitals(claims, desk.sheet.runs)
             if reason := illegible(claims, (), desk.card, UNSURE):
                 desk.doubt(reason)
-            for fault in audit.faults(claims):
+            faults = audit.faults(claims)
+            if faults and (reason := barely_read(claims, desk.sheet.writing, desk.card)):
+                desk.doubt(reason)
+            for fault in faults:
                 desk.doubt(fault.reason, fault.box)
             if self._survey.parts:
                 claims = with_missing_lines(claims, desk.witness)

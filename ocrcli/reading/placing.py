@@ -16,6 +16,7 @@ from ocrcli.sources.base import Line, passages
 
 _NOT_PROSE = ("table", "formula", "code", "figure")
 _WORDS_OF_A_LINE = 20
+_LETTERS_OF_A_PHRASE = 10
 _EDGE = 0.08  # of the page's height
 _LETTERS_OF_A_RUNNING_HEAD = 90
 
@@ -69,6 +70,22 @@ def furniture(box: Box, letters: float, claims: list[Claim], page: Page) -> str 
     return "footer" if box[1] > max(page.height - edge, bottom + height) else None
 
 
+def without_known(found: list[Claim], claims: list[Claim]) -> list[Claim]:
+    """Less the blocks that the model has written already, under some other box."""
+    known = letters_in("".join(claim.text for claim in claims))
+
+    def is_new(block: Block) -> bool:
+        letters = letters_in(block.content)
+        return (
+            len(letters) < _LETTERS_OF_A_PHRASE
+            or len(letters) > len(known)
+            or not fuzz.partial_ratio(letters, known, score_cutoff=92)
+        )
+
+    kept = (replace(claim, blocks=[*filter(is_new, claim.blocks)]) for claim in found)
+    return [claim for claim in kept if claim.blocks]
+
+
 def without_overlap(found: list[Claim], old: Claim, claims: list[Claim]) -> list[Claim]:
     """A crop takes in any line that the boxes leave in doubt, so it may repeat one of a neighbour's."""
     place = claims.index(old)
@@ -89,7 +106,7 @@ def _shared_words(before: str, after: str, first_reading: str) -> int:
     ending, beginning = before.split()[-_WORDS_OF_A_LINE:], after.split()[:_WORDS_OF_A_LINE]
     for count in range(min(len(ending), len(beginning)), 1, -1):
         end, start = letters_in("".join(ending[-count:])), letters_in("".join(beginning[:count]))
-        if len(end) >= 10 and fuzz.ratio(end, start[: len(end) + 2]) >= 90:
+        if len(end) >= _LETTERS_OF_A_PHRASE and fuzz.ratio(end, start[: len(end) + 2]) >= 90:
             return 0 if end in letters_in(first_reading) else count
     return 0
 

@@ -76,6 +76,8 @@ def _claims(desk: Desk, audit: Audit, piece: Piece, answer: Answer) -> list[Clai
     ):
         claims.pop()
     whole, box = merged(claims), box_of(piece.runs)
+    if answer.looped and audit.gauge.excess(whole, Amount.of([*piece.runs])):
+        return []
     if len(whole.blocks) == 1:
         whole.blocks[0].bbox = box
     # A loop that has been cut back to the ink is judged as any other reading is.
