@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from PIL import ImageDraw
 from stand_ins import element, noise, reply_of
-from typeset import LEFT, RIGHT, Typeset, doctags, paragraphs, read_page, texts, two_columns, unsure
+from typeset import LEFT, RIGHT, Typeset, doctags, font, paragraphs, read_page, texts, two_columns, unsure
 
 from ocrcli import loaded
 from ocrcli.geometry import share_inside
@@ -173,11 +173,42 @@ def test_a_caption_that_two_columns_flow_round_follows_them(ocr, reader):
     assert texts(read_page(ocr, page.save()))[-1] == "The outer wall today"
 
 
-def test_a_running_head_that_was_skipped_is_a_header(ocr, reader):
-    page = two_columns().add(["Harbour Trust Report"], top=30)
-    reader.script = page.model(without("Harbour"))
+@pytest.mark.parametrize(
+    ("top", "tag", "kind"),
+    [(30, "page_header", "header"), (30, "text", "text"), (120, "page_header", "text")],
+)
+def test_a_skipped_line_is_a_header_only_if_the_model_and_its_place_say_so(ocr, reader, top, tag, kind):
+    page = two_columns().add(["Harbour Trust Report"], top=top)
+    reader.script = page.model(without("Harbour"), lambda blocks: reply_of(element(tag, *blocks[0])))
     first = read_page(ocr, page.save())["blocks"][0]
-    assert (first["type"], first["content"]) == ("header", "Harbour Trust Report")
+    assert (first["type"], first["content"]) == (kind, "Harbour Trust Report")
+
+
+@pytest.mark.parametrize(
+    "in_its_place",
+    [element("formula", "x = 1", (265, 100, 432, 155)), element("picture", "", (10, 10, 10, 40))],
+    ids=["a short formula", "a picture with no box"],
+)
+def test_a_column_cannot_hide_under_another_kind_of_block(ocr, reader, in_its_place):
+    page = two_columns()
+    reader.script = page.model(lambda blocks: reply_of(doctags(blocks[:2]) + in_its_place))
+    assert read_page(ocr, page.save(), "--no-repair")["status"] == "suspect"
+
+
+@pytest.mark.parametrize(("copies", "status"), [(0, "ok"), (1, "suspect")])
+def test_a_block_with_no_box_must_fit_the_ink_that_the_others_leave(ocr, reader, copies, status):
+    page = two_columns()
+    reader.script = page.model(lambda blocks: [*blocks[: 2 + copies], [blocks[2][0], [5, 5, 5, 5]]])
+    assert read_page(ocr, page.save(), "--no-repair")["status"] == status
+
+
+def test_a_skipped_column_of_short_numbers_is_noticed(ocr, reader):
+    page = two_columns()
+    for row, number in enumerate(range(23, 95, 9)):
+        ImageDraw.Draw(page.image).text((1250, 400 + 50 * row), str(number), (0, 120, 0), font(26))
+    reader.script = page.model()
+    (doubt,) = read_page(ocr, page.save(), "--no-repair")["doubts"]
+    assert share_inside((1255, 410, 1275, 770), doubt["bbox"]) == 1
 
 
 @pytest.mark.parametrize(("logprob", "status", "count"), [(-1.5, "ok", 3), (-0.1, "suspect", 4)])

@@ -7,6 +7,7 @@ from typeset import LEFT, RIGHT, Typeset, font, paragraphs, read_page, texts, tw
 
 from ocrcli.geometry import share_inside
 from ocrcli.ink.sheet import upright_sheet
+from ocrcli.ink.splitting import split_sheet
 
 pytestmark = pytest.mark.usefixtures("repairing")
 
@@ -100,3 +101,14 @@ def test_a_very_tall_page_is_read_in_pieces_that_need_no_shrinking(ocr, reader):
     assert (result["status"], texts(result)) == ("ok", paragraphs(*groups))
     assert max(map(max, sizes)) < 3000
     assert share_inside(page.lines[-1].box, result["blocks"][-1]["bbox"]) > 0.8
+
+
+def test_the_pieces_of_a_tall_page_leave_out_no_picture():
+    page, picture = Typeset((700, 6000)), (100, 100, 600, 600)
+    for top in range(1100, 5500, 800):
+        page.add(LEFT, top=top)
+    ImageDraw.Draw(page.image).ellipse(picture, "purple")
+    pieces = split_sheet(upright_sheet(page.image))
+    assert len(pieces) > 1
+    for box in (picture, *(line.box for line in page.lines)):
+        assert sorted(share_inside(box, piece) for piece in pieces)[-2:] == [0, 1]

@@ -12,7 +12,7 @@ import numpy as np
 
 from ocrcli.checks.claims import Claim, letters_in
 from ocrcli.checks.scripts import is_alphabetic
-from ocrcli.ink.runs import Run
+from ocrcli.ink.runs import Run, letters_of
 
 _WORD = re.compile(r"\S*\w\S*")
 _LETTERS_TO_GAUGE_BY = 60
@@ -25,9 +25,8 @@ class Amount(NamedTuple):
     words: float
 
     @classmethod
-    def of(cls, runs: list[Run], shares: np.ndarray | None = None) -> "Amount":
-        counts = np.array([(run.marks, run.letters, run.words) for run in runs]).reshape(-1, 3)
-        return cls(*map(float, counts.sum(axis=0) if shares is None else shares @ counts))
+    def of(cls, runs: Sequence[Run]) -> "Amount":
+        return cls(sum(run.marks for run in runs), letters_of(runs), sum(run.words for run in runs))
 
 
 class Gauge:

@@ -1,7 +1,7 @@
 """Holds a page's reading against its ink and its witness, and lists the faults."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ocrcli.checks.amount import Gauge
 from ocrcli.checks.claims import Claim, Fault, letters_in
@@ -10,14 +10,15 @@ from ocrcli.checks.drift import stretched_to_ink
 from ocrcli.checks.legibility import guessed_letters
 from ocrcli.checks.margins import FURNITURE
 from ocrcli.checks.passages import adjoins, as_passages, chained
-from ocrcli.checks.witness import disagreements, trusted
-from ocrcli.geometry import area
+from ocrcli.checks.witness import disagreements, lines_under, trusted
+from ocrcli.geometry import area, intersection, union
 from ocrcli.ink.cutting import box_of
 from ocrcli.ink.runs import Run, letters_of, typical_height
 from ocrcli.sources.base import GAP, Line
 
 _UNREAD = "writing was not read"
 _UNREAD_IN_PICTURE = "writing in a picture was not read"
+_TOO_SHORT = "a block's text is too short for its ink, so some may be missing"
 _GAPS = f"a word or symbol could not be read, and stands as {GAP}"
 
 # A picture with less than this has a label or two, and is kept as a picture.
@@ -37,9 +38,10 @@ class Audit:
     def faults(self, claims: Sequence[Claim]) -> list[Fault]:
         coverage = Coverage(self.runs, claims)
         page_text = "\n".join(claim.text for claim in claims)
+        witnesses = lines_under(claims, self.witness)
         is_alone = not any(letters_in(claim.text) for claim in claims if not claim.is_picture)
         faults = [Fault(_UNREAD, box_of(runs), letters_of(runs), None, runs) for runs in coverage.unread()]
-        for claim in claims:
+        for claim, lines in zip(claims, witnesses, strict=True):
             if claim.is_picture:
                 faults += _picture_faults(claim, coverage.own(claim), is_alone)
             elif any(block.source == "text-layer" for block in claim.blocks):
@@ -50,7 +52,7 @@ class Audit:
                     Fault(reason, box, letters, claim, () if claim.is_final else coverage.within(claim))
                     for reason, box, letters in (
                         *((reason, claim.box, letters) for reason, letters in self._misfits(claim, coverage)),
-                        *disagreements(claim, self.witness, page_text, self._has_room(claim, coverage)),
+                        *disagreements(claim, lines, page_text, self._has_room(claim, coverage)),
                     )
                 ]
         return faults
@@ -58,6 +60,22 @@ class Audit:
     def weight(self, claims: Sequence[Claim]) -> float:
         """About how many letters are wrong."""
         return sum(fault.letters for fault in self.faults(claims))
+
+    def better(self, claims: list[Claim], proposed: list[Claim]) -> list[Claim]:
+        """Of two readings of the page. Only the part where they differ is weighed, as a page may be large."""
+        if not (changed := set(claims) ^ set(proposed)):
+            return claims
+        place = union(claim.box for claim in changed)
+        near = {claim for claim in (*claims, *proposed) if area(intersection(claim.box, place))} | changed
+        place = union(claim.box for claim in near)
+        local = replace(
+            self,
+            runs=[run for run in self.runs if area(intersection(run.box, place))],
+            witness=[line for line in self.witness if area(intersection(line.box, place))],
+        )
+        return min(
+            claims, proposed, key=lambda all_: local.weight([claim for claim in all_ if claim in near])
+        )
 
     def _has_room(self, claim: Claim, coverage: Coverage) -> bool:
         """Whether its ink could hold a line that the model left out, or wrote something else for."""
@@ -77,9 +95,10 @@ class Audit:
                 guessed + most.letters * guessed / len(letters_in(claim.text)),
             )
         elif claim.holds("formula") and len(claim.blocks) == 1:
-            return
+            if len(claim.text) < 0.5 * least.marks - 10:  # LaTeX has a character for each mark, at the least
+                yield _TOO_SHORT, least.letters
         elif letters := self.gauge.shortfall(claim, least) or letters_of(coverage.jutting(claim)) / 2:
-            yield "a block's text is too short for its ink, so some may be missing", letters
+            yield _TOO_SHORT, letters
         elif letters := self.gauge.excess(claim, most):
             yield "a block's text is too long for its ink, so some may be repeated or invented", letters
 

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
 from ocrcli.document import Block, Box
 from ocrcli.ink.runs import Run
+
+NOWHERE: Box = (0, 0, 0, 0)
 
 _COMMAND = re.compile(r"\\[A-Za-z]+")
 _NO_LETTER = re.compile(r"[\W_]+")
@@ -50,6 +53,7 @@ class Fault:
     runs: Sequence[Run] = field(default=(), repr=False)  # to read again. Without any, it is only reported
 
 
+@lru_cache(64)  # the whole page's text is asked about for each of its lines
 def letters_in(text: str) -> str:
     """Its letters and digits alone, without case or LaTeX's commands."""
     return _NO_LETTER.sub("", _COMMAND.sub("", text)).casefold()

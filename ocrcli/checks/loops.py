@@ -40,7 +40,7 @@ def is_loop(text: str, view: View, runs: Sequence[Run]) -> bool:
     places = Counter(box for box in boxes if box != view.frame)
     if max(places.values(), default=0) > _MOST_BLOCKS_IN_A_PLACE:
         return True
-    if has_too_many_words(Claim(view.frame, blocks), Amount.of([*runs])):
+    if has_too_many_words(Claim(view.frame, blocks), Amount.of(runs)):
         return True
     covered = shares(runs, boxes) > 0.2
 

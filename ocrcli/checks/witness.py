@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
+import numpy as np
 from rapidfuzz import fuzz
 from rapidfuzz.distance import Levenshtein
 
 from ocrcli.checks.claims import Claim, letters_in
 from ocrcli.document import Box
-from ocrcli.geometry import grown, share_inside, union
+from ocrcli.geometry import union
 from ocrcli.sources.base import Line, passages
 
 _NUMBER = re.compile(r"(?<![\w^{])[0-9]+(?:[.,][0-9]+)*")
@@ -24,7 +26,7 @@ _Disagreement = tuple[str, Box, int]  # the reason, where, and the letters at st
 def trusted(lines: Sequence[Line], claims: Sequence[Claim], line_height: float) -> list[Line]:
     """Tesseract counts only on a page where most of its lines agree with the model."""
     page_letters = letters_in("".join(claim.text for claim in claims))
-    guesses = [line for line in lines if not line.sound and any(_is_under(line, claim) for claim in claims)]
+    guesses = {line for own in lines_under(claims, lines) for line in own if not line.sound}
     long = [letters for line in guesses if len(letters := letters_in(line.text)) >= _SHORTEST_LINE]
     agreeing = sum(bool(fuzz.partial_ratio(letters, page_letters, score_cutoff=90)) for letters in long)
     is_able = agreeing >= 0.6 * len(long)
@@ -32,10 +34,26 @@ def trusted(lines: Sequence[Line], claims: Sequence[Claim], line_height: float) 
     return [line for line in lines if line.sound or (is_able and line.box[3] - line.box[1] < 2 * line_height)]
 
 
+def lines_under(claims: Sequence[Claim], lines: Sequence[Line]) -> list[list[Line]]:
+    """For each claim."""
+    boxes = np.array([line.box for line in lines], float).reshape(-1, 1, 4)
+    sizes = boxes[..., 2:] - boxes[..., :2]
+    slack = sizes[..., 1:] * (1, 0.25)
+    found = []
+    for claim in claims:
+        parts = np.array(claim.parts)
+        shared = np.minimum(boxes[..., 2:], parts[:, 2:] + slack) - np.maximum(
+            boxes[..., :2], parts[:, :2] - slack
+        )
+        is_under = shared.clip(0).prod(axis=2).max(axis=1) > 0.7 * sizes.prod(axis=2)[:, 0]
+        found.append([lines[int(index)] for index in np.flatnonzero(is_under)])
+    return found
+
+
 def missing_lines(claim: Claim, lines: Sequence[Line], page_text: str) -> list[Line]:
-    """`page_text` is what all claims say."""
+    """Of those under the claim. `page_text` is what all claims say."""
     page_letters, own_letters = letters_in(page_text), letters_in(claim.text)
-    return [line for line in lines if _is_under(line, claim) and _is_missing(line, own_letters, page_letters)]
+    return [line for line in lines if _is_missing(line, own_letters, page_letters)]
 
 
 def disagreements(
@@ -44,7 +62,6 @@ def disagreements(
     """Unless the claim `has_room` for another line, one that only Tesseract has is its own misreading."""
     if claim.holds("formula", "figure"):
         return
-    lines = [line for line in lines if _is_under(line, claim)]
     missing = missing_lines(claim, [line for line in lines if line.sound or has_room], page_text)
     for line in lines:
         if line in missing:
@@ -65,11 +82,6 @@ def _name(line: Line) -> str:
     return "the text layer" if line.sound else "Tesseract"
 
 
-def _is_under(line: Line, claim: Claim) -> bool:
-    slack = (line.box[3] - line.box[1]) / 4
-    return any(share_inside(line.box, grown(part, 4 * slack, slack)) >= 0.7 for part in claim.parts)
-
-
 def _is_missing(line: Line, own_letters: str, page_letters: str) -> bool:
     letters, words = letters_in(line.text), [letters_in(word) for word in _WORD.findall(line.text)]
     # What Tesseract makes of a formula or a drawing has few words in it.
@@ -83,13 +95,19 @@ def _is_missing(line: Line, own_letters: str, page_letters: str) -> bool:
 
 def _unmatched_number(line: Line, page_text: str) -> str | None:
     """A model may space a number, or join it to a mark, so one that stands among the same letters counts."""
-    written = {letters_in(number) for number in re.findall(r"[0-9]+(?:[.,][0-9]+)*", page_text)}
     for number in _NUMBER.finditer(line.text):
         before, after = letters_in(line.text[: number.start()]), letters_in(line.text[number.end() :])
         digits = letters_in(number[0])
-        if digits not in written and before[-2:] + digits + after[:2] not in letters_in(page_text):
+        if digits not in _numbers(page_text) and before[-2:] + digits + after[:2] not in letters_in(
+            page_text
+        ):
             return number[0]
     return None
+
+
+@lru_cache(1)
+def _numbers(text: str) -> set[str]:
+    return {re.sub("[.,]", "", number) for number in re.findall(r"[0-9]+(?:[.,][0-9]+)*", text)}
 
 
 def _other_figures(claim: Claim, lines: list[Line]) -> Iterator[_Disagreement]:

@@ -27,9 +27,14 @@ def lines_of(runs: Sequence[Run]) -> list[list[Run]]:
 
 def cut(runs: Sequence[Run], is_small_enough: Callable[[Sequence[Run]], bool]) -> list[list[Run]]:
     """In reading order. A single line is a piece whatever its size."""
-    if is_small_enough(runs) or not (halves := _columns(runs) or _halves(runs)):
+    if is_small_enough(runs) or not (halves := halved(runs)):
         return [[*runs]]
     return [piece for half in halves for piece in cut(half, is_small_enough)]
+
+
+def halved(runs: Sequence[Run]) -> list[list[Run]] | None:
+    """Left and right, or else top and bottom."""
+    return _columns(runs) or _halves(runs)
 
 
 def crop_of(image: Image.Image, own: Sequence[Run], others: Sequence[Run]) -> tuple[Image.Image, Box]:

@@ -5,6 +5,7 @@ from itertools import groupby
 
 from ocrcli.checks.audit import on_their_ink
 from ocrcli.checks.claims import Claim
+from ocrcli.checks.coverage import with_leftover_ink
 from ocrcli.checks.loops import before_loop
 from ocrcli.document import Block, Box
 from ocrcli.geometry import area, intersection, moved
@@ -42,7 +43,9 @@ def read_whole(desk: Desk, detect: Detector | None) -> Steps[list[Claim]]:
     return [
         claim
         for answer, box in zip(answers, boxes, strict=True)
-        for claim in on_their_ink(claims_of(desk, answer), desk.runs_in(box))
+        for claim in on_their_ink(
+            with_leftover_ink(claims_of(desk, answer), desk.runs_in(box), box), desk.runs_in(box)
+        )
     ]
 
 

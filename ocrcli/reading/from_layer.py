@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ocrcli.checks.claims import Claim
 from ocrcli.checks.coverage import Coverage
 from ocrcli.checks.scripts import lacking_script, script_reason
-from ocrcli.checks.witness import missing_lines
+from ocrcli.checks.witness import lines_under, missing_lines
 from ocrcli.document import Block
 from ocrcli.geometry import union
 from ocrcli.ink.cutting import box_of
@@ -36,12 +36,12 @@ def with_missing_lines(claims: list[Claim], witness: Sequence[Line]) -> list[Cla
     """What the model left out of a part follows it, in the layer's words, as its place within is unknown."""
     page_text = "\n".join(claim.text for claim in claims)
     sound, whole = [line for line in witness if line.sound], []
-    for claim in claims:
+    for claim, own in zip(claims, lines_under(claims, sound), strict=True):
         whole.append(claim)
         is_read = any(block.source == "model" for block in claim.blocks) and not claim.holds(
             "formula", "figure"
         )
-        if lines := missing_lines(claim, sound, page_text) if is_read else []:
+        if lines := missing_lines(claim, own, page_text) if is_read else []:
             box = union(line.box for line in lines)
             blocks = [
                 Block(type="text", bbox=box, content=text, source="text-layer") for text in passages(lines)

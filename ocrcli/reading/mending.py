@@ -4,9 +4,11 @@ import math
 from collections.abc import Sequence
 
 from ocrcli.checks.audit import Audit
-from ocrcli.checks.claims import Claim, Fault, letters_in
+from ocrcli.checks.claims import NOWHERE, Claim, Fault, letters_in
+from ocrcli.checks.coverage import Coverage
 from ocrcli.checks.legibility import UNSURE
 from ocrcli.geometry import area
+from ocrcli.ink.runs import letters_of
 from ocrcli.reading.asking import Steps
 from ocrcli.reading.desk import Desk
 from ocrcli.reading.labels import about_labels, with_labels
@@ -28,16 +30,13 @@ def mend(desk: Desk, audit: Audit, claims: list[Claim]) -> Steps[list[Claim]]:
     faults = sorted(one_each.values(), key=lambda fault: (fault.claim is not None, -fault.letters))
     crops = _MOST_CROPS * (math.ceil(len(desk.sheet.writing) / _RUNS_OF_A_PAGE) or 1)
 
-    def better(proposed: list[Claim]) -> list[Claim]:
-        return min(claims, proposed, key=audit.weight)
-
     plans: list[tuple[Fault, list[Piece]]] = []
     for fault in faults:
         if fault.claim and _has_labels(fault.claim, fault):
             if len(questions := about_labels(desk, fault.runs)) <= crops:
                 crops -= len(questions)
                 labelled = with_labels(fault.claim, questions, (yield from desk.ask(questions)))
-                claims = better(_swapped(claims, fault.claim, [labelled]))
+                claims = audit.better(claims, _swapped(claims, fault.claim, [labelled]))
         elif len(pieces := pieces_of(fault.runs, _task(fault), _LINES_OF_A_CROP)) <= crops:
             crops -= len(pieces)
             plans.append((fault, pieces))
@@ -50,12 +49,15 @@ def mend(desk: Desk, audit: Audit, claims: list[Claim]) -> Steps[list[Claim]]:
         if boxes_are_off:
             found = without_known(found, [claim for claim in claims if claim is not old])
         if old is None:
-            claims = better(place_found(claims, found, desk.frame))
+            claims = audit.better(claims, place_found(claims, found, desk.frame))
         elif old.is_picture and found:
-            claims = better(_swapped(claims, old, found))
+            claims = audit.better(claims, _swapped(claims, old, found))
         elif found := without_overlap(found, old, claims):
-            proposed = _swapped(claims, old, rejoined(old, found))
-            claims = claims if _loses_text(old, proposed, audit) else better(proposed)
+            figures = [
+                Claim(block.bbox, [block], parts=[NOWHERE]) for block in old.blocks if block.type == "figure"
+            ]
+            proposed = _swapped(claims, old, [*rejoined(old, found), *figures])
+            claims = claims if _loses_text(old, proposed, audit) else audit.better(claims, proposed)
     return claims
 
 
@@ -65,8 +67,9 @@ def _loses_text(old: Claim, proposed: list[Claim], audit: Audit) -> bool:
         return False
     kept = {letters_in(word) for claim in proposed for word in claim.text.split()}
     lost = sum(len(word) for word in {*map(letters_in, old.text.split())} - kept)
-    unread = sum(fault.letters for fault in audit.faults(proposed) if fault.claim is None)
-    return _LETTERS_OF_A_MISREADING < lost <= unread
+    if lost <= _LETTERS_OF_A_MISREADING:
+        return False
+    return lost <= sum(map(letters_of, Coverage(audit.runs, proposed).unread()))
 
 
 def _has_labels(claim: Claim, fault: Fault) -> bool:

@@ -29,8 +29,8 @@ def place_found(claims: list[Claim], found: list[Claim], page: Page) -> list[Cla
     body = [claim for claim in claims if not claim.holds(*FURNITURE)]
     kind = furniture(box, sum(len(letters_in(claim.text)) for claim in found), claims, page)
     for block in (block for claim in found for block in claim.blocks):
-        # To a model that reads pages, a crop's edge looks like a margin.
-        if block.type not in _NOT_PROSE and (kind or block.type in FURNITURE):
+        # Furniture is left out of the Markdown, so both the model and the place must say that it is.
+        if block.type in FURNITURE:
             block.type, block.level = kind or "text", None
     place = _place(box, body)
     at = claims.index(body[place - 1]) + 1 if place else claims.index(body[0]) if body else 0
@@ -88,6 +88,8 @@ def without_known(found: list[Claim], claims: list[Claim]) -> list[Claim]:
 
 def without_overlap(found: list[Claim], old: Claim, claims: list[Claim]) -> list[Claim]:
     """A crop takes in any line that the boxes leave in doubt, so it may repeat one of a neighbour's."""
+    if any(claim.holds(*_NOT_PROSE) for claim in found):
+        return found
     place = claims.index(old)
     for neighbour in claims[max(place - 1, 0) : place] if found else ():
         if words := _shared_words(neighbour.text, found[0].blocks[0].content, old.text):

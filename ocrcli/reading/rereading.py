@@ -71,12 +71,10 @@ def _claims(desk: Desk, audit: Audit, piece: Piece, answer: Answer) -> list[Clai
     ]
     if not claims or lacking_script(merged(claims).text, desk.card):
         return []
-    while (
-        piece.task == "text" and len(claims) > 1 and _runs_over(claims, Amount.of([*piece.runs]), audit.gauge)
-    ):
+    while piece.task == "text" and len(claims) > 1 and _runs_over(claims, Amount.of(piece.runs), audit.gauge):
         claims.pop()
     whole, box = merged(claims), box_of(piece.runs)
-    if answer.looped and audit.gauge.excess(whole, Amount.of([*piece.runs])):
+    if answer.looped and audit.gauge.excess(whole, Amount.of(piece.runs)):
         return []
     if len(whole.blocks) == 1:
         whole.blocks[0].bbox = box
