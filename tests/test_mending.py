@@ -71,6 +71,19 @@ def test_a_fault_that_stays_is_reported_everywhere_with_its_box(ocr, reader, fau
     assert (outcome.code, reason in outcome.err.partition("1 page suspect")[2]) == (1, True)
 
 
+def test_a_skipped_column_does_not_part_a_heading_from_what_it_heads(ocr, reader):
+    wide = [f"{LEFT[3]} {LEFT[4]}"]
+    page = Typeset().add(LEFT[:3]).add(["Buoys and marks"], top=400).add(wide, top=450).add(RIGHT, left=750)
+
+    def skip(blocks):
+        return reply_of(
+            doctags(blocks[:1]) + element("section_header_level_1", *blocks[1]) + doctags(blocks[2:3])
+        )
+
+    reader.script = page.model(skip)
+    assert texts(read_page(ocr, page.save())) == paragraphs(LEFT[:3], RIGHT, ["Buoys and marks"], wide)
+
+
 def test_a_page_of_text_that_is_called_one_picture_is_read(ocr, reader):
     page = two_columns()
     reader.script = page.model(as_one_picture)

@@ -22,7 +22,7 @@ _WIDEST_STROKE = 9
 _WIDEST = 1400
 _LABELS_A_SHEET = 20
 _INK_TO_GRAIN = 8
-_TOKENS_A_BLOCK = 16  # for its tags
+_TOKENS_A_BLOCK = 24  # for its tags
 _WIDEST_SPACE = 7  # in heights of a letter: two spaces and a word too short to be seen as writing
 
 
@@ -45,13 +45,14 @@ def with_labels(picture: Claim, questions: list[Question], answers: list[Answer]
     labels = []
     for question, answer in zip(questions, answers, strict=True):
         blocks = [block for block in answer.blocks() if block.content]
+        blocks = blocks if answer.reply.stopped else blocks[:-1]
         letters, marks = (
             len(letters_in("".join(b.content for b in blocks))),
             sum(r.marks for r in question.runs),
         )
         if abs(letters - marks) > 0.2 * marks:
             blocks = [block for block in blocks if (block.confidence or 1) >= GUESS]
-        if blocks and answer.reply.stopped and not answer.looped:
+        if blocks and not answer.looped:
             content = "\n".join(block.content for block in blocks)
             confidence = min(block.confidence or 1 for block in blocks)
             labels.append(

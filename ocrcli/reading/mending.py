@@ -44,8 +44,9 @@ def mend(desk: Desk, audit: Audit, claims: list[Claim]) -> Steps[list[Claim]]:
     # If every block fits its own ink, then what is found elsewhere stands twice on the page.
     boxes_are_off = any(fault.claim and not fault.claim.is_picture for fault in all_faults)
     readings = iter((yield from read_again(desk, audit, [p for _, pieces in plans for p in pieces], crops)))
-    for fault, pieces in plans:
-        old, found = fault.claim, [claim for _ in pieces for claim in next(readings)]
+    results = [(fault.claim, [claim for _ in pieces for claim in next(readings)]) for fault, pieces in plans]
+    # Unread writing gets a second turn, as the block that had its text may have been replaced since.
+    for old, found in results + [result for result in results if result[0] is None and boxes_are_off]:
         if boxes_are_off:
             found = without_known(found, [claim for claim in claims if claim is not old])
         if old is None:

@@ -39,7 +39,11 @@ def place_found(claims: list[Claim], found: list[Claim], page: Page) -> list[Cla
 
 def _place(box: Box, body: list[Claim]) -> int:
     """How many of the body's claims come before the box."""
-    places = {Region("text", part): place for place, claim in enumerate(body, 1) for part in claim.parts}
+    places = {
+        Region("paragraph_title" if claim.blocks[0].type == "heading" else "text", part): place
+        for place, claim in enumerate(body, 1)
+        for part in claim.parts
+    }
     if _is_inset(box, [part for claim in body if not claim.is_picture for part in claim.parts]):
         return len(body)
     order = reading_order([*places, new := Region("text", box)])
