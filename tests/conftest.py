@@ -1,6 +1,8 @@
 import os
+import threading
 from dataclasses import dataclass
 from functools import cache
+from types import SimpleNamespace
 
 # Triton reads this when it is imported, as it is by transformers.
 os.environ["TRITON_INTERPRET"] = "1"
@@ -16,6 +18,8 @@ from typer.testing import CliRunner
 from ocrcli.cli.app import app
 from ocrcli.engine import cpu
 from ocrcli.readers import loading
+from ocrcli.sources import worker
+from ocrcli.sources.rasteriser import Rasteriser
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=300)
 settings.load_profile("seeded")
@@ -32,6 +36,21 @@ def clean_surroundings(monkeypatch, tmp_path):
     monkeypatch.setenv("OCR_NO_REPAIR", "1")  # most tests' pages are plain grey, and would count as blank
     monkeypatch.setenv("TESSDATA_PREFIX", str(tmp_path))  # Tesseract, if installed, finds no language
     monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
+
+
+@pytest.fixture
+def drawing_here(monkeypatch):
+    """Draws pages in this process. Starting another takes longer than most tests do."""
+    one_at_a_time = threading.Lock()
+
+    def ask(rasteriser, method, *arguments):
+        with one_at_a_time:
+            if not rasteriser._process:
+                rasteriser._process = SimpleNamespace(worker=worker.Worker(), kill=int, wait=int)
+            return getattr(rasteriser._process.worker, method)(*arguments)
+
+    monkeypatch.setattr(Rasteriser, "_ask", ask)
+    monkeypatch.setattr(worker, "_take_printed", str)
 
 
 @pytest.fixture

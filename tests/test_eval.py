@@ -9,6 +9,8 @@ from stand_ins import make_image, make_pdf
 from ocrcli.document import Document
 from ocrcli.evaluation import find_truth, score_document
 
+pytestmark = pytest.mark.usefixtures("drawing_here")
+
 
 @pytest.fixture
 def evaluate(ocr, reader):

@@ -14,6 +14,8 @@ from stand_ins import make_noise
 import ocrcli
 from ocrcli.models.vocabulary import Vocabulary
 
+pytestmark = pytest.mark.usefixtures("drawing_here")
+
 
 def tokens(folder, **options):
     page = make_noise("page.png", (120, 90))

@@ -16,6 +16,8 @@ from ocrcli.engine.device import CPU_FLOAT32, Placement
 from ocrcli.models import granite_docling
 from ocrcli.models.vocabulary import Vocabulary, conversation
 
+pytestmark = pytest.mark.usefixtures("drawing_here")
+
 
 @pytest.mark.parametrize("long_side", [128, 70, 32])
 @pytest.mark.parametrize("size", [(170, 220), (220, 170), (50, 50), (300, 7), (1, 900), (129, 65), (33, 131)])

@@ -23,6 +23,8 @@ from ocrcli.models.deepseek_ocr import clip, sam, sizes
 from ocrcli.models.weights import Weights
 from ocrcli.readers.vision_queue import VisionQueue
 
+pytestmark = pytest.mark.usefixtures("drawing_here")
+
 TOLERANCE = 1e-4
 # For DeepSeek it makes a grid of 2 x 1 tiles, and leaves a gap of 3 modulo 4 around the overview.
 PAGE = (800, 410)

@@ -11,7 +11,7 @@ from ocrcli.checks.loops import is_loop
 from ocrcli.ink.sheet import upright_sheet
 from ocrcli.showing import View
 
-pytestmark = pytest.mark.usefixtures("repairing")
+pytestmark = pytest.mark.usefixtures("drawing_here", "repairing")
 
 OPEN = "<text><loc_35><loc_200><loc_200><loc_255>"
 LOOPS = {

@@ -12,7 +12,7 @@ from ocrcli.geometry import share_inside
 from ocrcli.layout.regions import Region
 from ocrcli.sources.rasteriser import Rasteriser
 
-pytestmark = pytest.mark.usefixtures("repairing")
+pytestmark = pytest.mark.usefixtures("drawing_here", "repairing")
 
 WHOLE = paragraphs(LEFT[:3], LEFT[3:], RIGHT)
 

@@ -9,7 +9,7 @@ from layer_pages import PROSE, SENTENCE, new_page, with_prose, write_mapped, wri
 from stand_ins import element, reply_of
 from typeset import LEFT, Typeset, read_page, texts
 
-pytestmark = pytest.mark.usefixtures("repairing")
+pytestmark = pytest.mark.usefixtures("drawing_here", "repairing")
 
 
 def saved(page):

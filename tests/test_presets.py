@@ -10,6 +10,8 @@ import ocrcli
 from ocrcli.cards import all_cards
 from ocrcli.options import resolve_options
 
+pytestmark = pytest.mark.usefixtures("drawing_here")
+
 
 def test_a_preset_comes_by_flag_or_variable_and_gives_way_to_both(monkeypatch):
     assert resolve_options(config="accurate").dtype == "float32"

@@ -16,6 +16,8 @@ from ocrcli.layout.regions import Region
 from ocrcli.readers.base import Reply
 from ocrcli.showing import View
 
+pytestmark = pytest.mark.usefixtures("drawing_here")
+
 
 def page_of(name="a"):
     return json.loads(Path(f"output/{name}.json").read_bytes())["pages"][0]

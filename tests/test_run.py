@@ -13,6 +13,8 @@ from stand_ins import element, make_image, make_noise, make_pdf, reply_of, shade
 
 from ocrcli.readers.base import Reply
 
+pytestmark = pytest.mark.usefixtures("drawing_here")
+
 
 def tree(folder="output"):
     return sorted(path.relative_to(folder).as_posix() for path in Path(folder).rglob("*") if path.is_file())

@@ -9,7 +9,7 @@ from ocrcli.geometry import share_inside
 from ocrcli.ink.sheet import upright_sheet
 from ocrcli.ink.splitting import split_sheet
 
-pytestmark = pytest.mark.usefixtures("repairing")
+pytestmark = pytest.mark.usefixtures("drawing_here", "repairing")
 
 SIZE = (1400, 1000)
 

@@ -9,6 +9,8 @@ from ocrcli.errors import ModelError
 from ocrcli.readers import loading
 from ocrcli.verification.samples import LINE, PAGE
 
+pytestmark = pytest.mark.usefixtures("drawing_here")
+
 
 @pytest.fixture(autouse=True)
 def verifying(monkeypatch, clean_surroundings):
