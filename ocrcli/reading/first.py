@@ -38,15 +38,14 @@ def read_whole(desk: Desk, detect: Detector | None) -> Steps[list[Claim]]:
             desk.lines_in(box),
         )
 
-    answers = yield from desk.ask([about(box) for box in boxes])
+    questions = [about(box) for box in boxes]
+    answers = yield from desk.ask(questions)
     desk.has_failed = any(answer.reply.error for answer in answers)
-    return [
-        claim
-        for answer, box in zip(answers, boxes, strict=True)
-        for claim in on_their_ink(
-            with_leftover_ink(claims_of(desk, answer), desk.runs_in(box), box), desk.runs_in(box)
-        )
-    ]
+    claims = []
+    for box, question, answer in zip(boxes, questions, answers, strict=True):
+        placed = with_leftover_ink(claims_of(desk, answer), question.runs, box)
+        claims += on_their_ink(placed, question.runs)
+    return claims
 
 
 def _detect(desk: Desk, detect: Detector, box: tuple[int, int, int, int]) -> list[Region]:
