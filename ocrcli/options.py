@@ -8,7 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveInt, ValidationError, field_validator
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from ocrcli.errors import UsageError, first_line
@@ -28,6 +28,9 @@ MODEL_OPTIONS = frozenset(
         "max_batch",
         "no_drafts",
         "no_verify",
+        "server",
+        "server_model",
+        "server_timeout",
         "config",
     }
 )
@@ -47,6 +50,9 @@ class Options(BaseSettings):
     engine: Literal["native", "transformers"] = "native"
     no_drafts: bool = False
     no_verify: bool = False
+    server: Annotated[tuple[str, ...], NoDecode] = ()
+    server_model: str | None = None
+    server_timeout: PositiveFloat = 300
     config: str | None = None
 
     output: str | None = None  # not a Path, which would drop the slash that marks a folder
@@ -77,9 +83,9 @@ class Options(BaseSettings):
     def _a_path_is_no_preset(cls, value: object) -> object:
         return os.path.join(os.curdir, value) if isinstance(value, os.PathLike) else value  # noqa: PTH118
 
-    @field_validator("format", mode="before")
+    @field_validator("format", "server", mode="before")
     @classmethod
-    def _split_formats(cls, value: object) -> object:
+    def _split_lists(cls, value: object) -> object:
         if isinstance(value, str | list | tuple):
             listed = value if isinstance(value, str) else ",".join(map(str, value))
             return tuple(dict.fromkeys(name.strip() for name in listed.split(",") if name))
