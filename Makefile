@@ -20,7 +20,7 @@ lint: .venv/installed
 	$(BIN)/mypy
 
 examples: .venv/installed
-	$(BIN)/ocr run examples/scan.pdf -m granite-docling -o examples/output -f md -f json
+	$(BIN)/ocr run examples/scan.pdf -m granite-docling -o examples/output -f md -f json --no-cache --overwrite
 
 clean:
 	rm -rf .venv build dist *.egg-info ocrcli/engine/cpu/*.so

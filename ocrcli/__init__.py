@@ -8,7 +8,7 @@ from ocrcli.errors import InputError, ModelError, OcrError, OutputError, UsageEr
 if TYPE_CHECKING:
     from ocrcli.converter import Converter, convert
     from ocrcli.document import Block, Document, Page
-    from ocrcli.pipeline import Result
+    from ocrcli.results import Result
 
 __all__ = [
     "Block",
@@ -30,7 +30,7 @@ _HOMES = {
     "Converter": "converter",
     "Document": "document",
     "Page": "document",
-    "Result": "pipeline",
+    "Result": "results",
     "convert": "converter",
 }
 

@@ -2,28 +2,31 @@
 
 import os
 from collections.abc import Generator, Iterable
-from contextlib import closing
+from contextlib import ExitStack, closing
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ocrcli.batch.discovery import find_documents
+from ocrcli.batch.discovery import Found, find_documents
+from ocrcli.batch.report import Report, batch_report_file
+from ocrcli.batch.run import Run
 from ocrcli.checkpoints import find_checkpoint
 from ocrcli.document import Document
-from ocrcli.errors import OutputError, UsageError
-from ocrcli.loaded import LoadedModels
+from ocrcli.errors import UsageError
 from ocrcli.observer import Observer
 from ocrcli.options import MODEL_OPTIONS, Options, resolve_options
-from ocrcli.pipeline import Pipeline, Result
-from ocrcli.sources.rasteriser import Rasteriser
-from ocrcli.writers.destinations import output_folder, plan_destinations
-from ocrcli.writers.save import save
+from ocrcli.results import Result
+from ocrcli.workers.crews import Crews, settle_device
+from ocrcli.writers.destinations import check_writable, output_folder
 
 PathLike = str | os.PathLike[str]
 
 
 def convert(path: PathLike, **options: Any) -> Document:
     """Read one file. Options carry the flags' names; nothing is written unless `output` is given."""
-    return Converter(**options).convert(path)
+    with Converter(**options) as converter:
+        return converter.convert(path)
 
 
 class Converter:
@@ -33,15 +36,24 @@ class Converter:
     """
 
     def __init__(self, *, observer: Observer | None = None, **options: Any) -> None:
-        self.options = resolve_options(**options)
+        self.options = settle_device(resolve_options(**options))
         self._observer = observer or Observer()
         if self.options.quant != "none" and self.options.engine != "native":
             raise UsageError("--quant needs the native engine. Give --quant none, or leave out --engine.")
-        checkpoint = find_checkpoint(self.options.model, self.options.device)
-        self._card = checkpoint.card
-        self._models = LoadedModels(checkpoint, self.options, self._observer)
+        self._checkpoint = find_checkpoint(self.options.model, self.options.device)
+        self._crews = Crews(self._checkpoint, self.options, self._observer)
         self._with({})  # refuses a task or a resolution that the model lacks
         self._busy = False
+
+    def __enter__(self) -> "Converter":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Lets go of the model, and ends any workers. A later conversion loads it again."""
+        self._crews.close()
 
     def convert(self, path: PathLike, **options: Any) -> Document:
         """Raises an OcrError if the file cannot be read. A page that fails is marked in the document."""
@@ -55,21 +67,34 @@ class Converter:
         """Read files together. One that cannot be read gives a result with an error, and the rest go on."""
         if isinstance(paths, str):
             raise UsageError("convert_many takes a list of paths. Use convert for one.")
-        return self._run(list(dict.fromkeys(map(Path, paths))), self._with(options), root=None)
+        return self._run(Found(list(dict.fromkeys(map(Path, paths)))), None, self._with(options))
 
     def convert_folder(self, folder: PathLike, **options: Any) -> Generator[Result]:
         """Read every document under a folder. The files in `output` mirror its tree."""
         chosen = self._with(options)
-        return self._run(find_documents(Path(folder), skip=output_folder(chosen)), chosen, root=Path(folder))
+        return self._run(self._find(Path(folder), chosen), Path(folder), chosen)
+
+    def batch(self, folder: PathLike, **options: Any) -> Generator[Result]:
+        """`convert_folder` for a long job: it skips what `output` holds already, and leaves a report."""
+        chosen = self._with(options)
+        return self._run(self._find(Path(folder), chosen), Path(folder), chosen, is_batch=True)
+
+    def plan_batch(self, folder: PathLike, **options: Any) -> Generator[Result]:
+        """What `batch` would skip, refuse or write. No document is opened, and nothing is written."""
+        chosen = self._with(options)
+        found = self._find(Path(folder), chosen)
+        run = Run(found.documents, Path(folder), self._checkpoint, chosen, may_skip=True)
+        yield from chain(_unlisted(found), map(run.plan, found.documents))
 
     def _with(self, overrides: dict[str, Any]) -> Options:
         if fixed := sorted(MODEL_OPTIONS & overrides.keys()):
             raise UsageError(f"{fixed[0]} cannot change once a Converter is made. Make another Converter.")
         options = resolve_options(**self.options.model_dump(exclude={"config"}) | overrides)
-        self._card.prompt(options.task)
-        self._card.image_settings(options.task, options.resolution)
+        card = self._checkpoint.card
+        card.prompt(options.task)
+        card.image_settings(options.task, options.resolution)
         if options.task == "page":
-            layout = self._card.layout if options.layout == "auto" else options.layout
+            layout = card.layout if options.layout == "auto" else options.layout
         elif options.layout in ("auto", "none"):
             layout = "none"
         else:
@@ -84,21 +109,37 @@ class Converter:
             update={"layout": layout, "ocr_mode": "force" if is_for_model else options.ocr_mode}
         )
 
-    def _run(self, paths: list[Path], options: Options, root: Path | None) -> Generator[Result]:
+    def _find(self, folder: Path, options: Options) -> Found:
+        found = find_documents(folder, output_folder(options), options.include, options.exclude)
+        if found.links:
+            more = f", nor are {len(found.links) - 1} more" if found.links[1:] else ""
+            self._observer.warned(f"The link to a folder {found.links[0]} is not followed{more}.")
+        return found
+
+    def _run(
+        self, found: Found, root: Path | None, options: Options, is_batch: bool = False
+    ) -> Generator[Result]:
         if self._busy:
             raise UsageError("This Converter is in the middle of a conversion. Finish or close that first.")
-        destinations = plan_destinations(paths, options, root)
-        pipeline = Pipeline(self._models, options, self._observer)
-        for_figures = Rasteriser(options.password, self._card.dpi)
-        self._busy = True
-        try:
-            with closing(for_figures), closing(pipeline.run(paths)) as results:
-                for result in results:
-                    if result.document and (destination := destinations.get(result.path)):
-                        try:
-                            result.written = save(result.document, destination, result.path, for_figures)
-                        except OutputError as error:
-                            result.error = error
-                    yield result
-        finally:
-            self._busy = False
+        run = Run(found.documents, root, self._checkpoint, options, may_skip=is_batch)
+        if options.report:
+            check_writable(Path(options.report).parent, "--report")
+        report = Report(self._checkpoint.name, len(found.documents) + len(found.unlisted))
+        report_file = batch_report_file(options) if is_batch or options.report else None
+        with ExitStack() as stack:
+            if is_batch:
+                stack.enter_context(run.outputs.for_one_batch())
+            if report_file:
+                stack.callback(report.write, report_file)
+            self._busy = True
+            stack.callback(setattr, self, "_busy", False)
+            crew = partial(self._crews.get, on_every_gpu=root is not None)
+            for result in chain(
+                _unlisted(found), stack.enter_context(closing(run.results(crew, self._observer)))
+            ):
+                report.add(result)
+                yield result
+
+
+def _unlisted(found: Found) -> list[Result]:
+    return [Result(folder, error=error) for folder, error in found.unlisted.items()]

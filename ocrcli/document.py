@@ -85,6 +85,10 @@ class Stats(BaseModel):
     drafted_tokens: int = 0
     accepted_tokens: int = 0  # of the drafted ones. Each saved a step
 
+    def add(self, other: "Stats") -> None:
+        for name, value in other:
+            setattr(self, name, getattr(self, name) + value)
+
 
 class Document(BaseModel):
     schema_version: Literal[1] = 1

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import constants, errors, hf_hub_download
+from huggingface_hub import constants, errors, get_hf_file_metadata, hf_hub_download, hf_hub_url
 from tqdm import tqdm
 
 from ocrcli.errors import DownloadError, first_line
@@ -82,6 +82,16 @@ def download(
         return Path(hf_hub_download(hub_id, name, revision=revision, tqdm_class=Reporter))
     except Exception as error:  # its HTTP client and its native downloader have no base class in common
         raise DownloadError(f"Cannot download {hub_id}: {_explain(error, name)}") from error
+
+
+def hub_trouble(repository: Repository) -> str | None:
+    """Why this model could not be downloaded now, if it could not."""
+    try:
+        url = hf_hub_url(repository.hub_id, "config.json", revision=repository.revision)
+        get_hf_file_metadata(url, timeout=5)
+    except Exception as error:
+        return _explain(error, "config.json")
+    return None
 
 
 def _explain(error: Exception, name: str) -> str:

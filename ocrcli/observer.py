@@ -31,6 +31,12 @@ class Observer:
     def opened(self, path: Path, pages: int) -> None:
         """`pages` of this file will be read: none, if it could not be opened."""
 
+    def passed(self, path: Path) -> None:
+        """In place of `opened`: earlier runs have left nothing of this file to read."""
+
+    def reused(self, path: Path, page: "Page") -> None:
+        """In place of `finished`: the page came from the store."""
+
     def advanced(self, path: Path, number: int, seen: float, tokens: int) -> None:
         """The vision tower has seen this share of the page, and the reply has this many tokens."""
 

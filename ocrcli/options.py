@@ -12,6 +12,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, field_v
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from ocrcli.errors import UsageError, first_line
+from ocrcli.sources.limits import DRAW_SECONDS
 from ocrcli.sources.page_range import parse_ranges
 
 Format = Literal["md", "json"]
@@ -22,6 +23,7 @@ MODEL_OPTIONS = frozenset(
         "model",
         "layout_model",
         "device",
+        "ray",
         "dtype",
         "quant",
         "engine",
@@ -44,6 +46,7 @@ class Options(BaseSettings):
     model: str = "auto"
     layout_model: str | None = None
     device: str = "auto"
+    ray: str | None = None
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     quant: Literal["none", "8bit", "4bit"] = "none"
     max_batch: PositiveInt | None = None
@@ -65,14 +68,23 @@ class Options(BaseSettings):
     resolution: str | None = None
     max_tokens: PositiveInt | None = None
     raw: bool = False
-    no_cache: bool = False
     no_repair: bool = False
+    draw_timeout: float = Field(DRAW_SECONDS, gt=0, le=86400)
+
+    include: Annotated[tuple[str, ...], NoDecode] = ()
+    exclude: Annotated[tuple[str, ...], NoDecode] = ()
+    overwrite: bool = False
+    report: str | None = None
+    redo: bool = False
+    no_cache: bool = False
+    cache_dir: str | None = None
+    cache_gb: PositiveFloat = 2.0
 
     strict: bool = False
     quiet: bool = False
     verbose: bool = False
 
-    @field_validator("model", "layout_model", "output", mode="before")
+    @field_validator("model", "layout_model", "output", "report", "cache_dir", mode="before")
     @classmethod
     def _path_as_text(cls, value: object) -> object:
         # No shell has seen a path from the config file. Path.expanduser raises for an unknown user.
@@ -91,6 +103,18 @@ class Options(BaseSettings):
             return tuple(dict.fromkeys(name.strip() for name in listed.split(",") if name))
         return value
 
+    @field_validator("include", "exclude", mode="before")
+    @classmethod
+    def _one_pattern(cls, value: object) -> object:
+        return (value,) if isinstance(value, str) else value  # not split: a name may hold a comma
+
+    @field_validator("ray")
+    @classmethod
+    def _check_ray(cls, value: str | None) -> str | None:
+        if value is not None and not re.fullmatch(r"auto|[^/\s]+:[0-9]{1,5}", value):
+            raise ValueError("Give the head's HOST:PORT, or auto for the cluster that this machine is in")
+        return value
+
     @field_validator("pages")
     @classmethod
     def _check_pages(cls, value: str | None) -> str | None:
@@ -101,9 +125,12 @@ class Options(BaseSettings):
     @field_validator("device")
     @classmethod
     def _check_device(cls, value: str) -> str:
-        if not re.fullmatch(r"auto|cpu|mps|cuda(:[0-9]+)?", value):
-            raise ValueError("Use one of auto, cpu, cuda:N or mps")
-        return value
+        devices = [name.strip() for name in value.split(",")]
+        if devices != ["auto"] and not all(re.fullmatch(r"cpu|mps|cuda(:[0-9]+)?", name) for name in devices):
+            raise ValueError("Use one of auto, cpu, cuda:N or mps, or a list such as cuda:0,cuda:1")
+        if len({name.partition(":")[0] for name in devices}) > 1:
+            raise ValueError("List devices of one kind, so that a page reads the same on each")
+        return ",".join(devices)
 
 
 def resolve_options(**given: Any) -> Options:

@@ -1,130 +1,130 @@
 """The stages in order: source, layout, read, markup, check. Many pages, of many files, are in flight."""
 
-import time
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 from ocrcli.checkpoints import is_cuda
-from ocrcli.document import Document, Page
-from ocrcli.errors import InputError, OcrError
+from ocrcli.document import Stats
+from ocrcli.errors import InputError, OcrError, first_line
 from ocrcli.layout.loading import Detector
 from ocrcli.loaded import LoadedModels
-from ocrcli.observer import Observer
 from ocrcli.options import Options
-from ocrcli.readers.base import Reader, Reply, Request
-from ocrcli.reading.asking import Dialogue
+from ocrcli.readers.base import Reader, Request
+from ocrcli.reading.asking import Dialogue, Steps
 from ocrcli.reading.page import PageReading
-from ocrcli.sources.feed import Event, Feed, FileOpened, FileRefused, PageDrawn, PageReady
+from ocrcli.sources.feed import Event, Feed, PageDrawn, PageReady
 from ocrcli.sources.survey import Survey
-
-
-@dataclass
-class Result:
-    """What became of one file."""
-
-    path: Path
-    document: Document | None = None  # None if the file could not be opened
-    error: OcrError | None = None  # why it could not be opened, or could not be written
-    written: list[Path] = field(default_factory=list)
-
-
-@dataclass
-class _Job:
-    result: Result
-    pages_left: int = 0
-    started: float | None = None
+from ocrcli.tasks import Done, PageRead, PageTask
 
 
 class Pipeline:
-    def __init__(self, models: LoadedModels, options: Options, observer: Observer) -> None:
-        """`options.layout` must have been settled: not `auto`."""
-        self._models = models
-        self._checkpoint = models.checkpoint
-        self._options = options
-        self._observer = observer
-        self._reader: Reader | None = None  # loaded for the first page that needs it
-        self._jobs: deque[_Job] = deque()
-        self._unsent: deque[Iterator[Request]] = deque()
+    """The crew that reads pages in this process."""
 
-    def run(self, paths: Sequence[Path]) -> Generator[Result]:
-        """A result for each path, in their order, each as soon as it is whole."""
-        self._observer.began(len(paths))
-        on_gpu = is_cuda(self._options.device)
-        try:
-            with closing(Feed(paths, self._options, self._checkpoint.card.dpi, on_gpu)) as feed:
-                while self._jobs or not feed.exhausted:
-                    busy = self._reader.in_flight if self._reader else 0
-                    has_room = self._reader is None or busy < self._reader.capacity
-                    if has_room and self._unsent:
-                        self._send_one()
-                    elif has_room and (event := feed.take(wait=not busy)):
-                        self._take(event)
-                    elif self._reader and busy:
-                        self._reader.step()
-                    while self._jobs and not self._jobs[0].pages_left:
-                        yield self._jobs.popleft().result
-        finally:
-            if self._reader:
-                self._reader.cancel()
+    def __init__(self, models: LoadedModels, cores: int) -> None:
+        self._models = models
+        self._cores = cores
+        self._options = models.options
+        self._feed: Feed | None = None
+        self._reader: Reader | None = None  # loaded for the first page that needs it
+        self._unsent: deque[tuple[PageTask, Iterator[Request]]] = deque()
+        self._done: list[Done] = []
+
+    def begin(self, options: Options) -> None:
+        self._options = options
+        self._feed = Feed(options, self._models.checkpoint.card.dpi, is_cuda(options.device), self._cores)
+
+    @property
+    def capacity(self) -> int:
+        """In pages: enough to fill the model's batch, and those being drawn."""
+        assert self._feed
+        return self._feed.capacity + (self._reader.capacity if self._reader else 0)
+
+    @property
+    def has_room(self) -> bool:
+        assert self._feed
+        return self._feed.has_room
+
+    def add(self, task: PageTask) -> None:
+        assert self._feed
+        self._feed.add(task)
+
+    def work(self) -> list[Done]:
+        assert self._feed
+        busy = self._reader.in_flight if self._reader else 0
+        reader_has_room = self._reader is None or busy < self._reader.capacity
+        if reader_has_room and self._unsent:
+            self._send_one()
+        elif reader_has_room and (event := self._feed.take(wait=not busy)):
+            self._take(event)
+        elif self._reader and busy:
+            self._reader.step()
+        done, self._done = self._done, []
+        return done
+
+    def end(self) -> None:
+        if self._feed:
+            self._feed.close()
+        if self._reader:
+            self._reader.cancel()
+        self._unsent.clear()
+        self._done.clear()
+
+    def close(self) -> None:
+        self.end()
 
     def _take(self, event: Event) -> None:
         match event:
-            case FileRefused(path, error):
-                self._jobs.append(_Job(Result(path, error=error)))
-                self._observer.opened(path, 0)
-            case FileOpened(path, source, pages):
-                self._jobs.append(
-                    _Job(Result(path, Document(source=source, model=self._checkpoint.name)), pages)
-                )
-                self._observer.opened(path, pages)
             case PageDrawn(needs_model=True):
-                self._load()
-            case PageReady(number, InputError() as error):
-                page = Page(number=number, width=0, height=0, status="failed")
-                page.doubt(str(error))
-                self._finish(self._jobs[-1], page, [])
-            case PageReady(number, Survey() as survey):
-                self._start(self._jobs[-1], number, survey)
-
-    def _load(self) -> None:
-        self._detector()  # the small model first: if it cannot be had, no large download has been wasted
-        self._reader = self._models.reader
+                self._detector()  # the small model first: if it cannot be had, no large download is wasted
+                self._reader = self._models.reader
+            case PageReady(task, InputError() as error):
+                self._done.append((task, PageRead.failure(task.number, str(error))))
+            case PageReady(task, Survey() as survey):
+                reading = PageReading(task.number, survey, self._models.checkpoint.card, self._options)
+                Dialogue(
+                    self._steps(task, reading),
+                    self._options,
+                    lambda requests: self._unsent.append((task, requests)),
+                    partial(self._models.observer.advanced, task.path, task.number),
+                    lambda: None,
+                ).start()
 
     def _detector(self) -> Detector | None:
         return self._models.detector if self._options.layout == "pp-doclayout" else None
 
     def _send_one(self) -> None:
-        if request := next(self._unsent[0], None):
+        task, requests = self._unsent[0]
+        try:
+            request = next(requests, None)
+        except Exception as error:
+            request = None
+            self._give_up(task, error)
+        if request:
             self._reader = self._models.reader
             self._reader.submit(request)
         else:
             self._unsent.popleft()
 
-    def _start(self, job: _Job, number: int, survey: Survey) -> None:
-        job.started = job.started or time.monotonic()
-        reading = PageReading(number, survey, self._checkpoint.card, self._options)
-        Dialogue(
-            reading.steps(self._detector),
-            self._options,
-            self._unsent.append,
-            partial(self._observer.advanced, job.result.path, number),
-            lambda: self._finish(job, reading.page, reading.replies),
-        ).start()
+    def _steps(self, task: PageTask, reading: PageReading) -> Steps[None]:
+        try:
+            yield from reading.steps(self._detector)
+        except Exception as error:
+            self._give_up(task, error)
+            return
+        replies = reading.replies
+        stats = Stats(
+            generated_tokens=sum(len(reply.token_ids) for reply in replies),
+            decode_steps=sum(reply.steps for reply in replies),
+            drafted_tokens=sum(reply.drafted for reply in replies),
+            accepted_tokens=sum(reply.accepted for reply in replies),
+        )
+        is_final = reading.page.status != "failed" and not any(reply.error for reply in replies)
+        self._done.append((task, PageRead(page=reading.page, stats=stats, is_final=is_final)))
 
-    def _finish(self, job: _Job, page: Page, replies: list[Reply]) -> None:
-        document = job.result.document
-        assert document is not None
-        document.pages.append(page)
-        document.stats.generated_tokens += sum(len(reply.token_ids) for reply in replies)
-        document.stats.decode_steps += sum(reply.steps for reply in replies)
-        document.stats.drafted_tokens += sum(reply.drafted for reply in replies)
-        document.stats.accepted_tokens += sum(reply.accepted for reply in replies)
-        job.pages_left -= 1
-        if not job.pages_left:
-            document.pages.sort(key=lambda page: page.number)
-            document.stats.seconds = round(time.monotonic() - job.started, 2) if job.started else 0.0
-        self._observer.finished(job.result.path, page)
+    def _give_up(self, task: PageTask, error: Exception) -> None:
+        """A fault of ours that one odd page brings out must not end a batch."""
+        if isinstance(error, OcrError) or self._options.verbose:
+            raise error
+        reason = f"unexpected {type(error).__name__}: {first_line(error)}; add -v for a traceback"
+        self._done.append((task, PageRead.failure(task.number, reason)))

@@ -49,6 +49,14 @@ def is_hub_id(text: str) -> bool:
     return re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", text, flags=re.ASCII) is not None
 
 
+def file_stamps(folder: Path) -> str:
+    """Changes with a checkpoint's files. Hashing gigabytes of weights would take too long."""
+    files = sorted(path for path in folder.iterdir() if path.suffix in (".json", ".jinja", ".safetensors"))
+    return ascii(
+        [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files if path.exists()]
+    )
+
+
 def weight_files(folder: Path) -> list[Path]:
     """Those that the checkpoint should have. As in transformers, one whole file beats an index of shards."""
     if (folder / WEIGHTS).exists() or not (folder / INDEX).exists():

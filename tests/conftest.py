@@ -32,6 +32,8 @@ def clean_surroundings(monkeypatch, tmp_path):
         if name.startswith("OCR_") or name in ("FORCE_COLOR", "TTY_COMPATIBLE", "TTY_INTERACTIVE"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("OCR_DEVICE", "cpu")
+    monkeypatch.setenv("OCR_NO_CACHE", "1")  # many tests read one page twice, with other replies
+    monkeypatch.setenv("OCR_CACHE_DIR", str(tmp_path / "store"))
     monkeypatch.setenv("OCR_NO_VERIFY", "1")  # random weights cannot read the known line
     monkeypatch.setenv("OCR_NO_REPAIR", "1")  # most tests' pages are plain grey, and would count as blank
     monkeypatch.setenv("TESSDATA_PREFIX", str(tmp_path))  # Tesseract, if installed, finds no language

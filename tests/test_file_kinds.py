@@ -82,7 +82,7 @@ def test_a_batch_finds_phone_photos_and_upper_case_suffixes():
     names = ["a.HEIC", "b.heif", "c.JPG"]
     for name in names:
         make_image(Path("in", name))
-    assert [path.name for path in find_documents(Path("in"), None)] == names
+    assert [path.name for path in find_documents(Path("in"), None).documents] == names
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "tif"])

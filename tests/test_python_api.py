@@ -93,7 +93,7 @@ def test_variables_reach_the_command_line(ocr, reader, monkeypatch):
     monkeypatch.setenv("OCR_OUTPUT", "elsewhere")
     monkeypatch.setenv("OCR_QUIET", "1")
     assert ocr("run", make_image("a.png")).err == ""
-    assert sorted(path.name for path in Path("elsewhere").iterdir()) == ["a.json", "a.md"]
+    assert sorted(path.name for path in Path("elsewhere").glob("a.*")) == ["a.json", "a.md"]
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,8 @@ pytestmark = pytest.mark.usefixtures("drawing_here")
 
 
 def tree(folder="output"):
-    return sorted(path.relative_to(folder).as_posix() for path in Path(folder).rglob("*") if path.is_file())
+    files = (path.relative_to(folder) for path in Path(folder).rglob("*") if path.is_file())
+    return sorted(path.as_posix() for path in files if ".ocr" not in path.parts)
 
 
 def load(path):
@@ -282,7 +283,7 @@ def test_batch_does_not_read_its_own_figures(ocr, reader, output):
     reader.script = lambda _: reply_of(element("picture", ""))
     make_image("in/a.png")
     ocr("batch", "in", "-o", output)
-    assert "Read 1 page of 1 file" in ocr("batch", "in", "-o", output).err
+    assert "Read 1 page of 1 file" in ocr("batch", "in", "-o", output, "--redo").err
 
 
 @pytest.mark.parametrize(("folder", "message"), [("none", "No such folder"), (".", "No documents here")])

@@ -1,31 +1,65 @@
 """Finds the documents under a folder."""
 
 import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from ocrcli.errors import InputError
+from pathspec import GitIgnoreSpec
+
+from ocrcli.errors import InputError, UsageError, first_line
 from ocrcli.writers.figures import is_saved_figure
 
 _SUFFIXES = (".pdf", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".webp", ".bmp", ".heic", ".heif")
 
 
-def find_documents(folder: Path, skip: Path | None) -> list[Path]:
+@dataclass
+class Found:
+    documents: list[Path] = field(default_factory=list)
+    unlisted: dict[Path, InputError] = field(default_factory=dict)  # folders that could not be looked into
+    links: list[Path] = field(default_factory=list)  # to folders outside the tree, which are not followed
+
+
+def find_documents(
+    folder: Path, skip: Path | None, include: Sequence[str] = (), exclude: Sequence[str] = ()
+) -> Found:
     """In name order. Passes over hidden entries, links to folders, the folder `skip` and our crops."""
     if not folder.is_dir():
         remedy = "Use `ocr run` for a file." if folder.exists() else "Check the path."
         raise InputError(f"{folder}: No such folder. {remedy}")
+    is_included, is_excluded = _matcher(include or ["*"], "--include"), _matcher(exclude, "--exclude")
+    top, skipped = os.path.realpath(folder), skip and os.path.realpath(skip)
+    found = Found()
 
-    def refuse(error: OSError) -> None:
-        raise InputError(f"{error.filename}: {InputError.from_os_error(error)}") from error
+    def note(error: OSError) -> None:
+        path = Path(error.filename)
+        found.unlisted[path] = InputError(f"{path}: {InputError.from_os_error(error)}")
 
-    skipped = skip.resolve() if skip else None
-    found: list[Path] = []
-    for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = sorted(
-            n for n in folders if not n.startswith(".") and Path(parent, n).resolve() != skipped
+    for parent, folders, names in os.walk(folder, onerror=note):
+        above = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
+        real = {n: os.path.realpath(Path(parent, n)) for n in folders if not n.startswith(".")}
+        folders[:] = sorted(n for n in real if real[n] != skipped and not is_excluded(f"{above}{n}/"))
+        found.links += [Path(parent, n) for n in folders if not Path(real[n]).is_relative_to(top)]
+        found.documents += [
+            path
+            for name in sorted(names)
+            if name.lower().endswith(_SUFFIXES) and not name.startswith(".")
+            if is_included(above + name) and not is_excluded(above + name)
+            if not is_saved_figure(path := Path(parent, name))
+        ]
+    if not found.documents:
+        wanted = (
+            "Check --include and --exclude"
+            if include or exclude
+            else f"`ocr batch` looks for {', '.join(_SUFFIXES)}"
         )
-        paths = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
-        found += [path for path in paths if path.suffix.lower() in _SUFFIXES and not is_saved_figure(path)]
-    if not found:
-        raise InputError(f"{folder}: No documents here. `ocr batch` looks for {', '.join(_SUFFIXES)}.")
+        raise next(iter(found.unlisted.values()), InputError(f"{folder}: No documents here. {wanted}."))
     return found
+
+
+def _matcher(patterns: Sequence[str], flag: str) -> Callable[[str], bool]:
+    try:
+        spec = GitIgnoreSpec.from_lines(pattern.lower() for pattern in patterns)
+    except ValueError as error:
+        raise UsageError(f"Bad {flag}: {first_line(error)}. Write it as a line of a .gitignore.") from error
+    return lambda path: spec.match_file(path.lower())

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from ocrcli.cli import models
+from ocrcli.cli import cache, models
 from ocrcli.cli.evaluating import evaluate_folder, with_eval_flags
-from ocrcli.cli.flags import with_flags
+from ocrcli.cli.flags import BATCH_FLAGS, with_flags
 
 app = typer.Typer(
     help="Read PDFs and scans into Markdown or JSON, on your own machine.",
@@ -16,6 +16,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(models.app, name="models")
+app.add_typer(cache.app, name="cache")
 
 
 def _print_version(wanted: bool) -> None:
@@ -50,15 +51,28 @@ def run(
 
 
 @app.command()
-@with_flags()
+@with_flags(extra=BATCH_FLAGS)
 def batch(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Searched to any depth.", readable=False)],
     **flags: Any,
 ) -> None:
-    """Read every document under a folder. The output mirrors its tree."""
-    from ocrcli.cli.reading import read
+    """Read every document under a folder. The output mirrors its tree, and a rerun does what is missing."""
+    from ocrcli.cli.reading import list_plan, read
 
-    raise typer.Exit(read(lambda converter: converter.convert_folder(folder), flags))
+    if flags.pop("dry_run"):
+        raise typer.Exit(list_plan(folder, flags))
+    raise typer.Exit(read(lambda converter: converter.batch(folder), flags, is_batch=True))
+
+
+@app.command()
+@with_flags("dtype", "quant", "cache_dir", "config", "verbose")
+def doctor(
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False, **flags: Any
+) -> None:
+    """Show this machine's devices, fast paths and caches, and which models fit."""
+    from ocrcli.cli.doctor import print_findings
+
+    print_findings(as_json, flags)
 
 
 @app.command("eval")

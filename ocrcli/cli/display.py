@@ -68,7 +68,17 @@ class Display(Observer):
 
     def opened(self, path: Path, pages: int) -> None:
         self._tally.open_file(pages)
-        self._pages_left[path] = pages
+        if pages:
+            self._pages_left[path] = pages
+
+    def passed(self, path: Path) -> None:
+        self._tally.files -= 1
+
+    def reused(self, path: Path, page: "Page") -> None:
+        self._stop_bar()
+        if page.warnings:
+            reasons = "; ".join(page.warnings)
+            say(f"warning: {path} page {page.number} {page.status}, from the store: {reasons}", "yellow")
 
     def advanced(self, path: Path, number: int, seen: float, tokens: int) -> None:
         self._tally.advance(path, number, seen, tokens)

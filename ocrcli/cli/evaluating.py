@@ -38,7 +38,8 @@ def with_eval_flags(command: Command) -> Command:
         *(
             flag
             for flag in shared
-            if flag.name != "pages" and get_args(flag.annotation)[1].rich_help_panel != "Output"
+            if flag.name == "overwrite"
+            or (flag.name != "pages" and get_args(flag.annotation)[1].rich_help_panel != "Output")
         ),
     ]
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

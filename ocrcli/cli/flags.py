@@ -1,7 +1,7 @@
 """The flags that the commands share. Their values are checked in ocrcli.options."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 import typer
@@ -22,6 +22,7 @@ def _flag(panel: str, kind: Any, names: str, help: str, metavar: str | None = No
 _FLAGS = [
     _flag("Input", str, "--pages", "Pages to read, counted from 1: 1-3,7,10-", "RANGES"),
     _flag("Input", str, "--password", "Opens encrypted PDFs. OCR_PASSWORD keeps it out of sight.", "TEXT"),
+    _flag("Input", float, "--draw-timeout", "How long a page may take to draw (default: 120).", "SECONDS"),
     _flag(
         "Output",
         str,
@@ -31,6 +32,8 @@ _FLAGS = [
     ),
     _flag("Output", list[str], "--format -f", "md (default) or json. Repeat it for both.", "FORMAT"),
     _flag("Output", bool, "--raw", "Keep each model reply in the JSON."),
+    _flag("Output", bool, "--overwrite", "Replace files that ocr did not write, or that were edited."),
+    _flag("Output", str, "--report", "Write each file's status here, as JSON.", "FILE"),
     _flag("Reading", str, "--model -m", "A name from `ocr models list`, a hub id or a folder.", "MODEL"),
     _flag(
         "Reading", str, "--layout", "auto (default), pp-doclayout, builtin, or none for whole pages.", "MODE"
@@ -55,8 +58,14 @@ _FLAGS = [
     _flag(
         "Reading", bool, "--no-repair", "No turning, blank-skipping or re-reading: the first answer stands."
     ),
-    _flag("Reading", bool, "--no-cache", "Keep no copy of the pages read. None is kept now in any case."),
-    _flag("Engine", str, "--device", "auto (default), cpu, cuda:N or mps.", "DEVICE"),
+    _flag("Page store", bool, "--no-cache", "Store no page, and use none that is stored."),
+    _flag("Page store", bool, "--redo", "Read every page again, finished or not."),
+    _flag("Page store", str, "--cache-dir", "Where it is. `ocr cache` shows the default.", "FOLDER"),
+    _flag("Page store", float, "--cache-gb", "Its largest size (default: 2).", "GB"),
+    _flag(
+        "Engine", str, "--device", "auto (default), cpu, cuda:N or mps, or a list: cuda:0,cuda:1", "DEVICE"
+    ),
+    _flag("Engine", str, "--ray", "Read on a Ray cluster: its head's HOST:PORT, or auto.", "ADDRESS"),
     _flag("Engine", str, "--dtype", "auto (default), float32, bfloat16 or float16.", "DTYPE"),
     _flag("Engine", str, "--quant", "none (default), 8bit or 4bit: the decoder's weights.", "BITS"),
     _flag("Engine", int, "--max-batch", "The most pages or regions that are decoded at once.", "N"),
@@ -72,13 +81,19 @@ _FLAGS = [
     _flag("General", bool, "--verbose -v", "Also print the device, libraries' warnings and tracebacks."),
 ]
 
+BATCH_FLAGS = [
+    _flag("Input", list[str], "--include", "Read only files that match: '*.pdf'. Repeatable.", "PATTERN"),
+    _flag("Input", list[str], "--exclude", "Pass over files and folders that match. Repeatable.", "PATTERN"),
+    _flag("Output", bool, "--dry-run", "List what would be read and written, and do nothing."),
+]
 
-def with_flags(*names: str) -> Callable[[Command], Command]:
+
+def with_flags(*names: str, extra: Sequence[inspect.Parameter] = ()) -> Callable[[Command], Command]:
     """Show typer these shared flags, or all of them, in place of the command's `**flags`."""
 
     def decorate(command: Command) -> Command:
-        argument, _ = inspect.signature(command).parameters.values()
-        parameters = [argument, *(flag for flag in _FLAGS if flag.name in names or not names)]
+        *own, _ = inspect.signature(command).parameters.values()
+        parameters = [*own, *(flag for flag in _FLAGS if flag.name in names or not names), *extra]
         command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return command

@@ -40,6 +40,7 @@ class Tally:
                 self._samples.popleft()
 
     def finish(self, path: Path, number: int) -> None:
+        self._began = self._clock() if self._began is None else self._began
         self.pages_done += 1
         self._tokens_done += self._in_flight.pop((path, number), (0.0, 0))[1]
 

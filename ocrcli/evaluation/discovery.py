@@ -41,7 +41,7 @@ def find_truth(folder: Path) -> Truth:
     if folder.is_file():
         raise InputError(f"{folder}: This is a file. Give the folder that holds it.")
     try:
-        documents = find_documents(folder, skip=None)
+        documents = find_documents(folder, skip=None).documents
     except InputError as error:
         raise InputError(str(error).replace("`ocr batch`", "`ocr eval`")) from error
     files = _visible_files(folder)

@@ -15,7 +15,7 @@ from ocrcli.evaluation.scores import FileScore, score_document
 
 def evaluate(truth: Truth, converter: Converter, output: str | Path | None = None) -> Generator[FileScore]:
     """A score for each case, as it is ready. With an `output` folder, the readings are kept there."""
-    destinations = {} if output is None else plan_keeping(truth, converter.options, str(output))
+    outputs = None if output is None else plan_keeping(truth, converter.options, str(output))
     # One conversion takes one choice of pages. Files that share it are read together, to fill the batch.
     groups: dict[str, dict[Path, Case]] = defaultdict(dict)
     for case in truth.cases:
@@ -30,6 +30,6 @@ def evaluate(truth: Truth, converter: Converter, output: str | Path | None = Non
                     score = score_document(result.document, cases[result.path])
                     if result.document is None:
                         score.error = storable_name(str(result.error).replace("--pages asks", "A check asks"))
-                    elif destinations:
-                        keep(result.document, destinations[result.path])
+                    elif outputs:
+                        keep(result, outputs)
                     yield score

@@ -51,9 +51,9 @@ def fitting_placement(checkpoint: Checkpoint, options: Options) -> Placement:
     may_narrow = (
         options.dtype == "auto" and placement.device.type == "cuda" and placement.dtype == torch.float32
     )
-    if may_narrow and free_bytes(placement.device) / 1e9 < _needed_gb(checkpoint, placement, options.engine):
+    if may_narrow and free_bytes(placement.device) / 1e9 < needed_gb(checkpoint, placement, options.engine):
         placement = replace(placement, dtype=torch.float16)
-    require_memory(placement.device, checkpoint.name, _needed_gb(checkpoint, placement, options.engine))
+    require_memory(placement.device, checkpoint.name, needed_gb(checkpoint, placement, options.engine))
     return placement
 
 
@@ -61,7 +61,7 @@ def _working_gb(card: Card, placement: Placement) -> float:
     return card.working_gb * placement.dtype.itemsize / 2
 
 
-def _needed_gb(checkpoint: Checkpoint, placement: Placement, engine: str) -> float:
+def needed_gb(checkpoint: Checkpoint, placement: Placement, engine: str) -> float:
     card = checkpoint.card
     weights_gb = card.repository.download_mb / 1000
     if folder := checkpoint.local_folder:  # which may hold a smaller model of the family

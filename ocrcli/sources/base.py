@@ -56,6 +56,7 @@ class Picture:
 
 class PageSource(Protocol):
     page_count: int
+    needs_password: bool
 
     def render(self, number: int, with_regions: bool = False) -> Picture:
         """Pages count from 1. Raises InputError for one that is damaged."""

@@ -32,6 +32,8 @@ class _Frame(NamedTuple):
 
 
 class ImageSource:
+    needs_password = False
+
     def __init__(self, path: Path) -> None:
         # Pillow refuses at twice this, from the header of each frame.
         Image.MAX_IMAGE_PIXELS = limits.MOST_IMAGE_PIXELS // 2

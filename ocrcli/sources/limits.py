@@ -5,6 +5,7 @@ import math
 from ocrcli.errors import InputError
 
 MOST_PAGES = 100_000
+DRAW_SECONDS = 120.0  # to open a file or draw a page, unless --draw-timeout says otherwise
 # Phones make 200 megapixels.
 MOST_IMAGE_PIXELS = 300_000_000
 # For a black-and-white image in a PDF. An A0 sheet at 600 dpi has 558 megapixels.

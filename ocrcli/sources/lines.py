@@ -1,6 +1,5 @@
 """What Tesseract reads on a page. It serves for drafts and as a witness, and never enters the result."""
 
-import faulthandler
 import re
 from functools import cache
 
@@ -14,8 +13,6 @@ from ocrcli.sources.base import Line
 
 # Ligatures are spelt out, as the models write them.
 _FLAGS = pymupdf.TEXT_MEDIABOX_CLIP
-# On a photograph or a halftone Tesseract can take minutes, and no draft is worth that.
-_TESSERACT_SECONDS = 20
 _TESSERACT_LONG_SIDE = 2200
 
 
@@ -45,23 +42,19 @@ def continues(previous: Box | None, line: Box) -> bool:
 
 
 def tesseract_lines(image: Image.Image) -> list[Line]:
-    """There are none where it is not installed. If it takes too long, this process ends."""
-    if not (tessdata := _tessdata()):
+    """There are none where it is not installed."""
+    if not (tessdata := tesseract_data()):
         return []
     zoom = min(_TESSERACT_LONG_SIDE / max(image.size), 1 if max(image.size) > 1100 else 2)
     small = image.resize((round(image.width * zoom) or 1, round(image.height * zoom) or 1))
     pixmap = pymupdf.Pixmap(pymupdf.csRGB, *small.size, small.tobytes(), False)
     pixmap.set_dpi(200, 200)
-    faulthandler.dump_traceback_later(_TESSERACT_SECONDS, exit=True)
-    try:
-        with pymupdf.open(stream=pixmap.pdfocr_tobytes(compress=False, tessdata=tessdata)) as pdf:
-            return layer_lines(pdf[0], *image.size)
-    finally:
-        faulthandler.cancel_dump_traceback_later()
+    with pymupdf.open(stream=pixmap.pdfocr_tobytes(compress=False, tessdata=tessdata)) as pdf:
+        return layer_lines(pdf[0], *image.size)
 
 
 @cache
-def _tessdata() -> str | None:
+def tesseract_data() -> str | None:
     try:
         return pymupdf.get_tessdata()
     except RuntimeError:

@@ -61,7 +61,8 @@ class PdfSource:
             raise InputError("The PDF has no pages. Export it again from its source.")
 
     def _unlock(self, password: str | None) -> None:
-        if not self._pdf.needs_pass:
+        self.needs_password = bool(self._pdf.needs_pass)
+        if not self.needs_password:
             return
         if password is None:
             raise InputError("The PDF is encrypted. Give its password with --password or OCR_PASSWORD.")

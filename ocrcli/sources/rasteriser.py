@@ -1,30 +1,40 @@
 """Opens files and draws their pages in another process.
 
 PyMuPDF holds the interpreter's lock while it draws, which on a thread would stall decoding and Ctrl-C
-for as long as a page takes. A file that crashes a library also costs only itself this way.
+for as long as a page takes. A file that crashes or hangs a library also costs only itself this way.
 """
 
-import os
 import pickle
 import subprocess
-import sys
 import tempfile
 import threading
+import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from ocrcli.children import start_child
 from ocrcli.errors import InputError
 from ocrcli.sources.base import Line, Picture
-from ocrcli.sources.survey import Survey, Wishes
+from ocrcli.sources.limits import DRAW_SECONDS
+
+if TYPE_CHECKING:
+    from ocrcli.sources.survey import Survey, Wishes
+
+# On a photograph or a halftone Tesseract can take minutes, and no draft is worth that.
+_TESSERACT_SECONDS = 20
+# Three pages, each with its text layer and without. A long file that hangs on every page would take days.
+_MOST_HANGS = 6
 
 
 class Rasteriser:
     """Has one file open at a time. One thread uses it, and any may close it."""
 
-    def __init__(self, password: str | None, dpi: int) -> None:
+    def __init__(self, password: str | None, dpi: int, seconds: float = DRAW_SECONDS) -> None:
         self._password = password
         self._dpi = dpi
+        self._seconds = seconds
+        self._hangs = 0  # in a row, on the open file
         self._path = Path()
         self._process: subprocess.Popen[bytes] | None = None
         self._resources = ExitStack()
@@ -33,13 +43,16 @@ class Rasteriser:
 
     def open(self, path: Path) -> int:
         """Returns the number of pages."""
-        self._path = path.absolute()
-        return self._ask("open", self._path, self._password, self._dpi)
+        self._path, self._hangs = path.absolute(), 0
+        return self._reopen()
+
+    def needs_password(self) -> bool:
+        return self._password is not None and self._ask_of_file("needs_password")
 
     def render(self, number: int, with_regions: bool = False) -> Picture:
         return self._ask_of_file("render", number, with_regions)
 
-    def survey(self, number: int, wishes: Wishes) -> Survey:
+    def survey(self, number: int, wishes: "Wishes") -> "Survey":
         try:
             return self._ask_of_file("survey", number, wishes, True)
         except InputError:
@@ -59,23 +72,40 @@ class Rasteriser:
         self._closed = True
         self._stop()
 
+    def _reopen(self) -> int:
+        return self._ask("open", self._path, self._password, self._dpi)
+
     def _ask_of_file(self, method: str, *arguments: object) -> Any:
+        if self._hangs >= _MOST_HANGS:
+            raise InputError(
+                "The page was not tried, because those before it took too long to draw. "
+                "Choose pages with --pages, or raise --draw-timeout."
+            )
         if self._process is None:  # the page before this one crashed it
-            self.open(self._path)
-        return self._ask(method, *arguments)
+            self._reopen()
+        answer = self._ask(method, *arguments)
+        self._hangs = 0
+        return answer
 
     def _ask(self, method: str, *arguments: object) -> Any:
         process = self._running()
         assert process.stdin and process.stdout
+        seconds, began = _TESSERACT_SECONDS if method == "tesseract" else self._seconds, time.monotonic()
         try:
-            pickle.dump((method, arguments), process.stdin)
+            pickle.dump((method, arguments, seconds), process.stdin)
             process.stdin.flush()
             answer = pickle.load(process.stdout)
         except (EOFError, OSError, ValueError, pickle.UnpicklingError) as error:
             self._stop()
+            if time.monotonic() - began < seconds:
+                raise InputError(
+                    f"The process that draws pages died (exit code {process.returncode}). "
+                    "The file may be damaged, or too large for the free memory."
+                ) from error
+            self._hangs += 1
             raise InputError(
-                f"The process that draws pages died (exit code {process.returncode}). "
-                "The file may be damaged, or too large for the free memory."
+                f"{'Opening' if method == 'open' else 'Drawing'} it took over {seconds:g} s. "
+                "The file may be damaged. If it is only heavy, raise --draw-timeout."
             ) from error
         if isinstance(answer, InputError):
             raise answer
@@ -85,17 +115,9 @@ class Rasteriser:
         with self._lock:
             if self._closed:
                 raise InputError("The conversion was stopped.")
-            # Not multiprocessing, which would run the caller's main script a second time.
-            self._process = self._process or self._resources.enter_context(
-                subprocess.Popen(
-                    [sys.executable, "-P", "-W", "ignore", "-m", "ocrcli.sources.worker"],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=self._resources.enter_context(tempfile.TemporaryFile()),  # noqa: SIM115
-                    env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-                    start_new_session=True,  # Ctrl-C is for us to handle, and must not look like a crash
-                )
-            )
+            if self._process is None:
+                printed = self._resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+                self._process = self._resources.enter_context(start_child("ocrcli.sources.worker", printed))
             return self._process
 
     def _stop(self) -> None:

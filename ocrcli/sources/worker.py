@@ -1,19 +1,24 @@
 """The process that a Rasteriser drives: it answers its questions one at a time, until stdin ends."""
 
+import faulthandler
 import os
 import pickle
 import re
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PIL.Image import Image
 
+from ocrcli.children import pipe_to_parent
 from ocrcli.errors import InputError
 from ocrcli.sources.base import Layer, Line, PageSource, Picture, damage_warning
 from ocrcli.sources.files import open_source
 from ocrcli.sources.lines import tesseract_lines
-from ocrcli.sources.survey import Survey, Wishes, survey_page
+
+if TYPE_CHECKING:
+    from ocrcli.sources.survey import Survey, Wishes
 
 # libtiff reports what it could not decode only by printing it.
 _DECODER_ERROR = re.compile(r"^\w*(?:Decode|Read|Fill)\w*: .*", re.MULTILINE)
@@ -32,6 +37,10 @@ class Worker:
         self._source = open_source(path, password, dpi)
         return self._source.page_count
 
+    def needs_password(self) -> bool:
+        assert self._source is not None
+        return self._source.needs_password
+
     def render(self, number: int, with_regions: bool) -> Picture:
         assert self._source is not None
         try:
@@ -40,7 +49,9 @@ class Worker:
             complaint = _DECODER_ERROR.search(_take_printed())
         return replace(picture, warnings=(damage_warning(complaint[0]),)) if complaint else picture
 
-    def survey(self, number: int, wishes: Wishes, with_layer: bool) -> Survey:
+    def survey(self, number: int, wishes: "Wishes", with_layer: bool) -> "Survey":
+        from ocrcli.sources.survey import survey_page  # slow, and a process that only opens files needs none
+
         assert self._source is not None
         picture, layer = self.render(number, wishes.with_regions), Layer()
         if with_layer:
@@ -71,15 +82,17 @@ def _take_printed() -> str:
 
 
 def main() -> None:
-    questions, answers = os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # so that nothing a library prints can get into an answer
+    questions, answers = os.fdopen(0, "rb"), pipe_to_parent()
     worker = Worker()
     while questions.peek():
-        method, arguments = pickle.load(questions)
+        method, arguments, seconds = pickle.load(questions)
+        # Its timer needs no interpreter lock, and ends a hang even if the parent has been killed.
+        faulthandler.dump_traceback_later(seconds, exit=True)
         try:
             answer = getattr(worker, method)(*arguments)
         except InputError as error:
             answer = error
+        faulthandler.cancel_dump_traceback_later()
         pickle.dump(answer, answers)
         answers.flush()
 

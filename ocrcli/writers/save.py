@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from ocrcli.document import Document, storable_name
-from ocrcli.errors import InputError, OutputError, first_line
+from ocrcli.errors import InputError
 from ocrcli.sources.rasteriser import Rasteriser
 from ocrcli.writers.destinations import Destination
 from ocrcli.writers.figures import cut_figures, figures_of
@@ -13,29 +13,24 @@ from ocrcli.writers.staging import Staging
 _RENDERERS = {"md": Document.to_markdown, "json": Document.to_json}
 
 
-def save(document: Document, destination: Destination, origin: Path, rasteriser: Rasteriser) -> list[Path]:
-    """`origin` is the file that was read. Returns the files written, figures aside."""
-    files = [file for file in destination.values() if file]
-    try:
-        with Staging() as staging:
-            if files:
-                _stage_figures(document, files[0], staging, origin, rasteriser)
-            for format, file in destination.items():
-                data = _RENDERERS[format](document).encode()
-                if file:
-                    staging.write(file, data)
-                else:
-                    # The blank line keeps one document's last paragraph from running into the next's first.
-                    sys.stdout.buffer.write(data + b"\n" * (format == "md"))
-                    sys.stdout.buffer.flush()
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise OutputError(
-            f"Cannot write {error.filename2 or ' and '.join(map(str, files)) or 'to stdout'}: "
-            f"{first_line(error)}. Make room, or give another --output."
-        ) from error
-    return files
+def stage_document(
+    document: Document,
+    destination: Destination,
+    staging: Staging,
+    origin: Path,
+    rasteriser: Rasteriser | None,
+) -> None:
+    """`origin` is the file that was read. Without a `rasteriser`, no figures are cut from it."""
+    if rasteriser and (beside := next(filter(None, destination.values()), None)):
+        _stage_figures(document, beside, staging, origin, rasteriser)
+    for format, file in destination.items():
+        data = _RENDERERS[format](document).encode()
+        if file:
+            staging.write(file, data)
+        else:
+            # The blank line keeps one document's last paragraph from running into the next's first.
+            sys.stdout.buffer.write(data + b"\n" * (format == "md"))
+            sys.stdout.buffer.flush()
 
 
 def _stage_figures(

@@ -1,0 +1,47 @@
+"""All that decides what a page's reading says, apart from the page: the models and the settings."""
+
+import hashlib
+import json
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+from ocrcli.cards import LAYOUT_MODEL
+from ocrcli.checkpoints import Checkpoint, is_cuda
+from ocrcli.options import Options
+from ocrcli.repository import Repository, file_stamps
+
+# Only what differs from its default enters a key, so an option added later leaves stored pages valid.
+READING_OPTIONS = frozenset(
+    {"dtype", "quant", "engine", "no_verify", "ocr_mode", "layout", "task", "resolution", "max_tokens"}
+    | {"raw", "no_repair"}
+)
+
+
+class Recipe:
+    def __init__(self, checkpoint: Checkpoint, options: Options) -> None:
+        self._settings = options.model_dump(include=set(READING_OPTIONS), exclude_defaults=True) | {
+            "model": checkpoint.name,
+            "cuda": is_cuda(options.device),  # which has other arithmetic, and no Tesseract
+        }
+        models = [checkpoint.local_folder or checkpoint.card.repository]
+        if options.layout == "pp-doclayout":
+            given = options.layout_model or LAYOUT_MODEL.hub_id
+            models.append(Path(given) if Path(given).is_dir() else replace(LAYOUT_MODEL, hub_id=given))
+        self._models = [file_stamps(model) if isinstance(model, Path) else model for model in models]
+        # A page stored while a branch had no known commit was read before the download, so without it.
+        self.accepted = [self._key(names) for names in product(*map(_names, self._models))]
+
+    @property
+    def key(self) -> str:
+        """To store under now."""
+        return self._key(tuple(_names(model)[-1] for model in self._models))
+
+    def _key(self, models: tuple[str, ...]) -> str:
+        return hashlib.sha256(json.dumps([self._settings, models], sort_keys=True).encode()).hexdigest()
+
+
+def _names(model: Repository | str) -> list[str]:
+    if isinstance(model, str):
+        return [model]
+    return [f"{model.hub_id}@{revision}" for revision in dict.fromkeys([model.revision, model.folder.name])]

@@ -1,0 +1,70 @@
+"""One run over a list of files: open, read what is missing, write, report."""
+
+import errno
+from collections.abc import Callable, Generator
+from contextlib import closing
+from pathlib import Path
+
+from ocrcli.batch.collecting import Collector, Job
+from ocrcli.batch.intake import Intake
+from ocrcli.batch.recipe import Recipe
+from ocrcli.checkpoints import Checkpoint
+from ocrcli.errors import InputError, OutputError
+from ocrcli.observer import Observer
+from ocrcli.options import Options
+from ocrcli.results import Result
+from ocrcli.sources.rasteriser import Rasteriser
+from ocrcli.tasks import Crew
+from ocrcli.writers.outputs import Outputs
+
+# One file may be too large for a disk. After this many in a row, the rest would be read for nothing.
+_MOST_WITHOUT_ROOM = 3
+
+
+class Run:
+    def __init__(
+        self, paths: list[Path], root: Path | None, checkpoint: Checkpoint, options: Options, may_skip: bool
+    ) -> None:
+        """With `may_skip`, a file that an earlier run finished is left as it is."""
+        self.outputs = Outputs(paths, root, options)
+        self._paths = paths
+        self._checkpoint = checkpoint
+        self._options = options
+        self._recipe = Recipe(checkpoint, options)
+        self._skipped_recipes = self._recipe.accepted if may_skip and not options.redo else []
+        self._without_room = 0
+
+    def plan(self, path: Path) -> Result:
+        """What is known of a file before it is opened: its outputs, and whether it is skipped or refused."""
+        try:
+            return self.outputs.plan(path, self._skipped_recipes)
+        except OutputError as error:
+            return Result(path, error=error)
+        except OSError as error:
+            return Result(path, error=InputError(f"{error.filename}: {InputError.from_os_error(error)}"))
+
+    def results(self, crew: Callable[[], Crew], observer: Observer) -> Generator[Result]:
+        options, dpi = self._options, self._checkpoint.card.dpi
+        observer.began(len(self._paths))
+        collector = Collector(crew, self._checkpoint.name, self._recipe, options, observer)
+        with (
+            closing(Rasteriser(options.password, dpi, options.draw_timeout)) as for_figures,
+            closing(Intake(self._paths, options, dpi, self.plan)) as intake,
+            closing(collector.run(intake)) as jobs,
+        ):
+            for job in jobs:
+                self._save(job, for_figures)
+                yield job.result
+                if self._without_room == _MOST_WITHOUT_ROOM:
+                    raise OutputError("The disk is full. Make room, and run the same command to go on.")
+
+    def _save(self, job: Job, for_figures: Rasteriser) -> None:
+        if not job.opened:
+            return
+        try:
+            recipe = self._recipe.key if job.is_final else None
+            self.outputs.save(job.result, job.opened.identity, recipe, for_figures)
+            self._without_room = 0
+        except OutputError as error:
+            job.result.error = error
+            self._without_room += getattr(error.__cause__, "errno", None) in (errno.ENOSPC, errno.EDQUOT)

@@ -1,0 +1,1 @@
+"""Reading pages on several devices, and on several machines."""

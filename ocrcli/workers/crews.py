@@ -1,0 +1,69 @@
+"""Chooses who reads the pages: this process, a process for each device, or a Ray cluster."""
+
+import os
+from dataclasses import replace
+from types import ModuleType
+
+from ocrcli.checkpoints import Checkpoint, is_cuda
+from ocrcli.errors import ModelError, UsageError
+from ocrcli.observer import Observer
+from ocrcli.options import Options
+from ocrcli.tasks import Crew
+
+
+def settle_device(options: Options) -> Options:
+    """With Ray, `auto` is about the cluster's machines and not this one."""
+    if not options.ray:
+        return options
+    if options.device not in ("auto", "cpu", "cuda"):
+        raise UsageError("Ray chooses the devices. With --ray, --device is auto, cpu or cuda.")
+    return options.model_copy(update={"device": _cluster().connect(options.ray, options.device)})
+
+
+class Crews:
+    """Those of one Converter. Each is made when it is first needed, and then kept."""
+
+    def __init__(self, checkpoint: Checkpoint, options: Options, observer: Observer) -> None:
+        folder = checkpoint.local_folder
+        self._checkpoint = replace(checkpoint, local_folder=folder and folder.absolute())
+        self._options = options
+        self._observer = observer
+        self._made: dict[tuple[str, ...], Crew] = {}
+
+    def get(self, on_every_gpu: bool) -> Crew:
+        devices = tuple(self._options.device.split(","))
+        if devices == ("auto",) and on_every_gpu and is_cuda("auto"):
+            import torch
+
+            if (count := torch.cuda.device_count()) > 1:
+                devices = tuple(f"cuda:{index}" for index in range(count))
+        if devices not in self._made:
+            self._made[devices] = self._make(devices)
+        return self._made[devices]
+
+    def close(self) -> None:
+        while self._made:
+            self._made.popitem()[1].close()
+
+    def _make(self, devices: tuple[str, ...]) -> Crew:
+        # Imported here, because a run that finds every page stored needs none of them.
+        if self._options.ray:
+            return _cluster().Cluster(self._checkpoint, self._options, self._observer)
+        if len(devices) > 1:
+            from ocrcli.workers.pool import Pool
+
+            return Pool(devices, self._checkpoint, self._options, self._observer)
+        from ocrcli.loaded import LoadedModels
+        from ocrcli.pipeline import Pipeline
+
+        return Pipeline(LoadedModels(self._checkpoint, self._options, self._observer), os.cpu_count() or 1)
+
+
+def _cluster() -> ModuleType:
+    try:
+        from ocrcli.workers import cluster
+    except ModuleNotFoundError as error:
+        raise ModelError(
+            f"--ray needs {error.name}, which is not installed. In ocr's folder, run: pip install '.[ray]'"
+        ) from error
+    return cluster
