@@ -11,7 +11,7 @@ import pymupdf
 
 from ocrcli.sources.identity import digest_of
 
-_WORDS = "the clerk counted every crate that came down the river before noon and wrote it in a book".split()
+_SENTENCE = "the clerk counted every crate that came down the river before noon and wrote it in a book"
 
 PageName = tuple[str, int]  # a file's path, and a number
 
@@ -25,7 +25,7 @@ def write_prose(path: Path, pages: int, paragraphs: int = 1) -> Path:
         for _ in range(pages):
             page = pdf.new_page(width=595, height=height)
             for top in range(35, height - 60, 85):
-                text = " ".join(chooser.choices(_WORDS, k=60)).capitalize() + "."
+                text = " ".join(chooser.choices(_SENTENCE.split(), k=60)).capitalize() + "."
                 page.insert_textbox((60, top, 535, top + 80), text, fontsize=11)
         pdf.save(path, deflate=True)
     return path
@@ -33,7 +33,9 @@ def write_prose(path: Path, pages: int, paragraphs: int = 1) -> Path:
 
 def pages_read(stderr: str) -> list[PageName]:
     """A page is named as it ends, once it is stored. One from the store is named only if it is doubtful."""
-    found = re.findall(r"^(?:warning: )?(\S+) page (\d+) (?:ok|blank|suspect)(?!, from the)", stderr, re.MULTILINE)
+    found = re.findall(
+        r"^(?:warning: )?(\S+) page (\d+) (?:ok|blank|suspect)(?!, from the)", stderr, re.MULTILINE
+    )
     return [(path, int(number)) for path, number in found]
 
 
@@ -49,7 +51,7 @@ def pages_stored(store: Path, inputs: Path) -> set[PageName]:
 
 
 def documents(output: Path) -> dict[str, object]:
-    """Every file written, less what depends on a batch's company: the counts, and a confidence's last digits."""
+    """Every file written, less the counts and confidences, which vary with what shares a batch."""
     found: dict[str, object] = {}
     for file in output.rglob("*"):
         if file.is_file() and ".ocr" not in (name := file.relative_to(output)).parts:

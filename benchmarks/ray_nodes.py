@@ -17,7 +17,11 @@ class Nodes:
     def __init__(self, home: Path) -> None:
         # Without this file the head asks three clouds' metadata services where it is, statistics or none.
         (home / "ray_bootstrap_config.yaml").write_text("{}")
-        self.variables = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_TMPDIR": str(home), "RAY_AUTH_MODE": "disabled"}
+        self.variables = {
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_TMPDIR": str(home),
+            "RAY_AUTH_MODE": "disabled",
+        }
         self._home = home
         with socket.create_server(("127.0.0.2", 0)) as free:
             self._port = free.getsockname()[1]
@@ -32,7 +36,12 @@ class Nodes:
         command = [
             *(str(Path(sys.executable).with_name("ray")), "start", "--block", *role, *flags),
             f"--node-ip-address=127.0.0.{len(self._started) + 2}",
-            *("--num-cpus=1", "--object-store-memory=100000000", "--min-worker-port=0", "--max-worker-port=0"),
+            *(
+                "--num-cpus=1",
+                "--object-store-memory=100000000",
+                "--min-worker-port=0",
+                "--max-worker-port=0",
+            ),
         ]
         models = os.environ.get("HF_HOME", str(Path.home() / ".cache/huggingface"))
         own = {"HOME": str(self._home), "HF_HOME": models, "PYTHONUNBUFFERED": "1"}
@@ -55,7 +64,10 @@ class Nodes:
     def kill(self, node: int = -1) -> None:
         """As a power cut would: every process of it at once."""
         if (started := self._started[node]).poll() is None:
-            for process in [psutil.Process(started.pid), *psutil.Process(started.pid).children(recursive=True)]:
+            for process in [
+                psutil.Process(started.pid),
+                *psutil.Process(started.pid).children(recursive=True),
+            ]:
                 with suppress(psutil.Error):
                     process.kill()
             started.wait()

@@ -13,7 +13,7 @@ from ocrcli.batch.report import Report, batch_report_file
 from ocrcli.batch.run import Run
 from ocrcli.checkpoints import find_checkpoint
 from ocrcli.document import Document
-from ocrcli.errors import UsageError
+from ocrcli.errors import OutputError, UsageError
 from ocrcli.observer import Observer
 from ocrcli.options import MODEL_OPTIONS, Options, resolve_options
 from ocrcli.results import Result
@@ -130,7 +130,7 @@ class Converter:
             if is_batch:
                 stack.enter_context(run.outputs.for_one_batch())
             if report_file:
-                stack.callback(report.write, report_file)
+                stack.callback(self._write_report, report, report_file)
             self._busy = True
             stack.callback(setattr, self, "_busy", False)
             crew = partial(self._crews.get, on_every_gpu=root is not None)
@@ -139,6 +139,12 @@ class Converter:
             ):
                 report.add(result)
                 yield result
+
+    def _write_report(self, report: Report, file: Path) -> None:
+        try:
+            report.write(file)
+        except OutputError as error:  # which must not hide the reason why the run ended
+            self._observer.warned(str(error))
 
 
 def _unlisted(found: Found) -> list[Result]:

@@ -11,7 +11,7 @@ import pytest
 from huggingface_hub import constants
 from hypothesis import settings
 from random_models import write_checkpoint
-from stand_ins import ScriptedReader
+from stand_ins import ScriptedReader, shade_of
 from tiny_model import write_tiny_granite
 from typer.testing import CliRunner
 
@@ -56,6 +56,11 @@ def drawing_here(monkeypatch):
 
 
 @pytest.fixture
+def storing(monkeypatch):
+    monkeypatch.delenv("OCR_NO_CACHE")
+
+
+@pytest.fixture
 def repairing(monkeypatch):
     monkeypatch.delenv("OCR_NO_REPAIR")
 
@@ -90,6 +95,14 @@ def reader(monkeypatch):
 
     monkeypatch.setattr(loading, "load_reader", load)
     return scripted
+
+
+@pytest.fixture
+def asked(reader):
+    """The shade of each page that the reader's usual script has answered."""
+    shades, usual = [], reader.script
+    reader.script = lambda request: shades.append(shade_of(request)) or usual(request)
+    return shades
 
 
 @dataclass

@@ -58,6 +58,11 @@ class ScriptedReader:
         self.requests.clear()
 
 
+def tree(folder="output"):
+    files = (path.relative_to(folder) for path in Path(folder).rglob("*") if path.is_file())
+    return sorted(path.as_posix() for path in files if ".ocr" not in path.parts)
+
+
 def make_image(path, shade=200, size=(60, 80)):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Image.new("RGB", size, (shade,) * 3).save(path)

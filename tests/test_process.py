@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 from safetensors.torch import load_file, save_file
-from stand_ins import REPOSITORY, make_image, make_noise, make_pdf
+from stand_ins import REPOSITORY, make_image, make_noise, make_pdf, tree
 
 OCR = [sys.executable, "-m", "ocrcli"]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals or terminals")
@@ -49,7 +49,7 @@ def test_an_interrupt_keeps_finished_files_and_leaves_nothing_else(tiny_granite,
     assert process.returncode == 130
     assert rest.endswith("Interrupted.\n")
     assert "Traceback" not in rest
-    assert [path.name for path in Path("output").iterdir()] == ["first.md"]
+    assert tree() == ["first.md"]
 
 
 @posix_only

@@ -1,4 +1,4 @@
-"""`ocr run` and `ocr batch` over the real pipeline, with a stand-in for the model."""
+"""`ocr run` over the real pipeline, with a stand-in for the model."""
 
 import errno
 import hashlib
@@ -9,16 +9,11 @@ from pathlib import Path
 import pymupdf
 import pytest
 from PIL import Image
-from stand_ins import element, make_image, make_noise, make_pdf, reply_of, shade_of
+from stand_ins import element, make_image, make_noise, make_pdf, reply_of, shade_of, tree
 
 from ocrcli.readers.base import Reply
 
 pytestmark = pytest.mark.usefixtures("drawing_here")
-
-
-def tree(folder="output"):
-    files = (path.relative_to(folder) for path in Path(folder).rglob("*") if path.is_file())
-    return sorted(path.as_posix() for path in files if ".ocr" not in path.parts)
 
 
 def load(path):
@@ -268,26 +263,3 @@ def test_models_list_says_which_models_have_run_on_real_weights(ocr):
 def test_the_default_model_follows_the_device(ocr, reader, device, model):
     outcome = ocr("run", make_image("a.png"), "--device", device, "--layout", "none", "-f", "json", "-o", "-")
     assert json.loads(outcome.out)["model"] == model
-
-
-def test_batch_mirrors_the_tree_with_one_model(ocr, reader):
-    for name in ("in/a.png", "in/deep/er/B.JPG", "in/deep/a.png", "in/.hidden/c.png", "in/._a.png"):
-        make_image(name)
-    Path("in/notes.txt").write_text("not a scan")
-    assert ocr("batch", "in").code == 0
-    assert (tree(), reader.loads) == (["a.md", "deep/a.md", "deep/er/B.md"], 1)
-
-
-@pytest.mark.parametrize("output", ["in/out", "in"])
-def test_batch_does_not_read_its_own_figures(ocr, reader, output):
-    reader.script = lambda _: reply_of(element("picture", ""))
-    make_image("in/a.png")
-    ocr("batch", "in", "-o", output)
-    assert "Read 1 page of 1 file" in ocr("batch", "in", "-o", output, "--redo").err
-
-
-@pytest.mark.parametrize(("folder", "message"), [("none", "No such folder"), (".", "No documents here")])
-def test_batch_with_nothing_to_read(ocr, folder, message):
-    outcome = ocr("batch", folder)
-    assert outcome.code == 2
-    assert message in outcome.errors[0]

@@ -24,9 +24,11 @@ from ocrcli.workers.serving import FIRST_CAPACITY, Setup
 _WAIT_SECONDS = 0.02
 _LOOK_SECONDS = 1.0
 _CONNECT_SECONDS = 10
-_RETRIES = 3
 _MOST_CALLS = 256  # more than any actor's capacity
-_MOST_LOST_PAGES = 2 * _MOST_CALLS  # in a row. One page that kills an actor takes its whole batch with it
+# Calls are repeated without limit, because Ray counts each try made before it knows that a machine is gone.
+# So it is the restarts that stop a page which kills its actor.
+_RESTARTS = 5
+_MOST_LOST_ACTORS = 3  # with no page read in between
 
 
 def connect(address: str, device: str) -> str:
@@ -132,8 +134,8 @@ class Cluster:
             num_cpus=0 if on_gpu else cores,
             scheduling_strategy="SPREAD",
             max_concurrency=_MOST_CALLS,
-            max_restarts=-1,
-            max_task_retries=_RETRIES,
+            max_restarts=_RESTARTS,
+            max_task_retries=-1,
         )
         return actor.remote(Setup(self._checkpoint, self._options, cores))
 
@@ -143,13 +145,15 @@ class Cluster:
         try:
             answer: Answer = ray.get(call)
         except ray.exceptions.RayError as error:
-            self._lost += 1
-            if isinstance(error, ray.exceptions.ActorDiedError) or self._lost > _MOST_LOST_PAGES:
+            if member in self._members:
+                self._release([member])
+                self._lost += 1
+            if self._lost >= _MOST_LOST_ACTORS or getattr(error, "actor_init_failed", False):
                 raise ModelError(
                     f"Ray cannot keep an actor alive: {first_line(error)}. "
                     "Check that every machine has the same ocr installed, and enough memory."
                 ) from error
-            return task, PageRead.failure(task.number, f"its Ray actor died {_RETRIES + 1} times")
+            return task, PageRead.failure(task.number, f"Ray gave up on its actor: {first_line(error)}")
         if isinstance(answer.read, OcrError):
             raise type(answer.read)(f"On a machine of the Ray cluster: {answer.read}")
         self._lost, member.capacity = 0, answer.capacity

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote, unquote_to_bytes
 
 from filelock import FileLock, Timeout
 
@@ -25,18 +26,7 @@ class Place:
 
     name: Name
     entry: Entry | None
-    folder: Path  # that holds them
-    formats: tuple[Format, ...]
-
-    @property
-    def files(self) -> dict[Format, Path]:
-        return {format: self.file(f".{format}") for format in self.formats}
-
-    def file(self, ending: str) -> Path:
-        return self.folder / f"{self.name.stem}{ending}"
-
-    def ending(self, file: Path) -> str:
-        return file.relative_to(self.folder).as_posix()[len(self.name.stem) :]
+    files: dict[Format, Path]
 
 
 class OutputFolder:
@@ -57,19 +47,20 @@ class OutputFolder:
             if entry.is_of(path):
                 entries[name] = entry
                 return "itself"
-            place = self._place(name, entry)
-            return "another" if any(os.path.lexists(place.file(ending)) for ending in entry.files) else None
+            return "another" if any(os.path.lexists(self._file(label)) for label in entry.files) else None
 
         name = self._names.choose(path, holder)
-        return self._place(name, entries.get(name))
+        formats = self._options.format or ("md",)
+        files = {format: self._folder / name.folder / f"{name.stem}.{format}" for format in formats}
+        return Place(name, entries.get(name), files)
 
     def finished(self, path: Path, place: Place, recipes: list[str]) -> Result | None:
         """The result of an earlier run, if this one would only repeat it. A file edited since is kept."""
         entry = place.entry
         if not entry or entry.recipe not in recipes or entry.pages != self._options.pages:
             return None
-        states = {ending: entry.files[ending].compare(place.file(ending)) for ending in entry.latest}
-        wanted = {place.ending(file) for file in place.files.values()}
+        states = {label: entry.files[label].compare(self._file(label)) for label in entry.latest}
+        wanted = {self._label(file) for file in place.files.values()}
         sound = ("same",) if self._options.overwrite else ("same", "changed")
         if not (wanted <= states.keys() and all(state in sound for state in states.values())):
             return None
@@ -81,7 +72,7 @@ class OutputFolder:
         """Raises OutputError if `file` may not be written."""
         if not Path(os.path.realpath(file.parent)).is_relative_to(os.path.realpath(self._folder)):
             raise OutputError(f"Cannot write {file}: a link leads out of {self._folder}. Remove the link.")
-        written = place.entry and place.entry.files.get(place.ending(file))
+        written = place.entry and place.entry.files.get(self._label(file))
         is_ours = written and written.compare(file) != "changed"
         if os.path.lexists(file) and not (is_ours or self._options.overwrite):
             how = "was changed after ocr wrote it" if written else "is there already, and not by ocr"
@@ -100,8 +91,8 @@ class OutputFolder:
             files = dict(place.entry.files) if place.entry else {}
             for file, temporary in staging.temporaries.items():
                 self.check(place, file)
-                before, status = files.get(place.ending(file)), temporary.stat()
-                files[place.ending(file)] = Written(
+                before, status = files.get(self._label(file)), temporary.stat()
+                files[self._label(file)] = Written(
                     sha256=digest_of(temporary),
                     size=status.st_size,
                     modified=status.st_mtime_ns,
@@ -117,7 +108,7 @@ class OutputFolder:
                 pages=self._options.pages,
                 summary=result.summary,
                 files=files,
-                latest=[*map(place.ending, staging.temporaries)],
+                latest=[*map(self._label, staging.temporaries)],
             )
             self._ledger.write(place.name, entry, self._scratch)
 
@@ -140,5 +131,9 @@ class OutputFolder:
             (self._folder / STATE).mkdir(parents=True)
         return FileLock(self._folder / STATE / f"{name}.lock", thread_local=False)
 
-    def _place(self, name: Name, entry: Entry | None) -> Place:
-        return Place(name, entry, self._folder / name.folder, self._options.format or ("md",))
+    def _label(self, file: Path) -> str:
+        """How the ledger names a file. Escaped, because a name need not be valid UTF-8."""
+        return quote(os.fsencode(file.relative_to(self._folder).as_posix()))
+
+    def _file(self, label: str) -> Path:
+        return self._folder / os.fsdecode(unquote_to_bytes(label))

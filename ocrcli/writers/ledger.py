@@ -45,7 +45,7 @@ class Entry(BaseModel):
     recipe: str | None  # None if a page is to be tried again
     pages: str | None  # as `--pages` named them
     summary: Summary
-    files: dict[str, Written]  # by what follows the document's name, as `.md`
+    files: dict[str, Written]  # by their paths in the output folder
     latest: list[str]  # those of them that this entry describes; the rest are from earlier runs
 
     def is_of(self, path: Path) -> bool:

@@ -8,6 +8,7 @@ from ocrcli.errors import InputError
 from ocrcli.sources.rasteriser import Rasteriser
 from ocrcli.writers.destinations import Destination
 from ocrcli.writers.figures import cut_figures, figures_of
+from ocrcli.writers.ledger import fingerprint
 from ocrcli.writers.staging import Staging
 
 _RENDERERS = {"md": Document.to_markdown, "json": Document.to_json}
@@ -39,7 +40,8 @@ def _stage_figures(
     pages = [page for page in document.pages if figures_of(page)]
     if not pages:
         return
-    stem = storable_name(beside.stem)
+    # A link must be valid UTF-8, and names that are not would all look alike once made so.
+    stem = beside.stem if storable_name(beside.stem) == beside.stem else fingerprint(beside.stem)
     # The pages are drawn again, because keeping their crops until now would grow with the document.
     try:
         rasteriser.open(origin)
