@@ -31,6 +31,9 @@ class Block(BaseModel):
     confidence: float | None = None
     level: int | None = None  # of a heading or list item, from 1
     marker: str | None = None  # a list item's number, as in "3."
+    number: str | None = None  # a formula's, as in "(3)"
+    continues: bool | None = None  # it is the rest of the last block of its type before it
+    repeated_rows: int | None = None  # of a table that continues: its first rows, which repeat the head
     checked: bool | None = None
     language: str | None = None  # of code
     cells: list[Cell] | None = None

@@ -15,7 +15,7 @@ from ocrcli.errors import UsageError, first_line
 from ocrcli.sources.limits import DRAW_SECONDS
 from ocrcli.sources.page_range import parse_ranges
 
-Format = Literal["md", "json"]
+Format = Literal["md", "json", "txt", "html", "pdf", "chunks"]
 
 # These decide which model is loaded and how, so they are fixed for a Converter's life.
 MODEL_OPTIONS = frozenset(

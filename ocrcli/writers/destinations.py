@@ -12,6 +12,8 @@ STDOUT = "-"
 # Someone who types `-o notes.txt` wants a file, and should not get a folder of that name.
 _FILE_SUFFIXES = (".md", ".json", ".txt", ".html", ".pdf", ".jsonl", ".markdown", ".docx", ".csv")
 
+SUFFIXES: dict[Format, str] = {format: f".{format}" for format in get_args(Format)} | {"chunks": ".jsonl"}
+
 # The file for each format. None stands for stdout.
 Destination = dict[Format, Path | None]
 
@@ -51,13 +53,16 @@ def check_is_not_input(path: Path, destination: Destination) -> None:
 
 
 def _named_file(file: Path, formats: tuple[Format, ...]) -> Destination:
-    own = next((format for format in get_args(Format) if file.suffix.lower() == f".{format}"), None)
+    own = next((format for format, suffix in SUFFIXES.items() if file.suffix.lower() == suffix), None)
     if own is None:
-        raise UsageError(f"Cannot write {file.suffix} files. Give --output a .md or .json file, or a folder.")
+        known = ", ".join(SUFFIXES.values())
+        raise UsageError(f"Cannot write {file.suffix} files. Give --output a folder, or one of {known}.")
     if formats and own not in formats:
         raise UsageError(f"--output {file} and the format {formats[0]} disagree. Give --format {own}.")
     check_writable(file.parent)
-    return {format: file if format == own else file.with_suffix(f".{format}") for format in formats or (own,)}
+    return {
+        format: file if format == own else file.with_suffix(SUFFIXES[format]) for format in formats or (own,)
+    }
 
 
 def check_writable(folder: Path, flag: str = "--output") -> None:

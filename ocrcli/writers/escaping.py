@@ -40,9 +40,14 @@ def pipe_cell(text: str) -> str:
     return "".join(pieces).replace("|", r"\|")
 
 
+def split_maths(text: str) -> list[str]:
+    """Text and the LaTeX of inline mathematics, by turns."""
+    return _MATHS.split(" ".join(text.split()))
+
+
 def _pieces(text: str) -> list[str]:
     """Escaped text and mathematics, by turns."""
-    parts = _MATHS.split(" ".join(text.split()))
+    parts = split_maths(text)
     return [
         f"${latex(part)}$" if index % 2 else _INLINE.sub(r"\\\g<0>", part) for index, part in enumerate(parts)
     ]

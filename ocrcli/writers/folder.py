@@ -13,6 +13,7 @@ from ocrcli.errors import OutputError, UsageError, first_line
 from ocrcli.options import Format, Options
 from ocrcli.results import Result
 from ocrcli.sources.identity import Identity, digest_of
+from ocrcli.writers.destinations import SUFFIXES
 from ocrcli.writers.ledger import Entry, Ledger, Written, fingerprint, located
 from ocrcli.writers.naming import Holder, Name, Names
 from ocrcli.writers.staging import Staging
@@ -51,7 +52,7 @@ class OutputFolder:
 
         name = self._names.choose(path, holder)
         formats = self._options.format or ("md",)
-        files = {format: self._folder / name.folder / f"{name.stem}.{format}" for format in formats}
+        files = {format: self._folder / name.folder / (name.stem + SUFFIXES[format]) for format in formats}
         return Place(name, entries.get(name), files)
 
     def finished(self, path: Path, place: Place, recipes: list[str]) -> Result | None:

@@ -5,13 +5,12 @@ from pathlib import Path
 
 from ocrcli.document import Document, storable_name
 from ocrcli.errors import InputError
+from ocrcli.options import Format
 from ocrcli.sources.rasteriser import Rasteriser
 from ocrcli.writers.destinations import Destination
 from ocrcli.writers.figures import cut_figures, figures_of
 from ocrcli.writers.ledger import fingerprint
 from ocrcli.writers.staging import Staging
-
-_RENDERERS = {"md": Document.to_markdown, "json": Document.to_json}
 
 
 def stage_document(
@@ -25,13 +24,27 @@ def stage_document(
     if rasteriser and (beside := next(filter(None, destination.values()), None)):
         _stage_figures(document, beside, staging, origin, rasteriser)
     for format, file in destination.items():
-        data = _RENDERERS[format](document).encode()
+        data = _rendered(document, format, origin, rasteriser)
         if file:
             staging.write(file, data)
         else:
             # The blank line keeps one document's last paragraph from running into the next's first.
             sys.stdout.buffer.write(data + b"\n" * (format == "md"))
             sys.stdout.buffer.flush()
+
+
+def _rendered(document: Document, format: Format, origin: Path, rasteriser: Rasteriser | None) -> bytes:
+    # Each of the first two has libraries of its own to import.
+    if format == "html":
+        from ocrcli.review import review_page
+
+        return review_page(document, origin, rasteriser).encode()
+    if format == "pdf":
+        from ocrcli.searchable import searchable_pdf
+
+        assert rasteriser
+        return searchable_pdf(document, origin, rasteriser)
+    return (document.to_markdown() if format == "md" else document.to_json()).encode()
 
 
 def _stage_figures(
