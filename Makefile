@@ -21,6 +21,7 @@ lint: .venv/installed
 
 examples: .venv/installed
 	$(BIN)/ocr run examples/scan.pdf -m granite-docling -o examples/output -f md -f json --no-cache --overwrite
+	$(BIN)/python -c 'import json, ocrcli; print(json.dumps(ocrcli.Document.model_json_schema(), indent=2))' > docs/result.schema.json
 
 clean:
 	rm -rf .venv build dist *.egg-info ocrcli/engine/cpu/*.so

@@ -38,27 +38,31 @@ def _finish(batch: subprocess.Popen[bytes]) -> str:
     return Path("log").read_text()
 
 
+def _wait_for(batch: subprocess.Popen[bytes], pages: int) -> None:
+    while len(pages_read(Path("log").read_text())) < pages and batch.poll() is None:
+        time.sleep(0.05)
+
+
 def kills(flags: list[str], nodes: Nodes | None) -> None:
     """Each run is killed at a random moment. On Ray, one node is killed halfway too."""
     chooser = random.Random(0)
-    for index in range(120):
+    for index in range(70):
         write_prose(Path(f"in/{index % 7}/{index}.pdf"), chooser.choice([1, 1, 2, 3, 5, 30]))
-    began = time.monotonic()
     total = len(pages_read(_finish(_start("in", "unbroken", *flags))))
-    longest = 4 + (time.monotonic() - began) / 16 + 6 * bool(nodes)
     repeated = landed = 0
     for run in range(_KILLS + 1):
         stored = pages_stored(Path("killed-store"), Path("in"))
         batch = _start("in", "killed", *flags)
         if run < _KILLS:
-            time.sleep(chooser.uniform(0.5, longest))
+            # By pages, not by the clock, or on a slow machine every kill would come during the start.
+            _wait_for(batch, chooser.randrange(total // 14) * (run % 5 > 0))
+            time.sleep(chooser.uniform(0, 0.5 if run % 5 else 4))
             landed += batch.poll() is None
             batch.kill()
             batch.wait()
         else:
-            while nodes and len(pages_read(Path("log").read_text())) < 10 and batch.poll() is None:
-                time.sleep(0.05)
             if nodes:
+                _wait_for(batch, 40)
                 print(f"Killing a node that has {len(nodes.actors(1))} actor(s)")
                 nodes.kill(1)
             _finish(batch)

@@ -8,6 +8,7 @@ from ocrcli.errors import InputError, ModelError, OcrError, OutputError, UsageEr
 if TYPE_CHECKING:
     from ocrcli.converter import Converter, convert
     from ocrcli.document import Block, Document, Page
+    from ocrcli.extraction import extract
     from ocrcli.results import Result
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "Result",
     "UsageError",
     "convert",
+    "extract",
 ]
 
 # Imported on first use, so that `ocr --help` and `ocr models list` answer at once.
@@ -32,6 +34,7 @@ _HOMES = {
     "Page": "document",
     "Result": "results",
     "convert": "converter",
+    "extract": "extraction",
 }
 
 

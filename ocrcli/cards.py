@@ -12,6 +12,7 @@ from ocrcli.repository import Repository
 DEFAULT_MODEL = "granite-docling"
 DEFAULT_MODEL_ON_CUDA = "paddleocr-vl"
 ADAPTIVE = "adaptive"
+EXTRACT = "extract"  # the task whose prompt a template follows
 LAYOUT_MODEL = Repository(
     "PaddlePaddle/PP-DocLayoutV3_safetensors", download_mb=133, files=("config.json", "model.safetensors")
 )

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from ocrcli.batch.discovery import Found, find_documents
-from ocrcli.batch.report import Report, batch_report_file
+from ocrcli.batch.report import Report, batch_report_file, check_report_file
 from ocrcli.batch.run import Run
+from ocrcli.cards import EXTRACT
 from ocrcli.checkpoints import find_checkpoint
 from ocrcli.document import Document
 from ocrcli.errors import OutputError, UsageError
@@ -18,7 +19,7 @@ from ocrcli.observer import Observer
 from ocrcli.options import MODEL_OPTIONS, Options, resolve_options
 from ocrcli.results import Result
 from ocrcli.workers.crews import Crews, settle_device
-from ocrcli.writers.destinations import check_writable, output_folder
+from ocrcli.writers.destinations import output_folder
 
 PathLike = str | os.PathLike[str]
 
@@ -57,11 +58,12 @@ class Converter:
 
     def convert(self, path: PathLike, **options: Any) -> Document:
         """Raises an OcrError if the file cannot be read. A page that fails is marked in the document."""
-        (result,) = self.convert_many([path], **options)
-        if result.error:
-            raise result.error
-        assert result.document is not None
-        return result.document
+        return _only_document(self.convert_many([path], **options))
+
+    def read_only(self, path: PathLike, **options: Any) -> Document:
+        """`convert`, writing nothing, whatever `output` a variable or the config file names."""
+        chosen = self._with(options).model_copy(update={"output": None, "report": None})
+        return _only_document(self._run(Found([Path(path)]), None, chosen))
 
     def convert_many(self, paths: Iterable[PathLike], **options: Any) -> Generator[Result]:
         """Read files together. One that cannot be read gives a result with an error, and the rest go on."""
@@ -84,7 +86,7 @@ class Converter:
         chosen = self._with(options)
         found = self._find(Path(folder), chosen)
         run = Run(found.documents, Path(folder), self._checkpoint, chosen, may_skip=True)
-        yield from chain(_unlisted(found), map(run.plan, found.documents))
+        yield from chain(_unlisted(found), (run.plan(path, is_dry=True) for path in found.documents))
 
     def _with(self, overrides: dict[str, Any]) -> Options:
         if fixed := sorted(MODEL_OPTIONS & overrides.keys()):
@@ -92,6 +94,8 @@ class Converter:
         options = resolve_options(**self.options.model_dump(exclude={"config"}) | overrides)
         card = self._checkpoint.card
         card.prompt(options.task)
+        if options.task == EXTRACT and not options.template:
+            raise UsageError("That task needs a schema. Use `ocr extract FILE --schema FILE`.")
         card.image_settings(options.task, options.resolution)
         if options.task == "page":
             layout = card.layout if options.layout == "auto" else options.layout
@@ -123,7 +127,7 @@ class Converter:
             raise UsageError("This Converter is in the middle of a conversion. Finish or close that first.")
         run = Run(found.documents, root, self._checkpoint, options, may_skip=is_batch)
         if options.report:
-            check_writable(Path(options.report).parent, "--report")
+            check_report_file(Path(options.report))
         report = Report(self._checkpoint.name, len(found.documents) + len(found.unlisted))
         report_file = batch_report_file(options) if is_batch or options.report else None
         with ExitStack() as stack:
@@ -143,8 +147,16 @@ class Converter:
     def _write_report(self, report: Report, file: Path) -> None:
         try:
             report.write(file)
-        except OutputError as error:  # which must not hide the reason why the run ended
+        except (OutputError, UsageError) as error:  # which must not hide the reason why the run ended
             self._observer.warned(str(error))
+
+
+def _only_document(results: Iterable[Result]) -> Document:
+    (result,) = results
+    if result.error:
+        raise result.error
+    assert result.document is not None
+    return result.document
 
 
 def _unlisted(found: Found) -> list[Result]:

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 Box = tuple[float, float, float, float]
 Status = Literal["ok", "blank", "suspect", "failed"]
+CHUNK_SIZE = 2000  # characters
 
 
 def storable_name(name: str) -> str:
@@ -31,7 +32,7 @@ class Block(BaseModel):
     confidence: float | None = None
     level: int | None = None  # of a heading or list item, from 1
     marker: str | None = None  # a list item's number, as in "3."
-    number: str | None = None  # a formula's, as in "(3)"
+    type_size: float | None = None  # of a heading from the text layer, in points
     continues: bool | None = None  # it is the rest of the last block of its type before it
     repeated_rows: int | None = None  # of a table that continues: its first rows, which repeat the head
     checked: bool | None = None
@@ -103,7 +104,18 @@ class Document(BaseModel):
     def to_json(self) -> str:
         return self.model_dump_json(indent=2, exclude_none=True) + "\n"
 
-    def to_markdown(self) -> str:
-        from ocrcli.writers.markdown import to_markdown  # which imports this module
+    # Each writer imports this module.
+    def to_markdown(self, page_markers: bool = False) -> str:
+        from ocrcli.writers.markdown import to_markdown
 
-        return to_markdown(self)
+        return to_markdown(self, page_markers)
+
+    def to_text(self, page_markers: bool = False) -> str:
+        from ocrcli.writers.text import to_text
+
+        return to_text(self, page_markers)
+
+    def to_chunks(self, size: int = CHUNK_SIZE) -> str:
+        from ocrcli.writers.chunks import to_chunks
+
+        return to_chunks(self, size)

@@ -27,6 +27,10 @@ class InputError(OcrError):
         return cls(f"{first_line(error)}. Check the path, and that you may read it.")
 
 
+class HangError(InputError):
+    """Opening a file or drawing a page took too long."""
+
+
 class OutputError(OcrError):
     """A result cannot be written."""
 

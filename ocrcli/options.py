@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from ocrcli.document import CHUNK_SIZE
 from ocrcli.errors import UsageError, first_line
 from ocrcli.sources.limits import DRAW_SECONDS
 from ocrcli.sources.page_range import parse_ranges
@@ -67,7 +68,10 @@ class Options(BaseSettings):
     task: str = "page"
     resolution: str | None = None
     max_tokens: PositiveInt | None = None
+    template: str | None = None  # for the model to fill in. `ocr extract` makes it
     raw: bool = False
+    page_markers: bool = False
+    chunk_size: int = Field(CHUNK_SIZE, ge=100)
     no_repair: bool = False
     draw_timeout: float = Field(DRAW_SECONDS, gt=0, le=86400)
 

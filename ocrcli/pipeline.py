@@ -6,7 +6,7 @@ from functools import partial
 
 from ocrcli.checkpoints import is_cuda
 from ocrcli.document import Stats
-from ocrcli.errors import InputError, OcrError, first_line
+from ocrcli.errors import HangError, InputError, OcrError, first_line
 from ocrcli.layout.loading import Detector
 from ocrcli.loaded import LoadedModels
 from ocrcli.options import Options
@@ -79,11 +79,12 @@ class Pipeline:
                 self._detector()  # the small model first: if it cannot be had, no large download is wasted
                 self._reader = self._models.reader
             case PageReady(task, InputError() as error):
-                self._done.append((task, PageRead.failure(task.number, str(error))))
+                read = PageRead.failure(task.number, str(error), was_costly=isinstance(error, HangError))
+                self._done.append((task, read))
             case PageReady(task, Survey() as survey):
                 reading = PageReading(task.number, survey, self._models.checkpoint.card, self._options)
                 Dialogue(
-                    self._steps(task, reading),
+                    self._steps(task, reading, survey),
                     self._options,
                     lambda requests: self._unsent.append((task, requests)),
                     partial(self._models.observer.advanced, task.path, task.number),
@@ -106,7 +107,7 @@ class Pipeline:
         else:
             self._unsent.popleft()
 
-    def _steps(self, task: PageTask, reading: PageReading) -> Steps[None]:
+    def _steps(self, task: PageTask, reading: PageReading, survey: Survey) -> Steps[None]:
         try:
             yield from reading.steps(self._detector)
         except Exception as error:
@@ -119,7 +120,7 @@ class Pipeline:
             drafted_tokens=sum(reply.drafted for reply in replies),
             accepted_tokens=sum(reply.accepted for reply in replies),
         )
-        is_final = reading.page.status != "failed" and not any(reply.error for reply in replies)
+        is_final = not (reading.page.status == "failed" or survey.lost_layer or any(r.error for r in replies))
         self._done.append((task, PageRead(page=reading.page, stats=stats, is_final=is_final)))
 
     def _give_up(self, task: PageTask, error: Exception) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from ocrcli.document import Page, Stats
 from ocrcli.options import Options
@@ -24,12 +24,13 @@ class PageRead(BaseModel):
     page: Page
     stats: Stats = Stats()
     is_final: bool = True  # if not, something failed that another run should try again
+    was_costly: bool = Field(False, exclude=True)  # it hung a process, or killed a worker
 
     @classmethod
-    def failure(cls, number: int, reason: str) -> "PageRead":
+    def failure(cls, number: int, reason: str, was_costly: bool = False) -> "PageRead":
         page = Page(number=number, width=0, height=0, status="failed")
         page.doubt(reason)
-        return cls(page=page, is_final=False)
+        return cls(page=page, is_final=False, was_costly=was_costly)
 
 
 Done = tuple[PageTask, PageRead]

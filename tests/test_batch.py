@@ -13,6 +13,7 @@ from stand_ins import element, make_image, make_pdf, reply_of, shade_of, tree
 
 import ocrcli
 from ocrcli.readers.base import Reply
+from ocrcli.sources.rasteriser import Rasteriser
 from ocrcli.writers.naming import Names
 
 pytestmark = pytest.mark.usefixtures("drawing_here")
@@ -49,6 +50,9 @@ def test_it_does_not_read_its_own_figures(ocr, reader, output):
         ("empty", "No documents here. `ocr batch` looks for"),
         ("in --include *.pdf", "Check --include"),
         ("in --report in/a.png/report.json", "Give another --report"),
+        ("in --report in/a.png --overwrite", "is no report"),
+        ("in --report empty", "is no report"),
+        ("in -f pdf -o in", "would be read as more"),
         ("in --device cpu,cuda:0", "of one kind"),
         ("in --ray ray://head", "HOST:PORT"),
         ("in --ray auto --device cpu,cpu", "Ray chooses the devices"),
@@ -93,7 +97,44 @@ def test_both_folders_can_be_moved(ocr, reader, asked):
     ocr("batch", "old/in", "-o", "old/out")
     shutil.copytree("old", "new", copy_function=shutil.copyfile)
     ocr("batch", "new/in", "-o", "new/out")
-    assert (len(asked), tree("new/out")) == (1, ["a.md"])
+    assert len(asked) == 1
+    make_image("new/in/a.png", 2)
+    ocr("batch", "new/in", "-o", "new/out")
+    assert texts("new/out") == {"a.md": "shade 2"}
+
+
+def test_an_edit_outlives_the_adding_of_a_format(ocr, reader):
+    ocr("batch", make_image("in/a.png").parent)
+    Path("output/a.md").write_text("corrected")
+    assert [ocr("batch", "in", "-f", formats).code for formats in ("txt", "md,json", "md")] == [0, 0, 0]
+    assert (tree(), texts()["a.md"]) == (["a.json", "a.md", "a.txt"], "corrected")
+
+
+def test_lost_figures_are_cut_again_and_old_ones_go(ocr, reader, monkeypatch):
+    usual, figure = reader.script, "a_figures/page-1-figure-1.png"
+    reader.script = lambda _: reply_of(element("picture", "") + element("text", "words"))
+
+    def fail(*_):
+        raise ocrcli.InputError("No memory.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Rasteriser, "render", fail)
+        assert "figures could not be saved" in ocr("batch", make_image("in/a.png").parent).err
+    for _ in range(2):
+        ocr("batch", "in")
+        Path("output", figure).unlink()
+    ocr("batch", "in")
+    reader.script = usual
+    ocr("batch", make_image("in/a.png", 1).parent)
+    assert tree() == ["a.md"]
+
+
+def test_a_folder_in_a_results_place_is_never_taken_for_it(ocr, reader):
+    Path("output/a.md").mkdir(parents=True)
+    assert [ocr("batch", make_image("in/a.png").parent, *flags).code for flags in (["--overwrite"], [])] == [
+        1,
+        1,
+    ]
 
 
 def test_a_death_between_the_ledger_and_the_rename_is_made_good(ocr, reader, monkeypatch):
@@ -158,6 +199,9 @@ def test_a_file_that_is_not_ours_is_replaced_only_when_asked(ocr, reader, asked,
     assert 2 not in asked
     assert ocr("run", "in/a.png").code == 1
     assert (ocr("batch", "in", "--overwrite").code, texts()["a.md"]) == (0, "shade 2")
+    Path("output/a.md").write_text("my notes")
+    ocr("batch", "in")
+    assert texts()["a.md"] == "my notes"
 
 
 def test_a_file_that_appears_during_the_reading_is_safe_too(ocr, reader):

@@ -9,7 +9,8 @@ from markdown_it import MarkdownIt
 from ocrcli import Block, Document, Page
 from ocrcli.document import Cell, Source
 
-render = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render
+PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+render = PARSER.render
 
 
 def block(type, content="", **fields):
@@ -69,7 +70,8 @@ def test_tables_are_pipes_unless_cells_span():
     assert markdown(block("table", "x", cells=cells)) == "| A | B |\n| --- | --- |\n| 1\\|2 |  |\n"
     cells = [Cell(row=0, column=0, column_span=2, header=True, text="<b> & c"), *cells[2:]]
     assert markdown(block("table", "x", cells=cells)) == (
-        '<table>\n<tr><th colspan="2">&lt;b&gt; &amp; c</th></tr>\n<tr><td>1|2</td><td></td></tr>\n</table>\n'
+        '<table>\n<tbody><tr><th colspan="2">&lt;b&gt; &amp; c</th></tr>\n'
+        "<tr><td>1|2</td><td></td></tr>\n</tbody></table>\n"
     )
 
 
@@ -130,3 +132,36 @@ awkward_text = st.lists(st.sampled_from(SYNTAX), min_size=1, max_size=12).map(""
 def test_text_stays_text(make, frame, text):
     expected = html.escape(" ".join(text.split())).replace("&#x27;", "'")
     assert render(markdown(make(text))).replace("\n", "") == frame.format(expected)
+
+
+TYPES = ["text", "title", "heading", "list_item", "caption", "footnote", "code", "table", "wide table"]
+
+
+def shown_text(source):
+    """What a reader sees of each block or cell, and the kinds of markup around it."""
+    for token in PARSER.parse(source):
+        if token.type == "inline":
+            assert {child.type for child in token.children} <= {"text"}
+            yield "".join(child.content for child in token.children)
+        elif token.type == "fence":
+            yield token.content
+        elif token.type == "html_block":
+            assert {*re.findall(r"</?(\w+)", token.content)} <= {"table", "tbody", "tr", "td"}
+            yield from map(html.unescape, re.findall(r"<td[^>]*>(.*?)</td>", token.content))
+
+
+@given(st.lists(st.tuples(st.sampled_from(TYPES), awkward_text, awkward_text), min_size=1, max_size=5))
+def test_a_whole_document_gives_back_the_text_that_went_in(parts):
+    blocks, expected = [], []
+    for kind, first, second in parts:
+        if "table" in kind:
+            span = 1 + (kind == "wide table")
+            cells = [
+                Cell(row=row, column=0, column_span=span, text=text)
+                for row, text in enumerate([first, second])
+            ]
+            blocks.append(block("table", "x", cells=cells))
+        else:
+            blocks += [block(kind, first), block(kind, second)]
+        expected += [first, second]
+    assert [text.split() for text in shown_text(markdown(*blocks))] == [text.split() for text in expected]

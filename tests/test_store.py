@@ -18,6 +18,7 @@ from ocrcli.checkpoints import find_checkpoint
 from ocrcli.errors import ModelError
 from ocrcli.options import Options, resolve_options
 from ocrcli.readers.base import Reply
+from ocrcli.sources.rasteriser import Rasteriser
 
 pytestmark = pytest.mark.usefixtures("drawing_here", "storing")
 STORE = Path("store/pages.sqlite3")
@@ -89,6 +90,7 @@ def test_every_option_is_known_to_change_a_reading_or_not_to():
     how_fast = {"ray", "max_batch", "no_drafts", "server_timeout", "draw_timeout"}
     which_pages = {"pages", "password", "include", "exclude", "redo", "no_cache", "cache_dir", "cache_gb"}
     afterwards = {"output", "format", "overwrite", "report", "strict", "quiet", "verbose", "config"}
+    afterwards |= {"page_markers", "chunk_size"}
     assert (
         Options.model_fields.keys() - READING_OPTIONS
         == in_the_key_otherwise | how_fast | which_pages | afterwards
@@ -108,6 +110,23 @@ def test_a_file_that_changes_while_it_is_read_is_flagged_and_not_stored(ocr, rea
     reader.script = lambda request: make_image("a.png", 2) and usual(request)
     assert "the file changed while it was being read" in ocr("run", make_image("a.png", 1)).err
     assert not STORE.exists()
+
+
+def test_a_page_whose_text_layer_crashed_is_not_kept(ocr, reader, asked, monkeypatch):
+    ask = Rasteriser._ask
+
+    def crash_on_the_layer(rasteriser, method, *arguments):
+        if method == "survey" and arguments[-1]:
+            rasteriser._process = None
+            raise ocrcli.InputError("It died.")
+        return ask(rasteriser, method, *arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Rasteriser, "_ask", crash_on_the_layer)
+        assert ocr("batch", make_pdf("a.pdf", [10]).parent).code == 0
+        assert "failed: It died" in ocr("run", "a.pdf", "--ocr-mode", "never", "-o", "-").err
+    ocr("batch", ".")
+    assert asked == [10, 10]
 
 
 def test_new_weights_in_a_folder_are_noticed(ocr, reader, asked, tiny_granite):

@@ -14,8 +14,8 @@ from batch_inputs import documents, pages_read, pages_stored, write_prose
 from stand_ins import make_noise
 
 import ocrcli
+from ocrcli.batch import collecting
 from ocrcli.observer import Observer
-from ocrcli.sources import rasteriser
 from ocrcli.workers import pool
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="kills processes")
@@ -101,6 +101,15 @@ def scripted_workers(monkeypatch):
     return use
 
 
+def test_a_file_whose_every_page_kills_a_worker_costs_only_itself(ocr, scripted_workers, drawing_here):
+    scripted_workers("task.path.name == 'bad.pdf' and os._exit(7)")
+    outcome = ocr(
+        "run", write_prose(Path("bad.pdf"), 40), write_prose(Path("good.pdf"), 2), "--device", "cpu,cpu"
+    )
+    assert (outcome.code, len(outcome.errors), Path("output/good.md").exists()) == (1, 40, True)
+    assert "page 40 failed: the page was not tried" in outcome.err
+
+
 def test_a_page_that_kills_every_worker_fails_alone(scripted_workers, drawing_here):
     scripted_workers("task.number == 3 and os._exit(7)")
     with ocrcli.Converter(observer=Listener(), device="cpu,cpu") as converter:
@@ -115,7 +124,7 @@ def test_a_page_that_kills_every_worker_fails_alone(scripted_workers, drawing_he
 )
 def test_with_no_worker_left_the_run_ends_with_the_cause(ocr, scripted_workers, drawing_here, body, message):
     scripted_workers(body)
-    outcome = ocr("run", write_prose(Path("a.pdf"), 30), "--device", "cpu,cpu")
+    outcome = ocr("run", *(write_prose(Path(f"{n}.pdf"), 1) for n in range(12)), "--device", "cpu,cpu")
     assert outcome.code == 3
     assert message in outcome.errors[-1]
 
@@ -155,12 +164,12 @@ def write_endless(path, pages):
 
 
 def test_a_file_that_hangs_the_pdf_library_costs_only_itself(ocr, monkeypatch):
-    monkeypatch.setattr(rasteriser, "_MOST_HANGS", 2)
+    monkeypatch.setattr(collecting, "_MOST_COSTLY_PAGES", 1)
     write_prose(Path("in/b.pdf"), 1)
     write_endless("in/a.pdf", 50)
-    outcome = ocr("batch", "in", "--draw-timeout", 3)
+    outcome = ocr("batch", "in", "--draw-timeout", 3, "--ocr-mode", "never")
     assert "Drawing it took over 3 s" in outcome.err
-    assert "page 50 failed: The page was not tried" in outcome.err
+    assert "page 50 failed: the page was not tried" in outcome.err
     assert [row["status"] for row in json.loads(Path("output/.ocr/report.json").read_bytes())["files"]] == [
         "failed",
         "ok",

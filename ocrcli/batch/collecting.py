@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ocrcli.assemble import assemble
 from ocrcli.batch.intake import Intake, Opened
 from ocrcli.batch.recipe import Recipe
 from ocrcli.batch.store import PageStore, packed, unpacked
@@ -18,6 +19,9 @@ from ocrcli.tasks import Crew, PageRead, PageTask
 
 # Results come in the files' order. This bounds the memory of those that wait behind a slow one.
 _MOST_WAITING_PAGES = 5000
+# In a row, in one file. If every page of a long one hung or killed a worker, it would take days.
+_MOST_COSTLY_PAGES = 3
+_NOT_TRIED = "the page was not tried, because those before it hung or crashed; choose pages with --pages"
 
 
 @dataclass
@@ -28,6 +32,7 @@ class Job:
     pages: dict[int, bytes] = field(default_factory=dict)  # packed, at a twentieth of their size
     reused: frozenset[int] = frozenset()
     is_final: bool = True
+    costly_pages: int = 0
     started: float = field(default_factory=time.monotonic)
     seconds: float = 0.0
 
@@ -106,7 +111,10 @@ class Collector:
         path = job.opened.path
         task = PageTask(path, path.absolute(), job.opened.identity.sha256, self._unsent.popleft())
         self._out[task] = job
-        crew.add(task)
+        if job.costly_pages >= _MOST_COSTLY_PAGES:
+            self._finish(task, PageRead.failure(task.number, _NOT_TRIED, was_costly=True))
+        else:
+            crew.add(task)
 
     def _finish(self, task: PageTask, read: PageRead) -> None:
         job = self._out.pop(task)
@@ -117,6 +125,7 @@ class Collector:
                 read.page.doubt("the file changed while it was being read")
         job.pages[task.number] = packed(read)
         job.is_final &= read.is_final
+        job.costly_pages = job.costly_pages + 1 if read.was_costly else 0
         job.seconds = time.monotonic() - job.started
         if read.is_final and self._may_store(job.opened):
             self._store.keep(task.sha256, self._recipe.key, task.number, job.pages[task.number])
@@ -141,6 +150,7 @@ class Collector:
             document.stats.add(read.stats)
             if number in job.reused:
                 self._observer.reused(opened.path, read.page)
+        assemble(document, opened.outline)
         return document
 
 

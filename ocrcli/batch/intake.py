@@ -9,10 +9,12 @@ from pathlib import Path
 
 from ocrcli.errors import InputError
 from ocrcli.options import Options
-from ocrcli.results import Result
+from ocrcli.results import Result, Summary
+from ocrcli.sources.base import Bookmark
 from ocrcli.sources.identity import Identity
 from ocrcli.sources.page_range import select_pages
 from ocrcli.sources.rasteriser import Rasteriser
+from ocrcli.sources.saved import is_saved_result, open_saved
 
 _FILES_AHEAD = 16
 
@@ -24,6 +26,7 @@ class Opened:
     page_count: int
     numbers: list[int]  # those asked for
     is_secret: bool  # it needed the password
+    outline: list[Bookmark]
 
 
 class Intake:
@@ -63,9 +66,13 @@ class Intake:
         if (planned := self._plan(path)).skipped or planned.error:
             return planned
         try:
+            if is_saved_result(path):
+                document = open_saved(path, self._options.pages)
+                return Result(path, document, summary=Summary.of(document))
             page_count = self._rasteriser.open(path)
             numbers = select_pages(self._options.pages, page_count)
-            return Opened(path, Identity.of(path), page_count, numbers, self._rasteriser.needs_password())
+            is_secret, outline = self._rasteriser.needs_password(), self._rasteriser.outline()
+            return Opened(path, Identity.of(path), page_count, numbers, is_secret, outline)
         except InputError as error:
             return Result(path, error=InputError(f"{path}: {error}"))
         except OSError as error:

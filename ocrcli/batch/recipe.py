@@ -14,7 +14,7 @@ from ocrcli.repository import Repository, file_stamps
 # Only what differs from its default enters a key, so an option added later leaves stored pages valid.
 READING_OPTIONS = frozenset(
     {"dtype", "quant", "engine", "no_verify", "ocr_mode", "layout", "task", "resolution", "max_tokens"}
-    | {"raw", "no_repair"}
+    | {"template", "raw", "no_repair"}
 )
 
 

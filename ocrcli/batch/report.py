@@ -1,23 +1,39 @@
 """A run's report: each file's status, its doubtful pages and its time, as JSON."""
 
 import json
+import os
 import time
 from collections import Counter
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
 from ocrcli.document import storable_name
-from ocrcli.errors import OutputError, first_line
+from ocrcli.errors import OutputError, UsageError, first_line
 from ocrcli.options import Options
 from ocrcli.results import Result
-from ocrcli.writers.destinations import output_folder
+from ocrcli.writers.destinations import check_writable, output_folder
 from ocrcli.writers.folder import STATE
 from ocrcli.writers.staging import Staging
+
+_OPENING = b'{"schema_version": 1, "model": '
 
 
 def batch_report_file(options: Options) -> Path | None:
     folder = output_folder(options)
     return Path(options.report) if options.report else folder and folder / STATE / "report.json"
+
+
+def check_report_file(file: Path) -> None:
+    """Only an earlier report is replaced, so a slip cannot cost an input or a result."""
+    check_writable(file.parent, "--report")
+    with suppress(OSError):
+        if file.is_file():
+            with file.open("rb") as earlier:
+                if earlier.read(len(_OPENING)) in (_OPENING, b""):
+                    return
+    if os.path.lexists(file):
+        raise UsageError(f"{file} is there already, and is no report. Give another --report.")
 
 
 class Report:
@@ -47,6 +63,7 @@ class Report:
 
     def write(self, file: Path) -> None:
         """A line a file, so that grep is enough to search it."""
+        check_report_file(file)  # a result may have taken its name
         head = self._head | {
             "seconds": round(time.monotonic() - self._began, 2),
             "totals": {status: self._statuses[status] for status in ("ok", "suspect", "failed")}

@@ -34,10 +34,10 @@ class Run:
         self._skipped_recipes = self._recipe.accepted if may_skip and not options.redo else []
         self._without_room = 0
 
-    def plan(self, path: Path) -> Result:
+    def plan(self, path: Path, is_dry: bool = False) -> Result:
         """What is known of a file before it is opened: its outputs, and whether it is skipped or refused."""
         try:
-            return self.outputs.plan(path, self._skipped_recipes)
+            return self.outputs.plan(path, self._skipped_recipes, is_dry)
         except OutputError as error:
             return Result(path, error=error)
         except OSError as error:
@@ -59,11 +59,14 @@ class Run:
                     raise OutputError("The disk is full. Make room, and run the same command to go on.")
 
     def _save(self, job: Job, for_figures: Rasteriser) -> None:
-        if not job.opened:
+        if not job.result.document:
             return
         try:
-            recipe = self._recipe.key if job.is_final else None
-            self.outputs.save(job.result, job.opened.identity, recipe, for_figures)
+            if job.opened:
+                recipe = self._recipe.key if job.is_final else None
+                self.outputs.save(job.result, job.opened.identity, recipe, for_figures)
+            else:  # a saved result, which has no pages to draw
+                self.outputs.save(job.result)
             self._without_room = 0
         except OutputError as error:
             job.result.error = error

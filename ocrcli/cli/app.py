@@ -7,10 +7,10 @@ import typer
 
 from ocrcli.cli import cache, models
 from ocrcli.cli.evaluating import evaluate_folder, with_eval_flags
-from ocrcli.cli.flags import BATCH_FLAGS, with_flags
+from ocrcli.cli.flags import BATCH_FLAGS, READING_FLAGS, with_flags
 
 app = typer.Typer(
-    help="Read PDFs and scans into Markdown or JSON, on your own machine.",
+    help="Read PDFs and scans into Markdown, JSON or searchable PDF, on your own machine.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -40,7 +40,10 @@ def _options(
 @with_flags()
 def run(
     files: Annotated[
-        list[str], typer.Argument(metavar="FILE", help="PDF, PNG, JPEG, TIFF, WebP, BMP or HEIC.")
+        list[str],
+        typer.Argument(
+            metavar="FILE", help="PDF, PNG, JPEG, TIFF, WebP, BMP or HEIC; or a saved JSON result."
+        ),
     ],
     **flags: Any,
 ) -> None:
@@ -73,6 +76,22 @@ def doctor(
     from ocrcli.cli.doctor import print_findings
 
     print_findings(as_json, flags)
+
+
+@app.command()
+@with_flags(*(name for name in READING_FLAGS if name != "task"))
+def extract(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A PDF or an image.", readable=False)],
+    schema: Annotated[
+        Path,
+        typer.Option("--schema", metavar="FILE", help="A JSON Schema, or a JSON template.", readable=False),
+    ],
+    **flags: Any,
+) -> None:
+    """Print a document's fields as JSON, and flag each value that is not in its text. It needs glm-ocr."""
+    from ocrcli.cli.extracting import print_fields
+
+    raise typer.Exit(print_fields(file, schema, flags))
 
 
 @app.command("eval")

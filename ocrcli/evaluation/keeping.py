@@ -5,8 +5,6 @@ from pathlib import Path
 from ocrcli.errors import UsageError
 from ocrcli.evaluation.discovery import Truth
 from ocrcli.options import Options
-from ocrcli.results import Result
-from ocrcli.sources.identity import Identity
 from ocrcli.writers.destinations import output_folder
 from ocrcli.writers.outputs import Outputs
 
@@ -31,8 +29,3 @@ def plan_keeping(truth: Truth, options: Options, output: str) -> Outputs:
 
 def _is_under(path: Path, folder: Path) -> bool:
     return path.is_relative_to(folder) and ".." not in path.relative_to(folder).parts
-
-
-def keep(result: Result, outputs: Outputs) -> None:
-    assert result.document
-    outputs.save(result, Identity(result.document.source.sha256, stamp=""), recipe=None, rasteriser=None)

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from ocrcli.converter import Converter
 from ocrcli.document import storable_name
 from ocrcli.evaluation.discovery import Case, Truth
-from ocrcli.evaluation.keeping import keep, plan_keeping
+from ocrcli.evaluation.keeping import plan_keeping
 from ocrcli.evaluation.scores import FileScore, score_document
 
 
@@ -31,5 +31,5 @@ def evaluate(truth: Truth, converter: Converter, output: str | Path | None = Non
                     if result.document is None:
                         score.error = storable_name(str(result.error).replace("--pages asks", "A check asks"))
                     elif outputs:
-                        keep(result, outputs)
+                        outputs.save(result)
                     yield score

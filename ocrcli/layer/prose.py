@@ -28,6 +28,8 @@ def text_blocks(rows: list[Row], kind: str) -> list[Block]:
             block = layer_block("text", [word for row in part for word in row.words], joined(part))
             blocks += _typed(block, kind) if block.content else []
     if kind in ("title", "heading"):
+        for block in blocks:
+            block.type_size = round(max(row.size for row in rows), 1)
         return apply_label(blocks, kind)
     split_markers([block for block in blocks if block.type == "list_item" and block.marker is None], False)
     return blocks

@@ -32,6 +32,12 @@ def region_blocks(region: Region, read: list[Block], page: Page) -> list[Block]:
     return apply_label(read, kind) or [Block(type=kind, bbox=box, content="")]
 
 
+def is_equation_number(block: Block) -> bool:
+    """By its look alone, where no layout model has said so."""
+    number = _EQUATION_NUMBER.fullmatch(block.content)
+    return block.type == "text" and number is not None and any(map(str.isdigit, number[1]))
+
+
 def number_formulas(blocks: list[Block], numbers: list[Block]) -> list[Block]:
     """Each of `numbers` becomes the tag of the formula beside it. One that has none stays as text."""
     used: set[int] = set()

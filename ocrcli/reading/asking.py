@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
+from ocrcli.cards import EXTRACT
 from ocrcli.checks.loops import is_loop
 from ocrcli.document import Block, Box
 from ocrcli.geometry import moved
@@ -81,8 +82,8 @@ class Dialogue:
 
     def _request(self, place: int, question: Question) -> Request:
         image, settings, view = question.show()
-        # The values that a model reads off a chart are not ink.
-        is_guarded = not self._options.no_repair and view.task != "chart"
+        # The values that a model reads off a chart are not ink, nor are a template's names.
+        is_guarded = not self._options.no_repair and view.task not in ("chart", EXTRACT)
         loops = partial(is_loop, view=view, runs=question.runs) if is_guarded else None
         ends = [end for end in (view.has_ended, loops) if end]
         limits = [limit for limit in (question.max_tokens, self._options.max_tokens) if limit]
@@ -97,7 +98,7 @@ class Dialogue:
 
         return Request(
             image,
-            view.card.prompt(view.task),
+            view.card.prompt(view.task) + (self._options.template or "") * (view.task == EXTRACT),
             settings,
             min(limits, default=view.card.max_tokens),
             partial(self._advance, place),

@@ -54,6 +54,12 @@ class Picture:
     regions: tuple[Region, ...] = ()  # by the built-in layout, if asked for and the page has a text layer
 
 
+class Bookmark(NamedTuple):
+    level: int
+    title: str
+    page: int
+
+
 class PageSource(Protocol):
     page_count: int
     needs_password: bool
@@ -63,6 +69,8 @@ class PageSource(Protocol):
 
     def layer(self, number: int, image: Image, with_parts: bool) -> Layer:
         """`image` is the page's picture."""
+
+    def outline(self) -> list[Bookmark]: ...
 
     def close(self) -> None: ...
 

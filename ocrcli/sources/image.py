@@ -14,7 +14,7 @@ from pillow_heif import register_heif_opener
 
 from ocrcli.errors import InputError, first_line
 from ocrcli.sources import limits
-from ocrcli.sources.base import Layer, Picture
+from ocrcli.sources.base import Bookmark, Layer, Picture
 from ocrcli.sources.pixels import load_as_rgb
 
 _FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "HEIF")
@@ -70,6 +70,9 @@ class ImageSource:
 
     def layer(self, number: int, image: Image.Image, with_parts: bool) -> Layer:
         return Layer()
+
+    def outline(self) -> list[Bookmark]:
+        return []
 
     def close(self) -> None:
         self._open.close()

@@ -14,7 +14,7 @@ from ocrcli.errors import InputError, first_line
 from ocrcli.layer import draw_fields, read_layer
 from ocrcli.layout.builtin import find_regions
 from ocrcli.sources import limits
-from ocrcli.sources.base import Layer, Picture, damage_warning
+from ocrcli.sources.base import Bookmark, Layer, Picture, damage_warning
 
 # The long side in pixels: a receipt gets enough to be read.
 _FEWEST_PIXELS = 1600
@@ -122,6 +122,11 @@ class PdfSource:
 
     def layer(self, number: int, image: Image.Image, with_parts: bool) -> Layer:
         return read_layer(self._pdf[number - 1], image, with_parts)
+
+    def outline(self) -> list[Bookmark]:
+        with suppress(Exception):  # a damaged one costs only the headings' levels
+            return [Bookmark(*entry) for entry in self._pdf.get_toc()]
+        return []
 
     def close(self) -> None:
         self._pdf.close()

@@ -10,12 +10,13 @@ import tempfile
 import threading
 import time
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ocrcli.children import start_child
-from ocrcli.errors import InputError
-from ocrcli.sources.base import Line, Picture
+from ocrcli.errors import HangError, InputError
+from ocrcli.sources.base import Bookmark, Line, Picture
 from ocrcli.sources.limits import DRAW_SECONDS
 
 if TYPE_CHECKING:
@@ -23,8 +24,6 @@ if TYPE_CHECKING:
 
 # On a photograph or a halftone Tesseract can take minutes, and no draft is worth that.
 _TESSERACT_SECONDS = 20
-# Three pages, each with its text layer and without. A long file that hangs on every page would take days.
-_MOST_HANGS = 6
 
 
 class Rasteriser:
@@ -34,7 +33,6 @@ class Rasteriser:
         self._password = password
         self._dpi = dpi
         self._seconds = seconds
-        self._hangs = 0  # in a row, on the open file
         self._path = Path()
         self._process: subprocess.Popen[bytes] | None = None
         self._resources = ExitStack()
@@ -43,8 +41,14 @@ class Rasteriser:
 
     def open(self, path: Path) -> int:
         """Returns the number of pages."""
-        self._path, self._hangs = path.absolute(), 0
+        self._path = path.absolute()
         return self._reopen()
+
+    def outline(self) -> list[Bookmark]:
+        try:
+            return self._ask_of_file("outline")
+        except InputError:
+            return []
 
     def needs_password(self) -> bool:
         return self._password is not None and self._ask_of_file("needs_password")
@@ -56,10 +60,10 @@ class Rasteriser:
         try:
             return self._ask_of_file("survey", number, wishes, True)
         except InputError:
-            if self._process:
+            if self._process or wishes.must_use_layer:
                 raise
         # It may have been the text layer that crashed it.
-        return self._ask_of_file("survey", number, wishes, False)
+        return replace(self._ask_of_file("survey", number, wishes, False), lost_layer=True)
 
     def tesseract(self) -> list[Line]:
         """Of the page just surveyed. Asked for apart, so that a crash here does not cost the picture."""
@@ -76,16 +80,9 @@ class Rasteriser:
         return self._ask("open", self._path, self._password, self._dpi)
 
     def _ask_of_file(self, method: str, *arguments: object) -> Any:
-        if self._hangs >= _MOST_HANGS:
-            raise InputError(
-                "The page was not tried, because those before it took too long to draw. "
-                "Choose pages with --pages, or raise --draw-timeout."
-            )
         if self._process is None:  # the page before this one crashed it
             self._reopen()
-        answer = self._ask(method, *arguments)
-        self._hangs = 0
-        return answer
+        return self._ask(method, *arguments)
 
     def _ask(self, method: str, *arguments: object) -> Any:
         process = self._running()
@@ -102,8 +99,7 @@ class Rasteriser:
                     f"The process that draws pages died (exit code {process.returncode}). "
                     "The file may be damaged, or too large for the free memory."
                 ) from error
-            self._hangs += 1
-            raise InputError(
+            raise HangError(
                 f"{'Opening' if method == 'open' else 'Drawing'} it took over {seconds:g} s. "
                 "The file may be damaged. If it is only heavy, raise --draw-timeout."
             ) from error

@@ -38,6 +38,7 @@ class Survey:
     lines: tuple[Line, ...]
     witness: tuple[Line, ...]
     has_full_witness: bool
+    lost_layer: bool = False  # reading it crashed or hung, which it may not do another time
 
 
 def survey_page(picture: Picture, layer: Layer, wishes: Wishes) -> Survey:

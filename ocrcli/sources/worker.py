@@ -13,7 +13,7 @@ from PIL.Image import Image
 
 from ocrcli.children import pipe_to_parent
 from ocrcli.errors import InputError
-from ocrcli.sources.base import Layer, Line, PageSource, Picture, damage_warning
+from ocrcli.sources.base import Bookmark, Layer, Line, PageSource, Picture, damage_warning
 from ocrcli.sources.files import open_source
 from ocrcli.sources.lines import tesseract_lines
 
@@ -36,6 +36,10 @@ class Worker:
         _take_printed()
         self._source = open_source(path, password, dpi)
         return self._source.page_count
+
+    def outline(self) -> list[Bookmark]:
+        assert self._source is not None
+        return self._source.outline()
 
     def needs_password(self) -> bool:
         assert self._source is not None

@@ -4,6 +4,7 @@ Ray places the actors, starts dead ones again and repeats their calls.
 """
 
 import logging
+import math
 import socket
 import time
 from dataclasses import dataclass
@@ -28,7 +29,8 @@ _MOST_CALLS = 256  # more than any actor's capacity
 # Calls are repeated without limit, because Ray counts each try made before it knows that a machine is gone.
 # So it is the restarts that stop a page which kills its actor.
 _RESTARTS = 5
-_MOST_LOST_ACTORS = 3  # with no page read in between
+_MOST_LOST_FILES = 3  # with no page read in between
+_PATIENCE_SECONDS = 30
 
 
 def connect(address: str, device: str) -> str:
@@ -54,6 +56,7 @@ def connect(address: str, device: str) -> str:
 @dataclass(eq=False)
 class _Member:
     handle: Any
+    starting: Any  # a call that ends once Ray has found it a place, and then None
     in_hand: int = 0
     capacity: int = FIRST_CAPACITY
 
@@ -67,12 +70,14 @@ class Cluster:
         self._calls: dict[Any, tuple[_Member, PageTask]] = {}
         self._seats: list[dict[str, float]] = []  # for each actor that there is room for, its machine's means
         self._looked_at = 0.0
-        self._lost = 0
+        self._lost: set[Path] = set()
+        self._warn_at = math.inf
 
     def begin(self, options: Options) -> None:
         if options.layout_model and Path(options.layout_model).is_dir():
             options = options.model_copy(update={"layout_model": str(Path(options.layout_model).absolute())})
         self._options = options
+        self._warn_at = time.monotonic() + _PATIENCE_SECONDS
         self._follow_cluster()
         if not self._seats:
             raise ModelError("The Ray cluster has no machine to read on. Check `ray status`.")
@@ -80,25 +85,33 @@ class Cluster:
     @property
     def has_room(self) -> bool:
         # With too few seats, work runs down until an actor is idle and can give up its own.
-        return len(self._members) <= len(self._seats) and (
-            len(self._members) < len(self._seats) or any(m.in_hand < m.capacity for m in self._members)
-        )
+        return len(self._members) <= len(self._seats) and any(m.in_hand < m.capacity for m in self._running)
+
+    @property
+    def _running(self) -> list[_Member]:
+        return [member for member in self._members if member.starting is None]
 
     def add(self, task: PageTask) -> None:
-        if len(self._members) < len(self._seats) and all(member.in_hand for member in self._members):
-            self._members.append(_Member(self._start_actor()))
-        member = min(self._members, key=lambda member: member.in_hand / member.capacity)
+        member = min(self._running, key=lambda member: member.in_hand / member.capacity)
         member.in_hand += 1
         self._calls[member.handle.read.remote(self._options, task)] = (member, task)
 
     def work(self) -> list[Done]:
         if time.monotonic() > self._looked_at + _LOOK_SECONDS:
             self._follow_cluster()
-        if not self._calls:
+        starting = {member.starting: member for member in self._members if member.starting is not None}
+        if not (starting or self._calls):
             time.sleep(_WAIT_SECONDS)
             return []
-        ready, _ = ray.wait([*self._calls], timeout=_WAIT_SECONDS)
-        return [self._take(call) for call in ready]
+        for call in ray.wait([*starting, *self._calls], timeout=_WAIT_SECONDS)[0]:
+            if call not in starting:
+                return [self._take(call)]
+            try:
+                ray.get(call)
+            except ray.exceptions.RayError as error:
+                raise _cannot_keep(error) from error
+            starting[call].starting = None
+        return []
 
     def end(self) -> None:
         self._release([member for member in self._members if member.in_hand])
@@ -120,8 +133,16 @@ class Cluster:
                 "actors. Its pages will be read again as soon as one is free."
             )
         # An actor whose machine died waits for a seat, with its calls. So an idle one makes way for it.
-        idle = [member for member in self._members if not member.in_hand]
+        idle = sorted((m for m in self._members if not m.in_hand), key=lambda m: m.starting is None)
         self._release(idle[: max(len(self._members) - len(self._seats), 0)])
+        while len(self._members) < len(self._seats):
+            handle = self._start_actor()
+            self._members.append(_Member(handle, handle.__ray_ready__.remote()))
+        if self._looked_at > self._warn_at and (waiting := len(self._members) - len(self._running)):
+            self._warn_at = math.inf
+            self._observer.warned(
+                f"{waiting} of {len(self._members)} actors wait for a place. See `ray status`."
+            )
 
     def _start_actor(self) -> Any:
         # All ask for the same, so that any can be started again in another's place.
@@ -147,16 +168,13 @@ class Cluster:
         except ray.exceptions.RayError as error:
             if member in self._members:
                 self._release([member])
-                self._lost += 1
-            if self._lost >= _MOST_LOST_ACTORS or getattr(error, "actor_init_failed", False):
-                raise ModelError(
-                    f"Ray cannot keep an actor alive: {first_line(error)}. "
-                    "Check that every machine has the same ocr installed, and enough memory."
-                ) from error
-            return task, PageRead.failure(task.number, f"Ray gave up on its actor: {first_line(error)}")
+                self._lost.add(task.path)
+            if len(self._lost) >= _MOST_LOST_FILES:
+                raise _cannot_keep(error) from error
+            return task, PageRead.failure(task.number, f"Ray gave up on its actor: {first_line(error)}", True)
         if isinstance(answer.read, OcrError):
             raise type(answer.read)(f"On a machine of the Ray cluster: {answer.read}")
-        self._lost, member.capacity = 0, answer.capacity
+        self._lost, member.capacity = set(), answer.capacity
         for warning in answer.warnings:
             self._observer.warned(warning)
         return task, answer.read
@@ -165,6 +183,13 @@ class Cluster:
         for member in members:
             self._members.remove(member)
             ray.kill(member.handle)
+
+
+def _cannot_keep(error: Exception) -> ModelError:
+    return ModelError(
+        f"Ray cannot keep an actor alive: {first_line(error)}. "
+        "Check that every machine has the same ocr installed, and enough memory."
+    )
 
 
 def _sharing(means: dict[str, float], options: Options) -> float:

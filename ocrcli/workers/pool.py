@@ -8,6 +8,7 @@ import weakref
 from collections import Counter, deque
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -22,8 +23,10 @@ from ocrcli.workers.serving import FIRST_CAPACITY, Setup
 _WAIT_SECONDS = 0.02
 # A page that has seen this many workers die may be the cause. It gets a worker to itself, once.
 _DEATHS_BEFORE_ALONE = 2
-# A worker that dies this often with no page to show for it is not started again.
+# A worker that dies this often with no page to show for it is not started again, if the fault is its own:
+# another is well, or it has died over this many files.
 _MOST_FRUITLESS_LIVES = 4
+_MOST_FILES = 3
 
 
 @dataclass(eq=False)
@@ -32,7 +35,8 @@ class _Worker:
     process: subprocess.Popen[bytes] | None = None  # started for its first page
     tasks: list[PageTask] = field(default_factory=list)
     capacity: int = FIRST_CAPACITY
-    fruitless_lives: int = 0
+    deaths: list[Path] = field(default_factory=list)  # since its last page: the file that each came over
+    has_read: bool = False  # in this life
 
     def send(self, message: object) -> None:
         assert self.process and self.process.stdin
@@ -113,7 +117,7 @@ class Pool:
 
     def _can_take(self, worker: _Worker, task: PageTask) -> bool:
         if any(self._deaths[page] >= _DEATHS_BEFORE_ALONE for page in (task, *worker.tasks[:1])):
-            return not worker.tasks
+            return not worker.tasks and len(worker.deaths) == min(len(other.deaths) for other in self._fit)
         return len(worker.tasks) < worker.capacity
 
     def _start(self, worker: _Worker) -> None:
@@ -131,7 +135,7 @@ class Pool:
             case "done":
                 task, read = arguments
                 worker.tasks.remove(task)
-                worker.fruitless_lives = 0
+                worker.deaths, worker.has_read = [], True
                 self._done.append((task, read))
             case "capacity":
                 (worker.capacity,) = arguments
@@ -149,12 +153,14 @@ class Pool:
         self._deaths.update(tasks)
         if was_the_page:
             self._done.append(
-                (tasks[0], PageRead.failure(tasks[0].number, f"each worker that read it {death}"))
+                (tasks[0], PageRead.failure(tasks[0].number, f"each worker that read it {death}", True))
             )
         else:
             self._queue.extendleft(reversed(tasks))
-        worker.fruitless_lives += 1
-        if worker.fruitless_lives >= _MOST_FRUITLESS_LIVES:
+        worker.deaths += [task.path for task in tasks[:1]]
+        worker.has_read = False
+        is_at_fault = len({*worker.deaths}) >= _MOST_FILES or any(other.has_read for other in self._fit)
+        if len(worker.deaths) >= _MOST_FRUITLESS_LIVES and is_at_fault:
             self._retire(worker, ModelError(f"It {death}, again and again. Add -v to see what it prints."))
         else:
             self._observer.warned(f"The worker on {worker.device} {death}. Its pages go to the others.")

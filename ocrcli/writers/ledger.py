@@ -43,10 +43,14 @@ class Entry(BaseModel):
     source_name: str
     identity: Identity
     recipe: str | None  # None if a page is to be tried again
-    pages: str | None  # as `--pages` named them
+    writing: dict[str, str | int | bool]  # the options that change the files and not the reading
     summary: Summary
     files: dict[str, Written]  # by their paths in the output folder
-    latest: list[str]  # those of them that this entry describes; the rest are from earlier runs
+    latest: list[str]  # those of them that hold this reading; the rest are from earlier ones
+
+    def is_same_reading(self, other: "Entry") -> bool:
+        own, others = ((entry.identity.sha256, entry.recipe, entry.writing) for entry in (self, other))
+        return self.recipe is not None and own == others
 
     def is_of(self, path: Path) -> bool:
         """A file that has moved is known by its name and content, and one that has changed by its place."""

@@ -5,31 +5,45 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from urllib.parse import quote
 
-from ocrcli.checks.margins import FURNITURE
-from ocrcli.document import Block, Document, Page
+from ocrcli.assemble.flow import flow
+from ocrcli.document import Block, Document
 from ocrcli.writers.escaping import comment, inline, latex, paragraph
 from ocrcli.writers.tables import table_markdown
 
+_MARKER = re.compile(r"[0-9]{1,9}[.)]")
 
-def to_markdown(document: Document) -> str:
-    parts = [part for page in document.pages for part in _page(page) if part]
+
+def to_markdown(document: Document, page_markers: bool) -> str:
+    parts: list[str] = []
+    blocks: list[Block] = []  # since the last comment, so that a list runs on over a page break
+    for page, passages in flow(document):
+        is_doubted = page.status in ("suspect", "failed")
+        if is_doubted or page_markers:
+            doubts = f" {page.status}: {'; '.join(page.warnings)}" if is_doubted else ""
+            parts += [*_written(blocks), comment(f"page {page.number}{doubts}")]
+            blocks = []
+        blocks += [passage.block for passage in passages]
+    parts = [part for part in (*parts, *_written(blocks)) if part]
     return "\n\n".join(parts) + "\n" if parts else ""
 
 
-def _page(page: Page) -> Iterator[str]:
-    if page.status in ("suspect", "failed"):
-        yield comment(f"page {page.number} {page.status}: {'; '.join(page.warnings)}")
-    body = (block for block in page.blocks if block.type not in FURNITURE)
-    for is_list, blocks in groupby(body, key=lambda block: block.type in ("list_item", "checkbox")):
+def _written(blocks: list[Block]) -> Iterator[str]:
+    for is_list, run in groupby(blocks, key=is_item):
         if is_list:
-            yield "\n".join(_list_lines(blocks))
+            yield "\n".join(list_items(run))
         else:
-            yield from map(_block, blocks)
+            yield from map(block_markdown, run)
 
 
-def _block(block: Block) -> str:
+def is_item(block: Block) -> bool:
+    return block.type in ("list_item", "checkbox")
+
+
+def block_markdown(block: Block) -> str:
+    if is_item(block):
+        return "".join(list_items([block]))
     if block.type == "figure":
-        link = f"![Figure]({quote(block.image)})" if block.image else comment("figure")
+        link = f"![Figure]({quote(block.image.lstrip('/'))})" if block.image else comment("figure")
         return f"{link}\n\n{paragraph(block.content)}".rstrip()
     if not block.content.strip():
         return ""
@@ -50,19 +64,23 @@ def _block(block: Block) -> str:
     return paragraph(block.content)
 
 
-def _list_lines(items: Iterable[Block]) -> Iterator[str]:
+def list_items(items: Iterable[Block]) -> Iterator[str]:
     markers: list[str] = []  # of the latest item at each depth
     for item in items:
-        marker = item.marker or "-"
-        depth = min((item.level or 1) - 1, len(markers))
-        indent = " " * sum(len(outer) + 1 for outer in markers[:depth])
+        # A saved result may have been edited, and then its marker may be anything.
+        is_number = _MARKER.fullmatch(item.marker or "")
+        marker, text = (
+            (is_number[0], item.content) if is_number else ("-", f"{item.marker or ''} {item.content}")
+        )
+        depth = min(max(item.level or 1, 1) - 1, len(markers))
+        indent, lead = " " * sum(len(outer) + 1 for outer in markers[:depth]), ""
         if depth < len(markers):
             # A viewer numbers a list by itself, so printed numbers that jump must start a new one.
             before, now = markers[depth][:-1], marker[:-1]
             if before.isdecimal() and now.isdecimal() and int(now) != int(before) + 1:
-                yield f"{indent}<!-- -->"
+                lead = f"{indent}<!-- -->\n"
         elif depth and (marker[:-1] not in ("", "1") or not item.content):
-            yield ""  # only a list that starts at 1, and with some text, may interrupt its parent's line
+            lead = "\n"  # only a list that starts at 1, and with some text, may interrupt its parent's line
         box = "" if item.checked is None else "[x] " if item.checked else "[ ] "
-        yield f"{indent}{marker} {box}{paragraph(item.content)}".rstrip()
+        yield f"{lead}{indent}{marker} {box}{paragraph(text)}".rstrip()
         markers[depth:] = [marker]

@@ -1,16 +1,19 @@
 """Writes one document in each of its formats, with its figures."""
 
+import os
 import sys
 from pathlib import Path
 
 from ocrcli.document import Document, storable_name
 from ocrcli.errors import InputError
-from ocrcli.options import Format
+from ocrcli.options import Format, Options
 from ocrcli.sources.rasteriser import Rasteriser
 from ocrcli.writers.destinations import Destination
 from ocrcli.writers.figures import cut_figures, figures_of
 from ocrcli.writers.ledger import fingerprint
 from ocrcli.writers.staging import Staging
+
+_LINKING_FORMATS = {"md", "json", "chunks"}
 
 
 def stage_document(
@@ -19,21 +22,27 @@ def stage_document(
     staging: Staging,
     origin: Path,
     rasteriser: Rasteriser | None,
+    options: Options,
 ) -> None:
     """`origin` is the file that was read. Without a `rasteriser`, no figures are cut from it."""
-    if rasteriser and (beside := next(filter(None, destination.values()), None)):
+    beside = next(filter(None, destination.values()), None)
+    if beside and not rasteriser:
+        _relink_figures(document, beside, origin)
+    elif beside and rasteriser and destination.keys() & _LINKING_FORMATS:
         _stage_figures(document, beside, staging, origin, rasteriser)
     for format, file in destination.items():
-        data = _rendered(document, format, origin, rasteriser)
+        data = _rendered(document, format, origin, rasteriser, options)
         if file:
             staging.write(file, data)
         else:
             # The blank line keeps one document's last paragraph from running into the next's first.
-            sys.stdout.buffer.write(data + b"\n" * (format == "md"))
+            sys.stdout.buffer.write(data + b"\n" * (format in ("md", "txt")))
             sys.stdout.buffer.flush()
 
 
-def _rendered(document: Document, format: Format, origin: Path, rasteriser: Rasteriser | None) -> bytes:
+def _rendered(
+    document: Document, format: Format, origin: Path, rasteriser: Rasteriser | None, options: Options
+) -> bytes:
     # Each of the first two has libraries of its own to import.
     if format == "html":
         from ocrcli.review import review_page
@@ -44,7 +53,18 @@ def _rendered(document: Document, format: Format, origin: Path, rasteriser: Rast
 
         assert rasteriser
         return searchable_pdf(document, origin, rasteriser)
-    return (document.to_markdown() if format == "md" else document.to_json()).encode()
+    if format == "chunks":
+        return document.to_chunks(options.chunk_size).encode()
+    if format == "json":
+        return document.to_json().encode()
+    return (document.to_markdown if format == "md" else document.to_text)(options.page_markers).encode()
+
+
+def _relink_figures(document: Document, beside: Path, saved: Path) -> None:
+    """The figures of a saved result stay where they are."""
+    for block in (block for page in document.pages for block in page.blocks if block.image):
+        figure = os.path.relpath(saved.parent / str(block.image), beside.parent)
+        block.image = storable_name(Path(figure).as_posix())
 
 
 def _stage_figures(

@@ -28,6 +28,9 @@ class Staging:
         if path.is_file():
             shutil.copymode(path, temporary)  # a result that was made private stays so
 
+    def drop(self, path: Path) -> None:
+        self.temporaries.pop(path).unlink()
+
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         try:
             if error_type is None:

@@ -3,8 +3,13 @@
 import html
 from collections.abc import Callable
 
+import nh3
+
 from ocrcli.document import Cell
 from ocrcli.writers.escaping import pipe_cell
+
+TABLE_TAGS = {"table", "tbody", "tr", "th", "td"}
+TABLE_ATTRIBUTES = {tag: {"rowspan", "colspan"} for tag in ("th", "td")}
 
 
 def rows_of(cells: list[Cell]) -> list[list[Cell]]:
@@ -14,12 +19,31 @@ def rows_of(cells: list[Cell]) -> list[list[Cell]]:
     return rows
 
 
+def head_rows(cells: list[Cell]) -> int:
+    """The first row, those under it that are all headers, and those that a cell of these reaches into."""
+    rows, count = rows_of(cells), 1
+    for place, row in enumerate(rows):
+        is_marked = (
+            place < len(rows) - 1
+            and all(cell.header for cell in row if cell.text)
+            and any(c.header for c in row)
+        )
+        if place > count or (place == count and not is_marked):
+            break
+        count = max(count, place + 1, *(place + cell.row_span for cell in row))
+    return count
+
+
 def table_markdown(cells: list[Cell]) -> str:
     if any(cell.row_span > 1 or cell.column_span > 1 for cell in cells):
-        return table_html(cells, lambda text: html.escape(" ".join(text.split()), quote=False))
+        # A model's table has been parsed into cells and is written afresh. The sanitiser makes sure of it.
+        written = table_html(cells, lambda text: html.escape(" ".join(text.split()), quote=False))
+        return nh3.clean(written, tags=TABLE_TAGS, attributes=TABLE_ATTRIBUTES)
 
     # A pipe table must have a head, so the first row serves whether or not it was marked as one.
     texts = [[pipe_cell(cell.text) for cell in row] for row in rows_of(cells)]
+    # Cells past the width of the head would not be shown.
+    texts[0] += [""] * (max(map(len, texts)) - len(texts[0]))
     texts.insert(1, ["---"] * len(texts[0]))
     return "\n".join(f"| {' | '.join(row)} |" for row in texts)
 

@@ -1,0 +1,58 @@
+"""A document as it is read: the parts of a paragraph or a table as one, without headers and footers."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ocrcli.assemble.hyphens import Words
+from ocrcli.checks.margins import FURNITURE
+from ocrcli.document import Block, Box, Document, Page
+from ocrcli.markup.otsl import plain_text
+
+
+class Part(NamedTuple):
+    page: Page
+    bbox: Box
+    start: int  # in the whole: a character, or a table's row
+
+
+@dataclass
+class Passage:
+    block: Block
+    parts: list[Part]
+
+
+def flow(document: Document) -> list[tuple[Page, list[Passage]]]:
+    """Each page, with the passages that begin on it."""
+    words = Words(document.pages)
+    latest: dict[str, Passage] = {}  # of each type
+    pages: list[tuple[Page, list[Passage]]] = [(page, []) for page in document.pages]
+    for page, passages in pages:
+        for block in (block for block in page.blocks if block.type not in FURNITURE):
+            whole = latest.get(block.type)
+            # The page that held its beginning may have been left out.
+            if block.continues and whole and page.number - whole.parts[-1].page.number <= 1:
+                whole.parts.append(Part(page, block.bbox, _extend(whole.block, block, words)))
+            else:
+                latest[block.type] = Passage(block.model_copy(), [Part(page, block.bbox, 0)])
+                passages.append(latest[block.type])
+    for passage in (passage for _, passages in pages for passage in passages):
+        if passage.block.cells and passage.parts[1:]:
+            passage.block.content = plain_text(passage.block.cells)
+    return pages
+
+
+def _extend(whole: Block, part: Block, words: Words) -> int:
+    """Returns where the part begins."""
+    if whole.cells and part.cells:
+        start, skipped = max(cell.row + cell.row_span for cell in whole.cells), part.repeated_rows or 0
+        moved = (
+            cell.model_copy(
+                update={"row": start + cell.row - skipped, "header": cell.header and cell.row > 0}
+            )
+            for cell in part.cells
+            if cell.row >= skipped
+        )
+        whole.cells = [*whole.cells, *moved]
+        return start
+    whole.content = words.joined(whole.content, part.content)
+    return len(whole.content) - len(part.content)

@@ -1,0 +1,72 @@
+"""Finds running heads and page numbers by their repeating. They leave the Markdown, so the rules are shy."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ocrcli.checks.margins import FURNITURE, keep_body_text
+from ocrcli.document import Block, Page
+
+_MARGIN = 0.12
+_LONGEST = 200
+_FEWEST_PAGES = 3
+_LEAST_SHARE = 0.4  # of the pages from its first to its last: it may be on left-hand pages alone
+_SAME_HEIGHT = 0.015
+_NUMBER = re.compile(r"\d{1,9}")
+_ONLY_A_PAGE_NUMBER = re.compile(
+    r"\W*(?:(?:page|p|seite|página|pagina|стр|第)\W*)?#(?:\W*\w{0,3}\W*#)?\W*页?"
+)
+
+
+class _Place(NamedTuple):
+    page: Page
+    block: Block
+
+    @property
+    def height(self) -> float:
+        return (self.block.bbox[1] + self.block.bbox[3]) / 2 / self.page.height
+
+
+def find_running_heads(pages: list[Page]) -> None:
+    alike: dict[tuple[str, str], list[_Place]] = defaultdict(list)
+    for page in pages:
+        for kind, block in _outermost(page):
+            alike[kind, _NUMBER.sub("#", " ".join(block.content.casefold().split()))].append(
+                _Place(page, block)
+            )
+    for (kind, pattern), places in alike.items():
+        middle = sorted(place.height for place in places)[len(places) // 2]
+        for place in _running([p for p in places if abs(p.height - middle) < _SAME_HEIGHT], pattern):
+            place.block.type, place.block.level = kind, None
+    for page in pages:
+        keep_body_text(page)
+        page.blocks.sort(key=lambda block: (block.type == "footer") - (block.type == "header"))
+
+
+def _outermost(page: Page) -> Iterator[tuple[str, Block]]:
+    for block in page.blocks:
+        if block.type in ("text", "heading", "title", *FURNITURE) and 0 < len(block.content) <= _LONGEST:
+            if block.bbox[3] < _MARGIN * page.height:
+                yield "header", block
+            elif block.bbox[1] > (1 - _MARGIN) * page.height:
+                yield "footer", block
+
+
+def _running(places: list[_Place], pattern: str) -> list[_Place]:
+    numbers = {place.page.number for place in places}
+    is_known = any(place.block.type in FURNITURE for place in places)
+    if len(numbers) < _FEWEST_PAGES - is_known or len(numbers) < _LEAST_SHARE * (
+        max(numbers) - min(numbers) + 1
+    ):
+        return []
+    # Each figure in it must stand still, or keep step with the page. A total or a date does neither.
+    columns = [*zip(*(map(int, _NUMBER.findall(place.block.content)) for place in places), strict=False)]
+    moving = [column for column in columns if len(set(column)) > 1]
+    if any(len({n - p.page.number for n, p in zip(column, places, strict=True)}) > 1 for column in moving):
+        return []
+    if is_known or (moving and _ONLY_A_PAGE_NUMBER.fullmatch(pattern)):
+        # On the first page the same words may be the title itself.
+        return [place for place in places if place.block.type != "title"]
+    # "Invoice 1001" keeps step too, and slides share headings. Of words that repeat, the first stay.
+    return [] if moving else [place for place in places[1:] if place.block.type == "text"]

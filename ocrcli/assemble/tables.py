@@ -1,0 +1,96 @@
+"""Marks the tables that go on from the page before. In doubt, two tables stay two."""
+
+import re
+from itertools import pairwise
+
+from rapidfuzz import fuzz
+
+from ocrcli.assemble.captions import is_above, owner_of
+from ocrcli.checks.margins import FURNITURE
+from ocrcli.document import Block, Cell, Page
+from ocrcli.writers.tables import head_rows, rows_of
+
+_CONTINUED = re.compile(r"\bcont(?:inued|inuación|'?d|\.)|\bfortsetzung\b|\bsuite\b|续", re.IGNORECASE)
+_MOST_ROOM_BELOW = 0.25  # of the page. A table that left more than this had ended
+_SAME_WIDTH = 0.15
+_SAME_HEAD = 88
+
+
+def mark_continued_tables(pages: list[Page]) -> None:
+    beginnings: dict[int, Block] = {}  # of each table that continues, its first part
+    for before, page in pairwise(pages):
+        if page.number != before.number + 1 or "failed" in (before.status, page.status):
+            continue
+        upper, lower = _table_at_edge(before, -1), _table_at_edge(page, 0)
+        if upper and lower and _could_be_one(before, upper, page, lower):
+            first = beginnings.get(id(upper), upper)
+            repeated = _repeated_rows(first.cells or [], lower.cells or [])
+            is_said = any(_CONTINUED.search(block.content) for block in _body(page)[:1] if block is not lower)
+            if repeated or is_said or _goes_on_alike(upper.cells or [], lower.cells or []):
+                lower.continues, lower.repeated_rows = True, repeated or None
+                beginnings[id(lower)] = first
+
+
+def _body(page: Page) -> list[Block]:
+    return [block for block in page.blocks if block.type not in (*FURNITURE, "footnote")]
+
+
+def _table_at_edge(page: Page, end: int) -> Block | None:
+    """Nothing may lie between it and the page break, but a note that it is continued."""
+    body = [b for b in _body(page) if b.cells or not (len(b.content) < 150 and _CONTINUED.search(b.content))]
+    return body[end] if body and body[end].type == "table" and body[end].cells else None
+
+
+def _could_be_one(before: Page, upper: Block, page: Page, lower: Block) -> bool:
+    floor = min((block.bbox[1] for block in before.blocks if block.type == "footnote"), default=before.height)
+    widths = [(b.bbox[2] - b.bbox[0]) / p.width for b, p in ((upper, before), (lower, page))]
+    has_own_caption = any(
+        b.type == "caption"
+        and owner_of(b, page) is lower
+        and is_above(b, lower)
+        and not _CONTINUED.search(b.content)
+        for b in page.blocks
+    )
+    return (
+        floor - upper.bbox[3] < _MOST_ROOM_BELOW * before.height
+        and abs(widths[0] - widths[1]) <= _SAME_WIDTH * max(widths)
+        and _columns(upper) == _columns(lower)
+        and not has_own_caption
+    )
+
+
+def _columns(table: Block) -> int:
+    return max(cell.column + cell.column_span for cell in table.cells or [])
+
+
+def _repeated_rows(first: list[Cell], later: list[Cell]) -> int:
+    """Only the head can be repeated: a row of data that recurs is data."""
+    count = head_rows(first)
+    head, again = (" | ".join(c.text.casefold() for c in cells if c.row < count) for cells in (first, later))
+    is_same = fuzz.ratio(head, again) >= _SAME_HEAD and re.findall(r"\d+", head) == re.findall(r"\d+", again)
+    reaches_below = any(cell.row < count < cell.row + cell.row_span for cell in later)
+    # A first row that looks like the others may be one of them, and a near match would be another.
+    is_like_data = _fits(
+        [cell for cell in first if cell.row >= count], [cell for cell in first if not cell.row]
+    )
+    is_head = any(map(str.isalpha, head)) and (head == again or not is_like_data)
+    return count if is_same and is_head and not reaches_below else 0
+
+
+def _goes_on_alike(upper: list[Cell], lower: list[Cell]) -> bool:
+    """Its first row is data, of the kinds that the columns above hold. Words alone could be a new head."""
+    row = rows_of(lower)[0]
+    has_figures = any(_kind(cell.text) not in ("", "words") for cell in row)
+    return has_figures and _fits([cell for cell in upper if cell.row], row)
+
+
+def _fits(body: list[Cell], row: list[Cell]) -> bool:
+    seen = {(cell.column, _kind(cell.text)) for cell in body}
+    return all((cell.column, _kind(cell.text)) in seen for cell in row if cell.text.strip())
+
+
+def _kind(text: str) -> str:
+    if re.fullmatch(r"(?:19|20)\d\d", text.strip()):
+        return "year"
+    has_digits, has_letters = any(map(str.isdigit, text)), any(map(str.isalpha, text))
+    return ("code" if has_letters else "number") if has_digits else "words" if has_letters else ""

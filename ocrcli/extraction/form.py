@@ -1,0 +1,120 @@
+"""What is to be extracted: a JSON Schema, or a template to fill in."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from jsonschema import Draft202012Validator, SchemaError, validators
+from referencing import Registry, Resource
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
+
+from ocrcli.errors import UsageError, first_line
+from ocrcli.extraction.replies import Flag
+
+Schema = dict[str, Any]
+_DEEPEST = 12
+_MOST_FIELDS = 1000
+
+
+def read_form(path: Path) -> "Form":
+    try:
+        given = json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
+        raise UsageError(f"Cannot read --schema {path}: {first_line(error)}. Give a JSON file.") from error
+    return Form(given)
+
+
+class Form:
+    def __init__(self, given: Any) -> None:
+        if not (isinstance(given, dict) and given):
+            raise UsageError('--schema must be a JSON object with some fields, as in {"total": ""}.')
+        # A template may have a field called "type" or "properties", but not as a schema has them.
+        self.is_template = not (
+            given.keys() & {"$schema", "$ref", "$defs"}
+            or given.get("type") in ("object", "array")
+            or (
+                given.keys() <= {"properties", "required", "title", "description"}
+                and _are_schemas(given.get("properties"))
+            )
+        )
+        self.schema: Schema = _schema_of(given, 0) if self.is_template else given
+        self._fields = 0
+        kind = validators.validator_for(self.schema, default=Draft202012Validator)
+        try:
+            kind.check_schema(self.schema)
+            self._resolver = Registry().resolver_with_root(Resource.from_contents(self.schema, DRAFT202012))
+            template = self._template(self.schema, 0)
+        except SchemaError as error:
+            raise UsageError(
+                f"--schema is no valid JSON Schema, at {error.json_path}: {error.message}."
+            ) from error
+        except Unresolvable as error:
+            raise UsageError(
+                f"--schema refers to {error.ref}, which is not in the file. Copy it in."
+            ) from error
+        if not (isinstance(template, dict) and template):
+            raise UsageError('--schema must describe an object with "properties".')
+        self.prompt = json.dumps(template, ensure_ascii=False, indent=4)
+        # An empty registry, so that no reference is ever fetched.
+        self._validator = kind(self.schema, registry=Registry())
+
+    def faults(self, fields: dict[str, Any]) -> list[Flag]:
+        return [
+            Flag.at(tuple(error.absolute_path), error.message)
+            for error in self._validator.iter_errors(fields)
+        ]
+
+    def plain(self, schema: Any, depth: int = 0) -> Schema:
+        """With its references and branches folded in, and `type` as a set."""
+        _check_depth(depth)
+        if not isinstance(schema, dict):
+            return {"type": set(), "properties": {}}
+        branches = [self._resolver.lookup(schema["$ref"]).contents] if "$ref" in schema else []
+        branches += [branch for key in ("allOf", "anyOf", "oneOf") for branch in schema.get(key, ())]
+        own = schema.get("type", ())
+        folded = schema | {
+            "type": {own} if isinstance(own, str) else set(own),
+            "properties": schema.get("properties", {}),
+        }
+        for branch in (self.plain(branch, depth + 1) for branch in branches):
+            folded = branch | folded | {key: folded[key] | branch[key] for key in ("type", "properties")}
+        return folded
+
+    def _template(self, schema: Any, depth: int) -> Any:
+        _check_depth(depth)
+        self._fields += 1
+        if self._fields > _MOST_FIELDS:
+            raise UsageError(f"--schema has over {_MOST_FIELDS:,} fields. Ask for fewer at a time.")
+        schema = self.plain(schema)
+        if schema["properties"] or "object" in schema["type"]:
+            return {name: self._template(inner, depth + 1) for name, inner in schema["properties"].items()}
+        return [self._template(schema.get("items"), depth + 1)] if "array" in schema["type"] else ""
+
+
+def _are_schemas(properties: Any) -> bool:
+    return isinstance(properties, dict) and any(
+        isinstance(p, dict) and p.get("type") for p in properties.values()
+    )
+
+
+def _schema_of(template: Any, depth: int) -> Schema:
+    _check_depth(depth)
+    if isinstance(template, dict):
+        properties = {name: _schema_of(inner, depth + 1) for name, inner in template.items()}
+        return {"type": "object", "properties": properties, "required": [*template]}
+    if isinstance(template, list):
+        return {"type": "array", "items": _schema_of(template[0] if template else "", depth + 1)}
+    kind = (
+        "boolean"
+        if isinstance(template, bool)
+        else "number"
+        if isinstance(template, int | float)
+        else "string"
+    )
+    return {"type": [kind, "null"]}
+
+
+def _check_depth(depth: int) -> None:
+    if depth > _DEEPEST:
+        raise UsageError(f"--schema refers to itself, or is over {_DEEPEST} levels deep. Flatten it.")
