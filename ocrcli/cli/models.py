@@ -1,5 +1,6 @@
 """`ocr models`."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -9,7 +10,7 @@ from ocrcli.cli.flags import with_flags
 from ocrcli.cli.listing import print_models
 from ocrcli.cli.messages import failures_as_one_line, say
 
-app = typer.Typer(help="List, download and check models.", no_args_is_help=True)
+app = typer.Typer(help="List, download, check and export models.", no_args_is_help=True)
 
 
 @app.command("list")
@@ -52,3 +53,32 @@ def verify(
     from ocrcli.cli.verifying import verify
 
     raise typer.Exit(verify(flags | {"model": model}))
+
+
+@app.command()
+def export(
+    model: Annotated[
+        str,
+        typer.Argument(
+            metavar="MODEL", help="granite-docling, paddleocr-vl, or a folder or hub id; also ERNIE-4.5's."
+        ),
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where the files go.", readable=False)
+    ],
+    file_type: Annotated[
+        str, typer.Option("--type", metavar="TYPE", help="Of the weights: f32, f16, bf16 or q8_0.")
+    ] = "bf16",
+    resolution: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SIZE", help="The size at which llama.cpp sees images: `ocr models list --json`."
+        ),
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier export.")] = False,
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Also print tracebacks.")] = False,
+) -> None:
+    """Write a model as GGUF for llama.cpp, and print the llama-server line that serves it."""
+    from ocrcli.cli.exporting import export_model
+
+    export_model(model, output, file_type, resolution, overwrite, verbose)
