@@ -12,7 +12,7 @@ import torch
 from safetensors.torch import save_file
 from torch import Tensor
 
-from random_models import deepseek, glm, granite, paddle
+from random_models import deepseek, ernie, glm, granite, paddle
 from random_models.blueprint import Blueprint
 
 # Of the models whose published weights we have not run.
@@ -22,10 +22,11 @@ BLUEPRINTS: dict[str, Callable[[bool], Blueprint]] = {
     "deepseek-ocr": partial(deepseek.blueprint, 1),
     "deepseek-ocr-2": partial(deepseek.blueprint, 2),
 }
+_OTHERS = {"granite-docling": granite.blueprint, "ernie": ernie.dense, "ernie-moe": ernie.with_experts}
 
 
 def write_checkpoint(model: str, folder: Path, full_size: bool) -> Path:
-    blueprint = (BLUEPRINTS | {"granite-docling": granite.blueprint})[model](full_size)
+    blueprint = (BLUEPRINTS | _OTHERS)[model](full_size)
     folder.mkdir(parents=True, exist_ok=True)
     blueprint.tokenizer.save(str(folder / "tokenizer.json"))
     for name, content in blueprint.files.items():

@@ -53,8 +53,8 @@ def gated(weights: Weights, hidden: int, width: int, suffix: str = "") -> Tensor
     return layers(weights, {f"ffn_{name}{suffix}": (f"{name}_proj", shape) for name, shape in shapes.items()})
 
 
-def own_head(config: Settings, weights: Weights) -> Weights | None:
-    return None if config.get("tie_word_embeddings", True) and "lm_head.weight" not in weights else weights
+def own_head(weights: Weights, tied: bool) -> Weights | None:
+    return None if tied and "lm_head.weight" not in weights else weights
 
 
 def _keys(sizes: DecoderConfig) -> Keys:

@@ -1,4 +1,4 @@
-"""ERNIE-4.5's text models, dense and with experts. Their RoPE already pairs neighbours, as llama.cpp's does."""
+"""ERNIE-4.5's text models, dense and with experts. Their RoPE pairs neighbours, as llama.cpp's does."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -27,8 +27,8 @@ def plan(config: Settings, image: Settings, weights: Weights) -> list[Plan]:
     sizes = decoder_sizes(config)
     weights = _unfused(weights.renamed(_RENAMED), sizes)
     weights.ignore(_MULTI_TOKEN_PREDICTION)
-    body, head = weights / "model", own_head(config, weights)
-    if "moe_num_experts" in config:
+    body, head = weights / "model", own_head(weights, config.get("tie_word_embeddings", True))
+    if config.get("moe_num_experts"):
         keys = _expert_keys(config, sizes)
         text = plan_decoder("ernie4_5-moe", sizes, body, head, partial(_feed_forward, config, sizes))
         text.keys.update(under(text.architecture, keys))

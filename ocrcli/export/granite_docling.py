@@ -15,7 +15,8 @@ from ocrcli.models.weights import Weights
 
 def plan(config: Settings, image: Settings, weights: Weights) -> list[Plan]:
     sizes = decoder_sizes(config["text_config"])
-    text = plan_decoder("llama", sizes, weights / "model.text_model", own_head(config, weights))
+    head = own_head(weights, config.get("tie_word_embeddings", False))
+    text = plan_decoder("llama", sizes, weights / "model.text_model", head)
     for name, tensor in text.tensors.items():
         if name.endswith(("attn_q.weight", "attn_k.weight")):
             slabs = [partial(_pair_neighbours, read, sizes.head_dim) for read in tensor.slabs]
@@ -33,5 +34,5 @@ def plan(config: Settings, image: Settings, weights: Weights) -> list[Plan]:
 
 
 def _pair_neighbours(read: Callable[[], Tensor], head_dim: int) -> Tensor:
-    """The checkpoint's RoPE turns a head's row j with row j + half. llama.cpp's Llama turns 2j with 2j + 1."""
+    """The checkpoint's RoPE pairs a head's row j with j + half, and llama.cpp's Llama 2j with 2j + 1."""
     return read().unflatten(0, (-1, 2, head_dim // 2)).transpose(1, 2).flatten(0, 2)

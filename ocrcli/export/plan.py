@@ -1,7 +1,7 @@
 """What a GGUF file will hold. Its header lists every tensor, so all are planned before any is read."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
@@ -29,8 +29,8 @@ Tensors = dict[str, Planned]
 @dataclass(frozen=True)
 class Plan:
     architecture: str
-    keys: Keys = field(default_factory=dict)
-    tensors: Tensors = field(default_factory=dict)
+    keys: Keys
+    tensors: Tensors
 
 
 def planned(weights: Weights, name: str, *shape: int, float32: bool = False) -> Planned:

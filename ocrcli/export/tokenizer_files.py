@@ -34,9 +34,7 @@ def read_tokens(folder: Path, settings: Settings) -> Tokens:
         return _from_json(folder / "tokenizer.json")
     if (folder / "tokenizer.model").exists():
         return _from_sentencepiece(folder, settings)
-    raise ModelError(
-        f"{folder} has no tokenizer.json or tokenizer.model. Copy one from the model that this was tuned from."
-    )
+    raise ModelError(f"{folder} has no tokenizer.json or tokenizer.model. Copy one from the original model.")
 
 
 def _from_json(path: Path) -> Tokens:
