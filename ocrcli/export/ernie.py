@@ -13,10 +13,6 @@ from ocrcli.models.decoder import DecoderConfig
 from ocrcli.models.settings import Settings
 from ocrcli.models.weights import Weights
 
-_RENAMED = {
-    r"^ernie\.": "model.",
-    r"^(model\..*)\.gate\.moe_statics\.": r"\1.moe_statics.",  # where transformers keeps it
-}
 # Layers that draft further tokens. llama.cpp has no place for them.
 _MULTI_TOKEN_PREDICTION = r"model\.mtp_"
 _ROUTER_BIAS = "moe_statics.e_score_correction_bias"
@@ -25,7 +21,7 @@ _ROUTER_BIAS = "moe_statics.e_score_correction_bias"
 def plan(config: Settings, image: Settings, weights: Weights) -> list[Plan]:
     refuse_others(config, use_bias=False)
     sizes = decoder_sizes(config)
-    weights = _unfused(weights.renamed(_RENAMED), sizes)
+    weights = _unfused(weights.renamed({r"^ernie\.": "model."}), sizes)
     weights.ignore(_MULTI_TOKEN_PREDICTION)
     body, head = weights / "model", own_head(weights, config.get("tie_word_embeddings", True))
     if config.get("moe_num_experts"):
@@ -59,6 +55,7 @@ def _part(read: Callable[[], Tensor], cuts: list[int] | int, index: int) -> Tens
 
 
 def _expert_keys(config: Settings, sizes: DecoderConfig) -> Keys:
+    # llama.cpp looks for experts in every layer after the leading dense ones, whatever the interval says.
     refuse_others(config, moe_layer_interval=1)
     if 0 <= config.get("moe_layer_end_index", -1) < sizes.layers - 1:
         raise ModelError(

@@ -11,6 +11,9 @@ from ocrcli.export.tokenizer_files import Token, read_tokens
 from ocrcli.models.settings import Settings, read_json
 from ocrcli.models.vocabulary import chat_template
 
+# By transformers' name: its usual spelling, and llama.cpp's places for it. A reply may have several ends.
+_ROLES = {"unk": ("<unk>", ["unknown"]), "bos": ("<s>", ["bos"]), "eos": ("</s>", ["eos", "eot", "eom"])}
+
 
 def vocabulary_keys(folder: Path, text: Settings, needs_template: bool) -> Keys:
     """`text` is the decoder's part of config.json."""
@@ -24,7 +27,7 @@ def vocabulary_keys(folder: Path, text: Settings, needs_template: bool) -> Keys:
     # llama.cpp wants a token for every row of the embeddings, and models have spare rows.
     listed = [tokens.by_id.get(index) or Token(f"[PAD{index}]", TokenType.UNUSED) for index in range(size)]
 
-    roles = _roles(folder, text, settings, {token.text: index for index, token in enumerate(listed)})
+    roles = _roles(folder, text, settings, listed)
     # llama-server leaves control tokens out of a reply. So only these are, and markup comes back.
     for role, index in roles.items():
         kind = TokenType.UNKNOWN if role == "unknown" else TokenType.CONTROL
@@ -43,22 +46,19 @@ def vocabulary_keys(folder: Path, text: Settings, needs_template: bool) -> Keys:
     return under("tokenizer.ggml", keys) | ({"tokenizer.chat_template": template} if template else {})
 
 
-def _roles(folder: Path, text: Settings, settings: Settings, ids: dict[str, int]) -> dict[str, int]:
+def _roles(folder: Path, text: Settings, settings: Settings, listed: list[Token]) -> dict[str, int]:
     stated = {**text, **_optional(folder / "generation_config.json")}
-
-    def find(name: str, usual: str) -> list[int]:
-        if (found := stated.get(f"{name}_token_id")) is None:
-            token = settings.get(f"{name}_token") or usual
-            found = ids.get(token["content"] if isinstance(token, dict) else token)
-        return [index for index in (found if isinstance(found, list) else [found]) if index in ids.values()]
-
-    if not (stops := find("eos", "</s>")):
+    roles: dict[str, int] = {}
+    for name, (usual, places) in _ROLES.items():
+        ids = stated.get(f"{name}_token_id")
+        if ids is None:
+            spelt = settings.get(f"{name}_token") or usual
+            spelt = spelt["content"] if isinstance(spelt, dict) else spelt
+            ids = [index for index, token in enumerate(listed) if token.text == spelt]
+        roles.update(zip(places, ids if isinstance(ids, list) else [ids], strict=False))
+    if "eos" not in roles:
         raise ModelError(f"{folder} names no token that ends a reply. Set eos_token_id in its config.json.")
-    roles = dict(zip(["unknown"], find("unk", "<unk>"), strict=False))
-    roles |= zip(["bos"], find("bos", "<s>"), strict=False)
-    return roles | dict(
-        zip(["eos", "eot", "eom"], stops, strict=False)
-    )  # llama.cpp stops at any of the three
+    return roles
 
 
 def _template(folder: Path, needed: bool) -> str | None:
