@@ -105,7 +105,7 @@ def test_greedy_tokens_equal_those_of_transformers(serve, tiny, name):
         assert continued(server, folder) == close(reference, 1e-4)
 
 
-def test_ernie_as_published_with_a_tied_head_and_without_shared_experts(serve, copy):
+def test_ernie_may_tie_its_head_and_have_no_shared_experts(serve, copy):
     folder = copy("ernie-moe")
     config = json.loads((folder / "config.json").read_bytes())
     config |= {"tie_word_embeddings": True, "moe_num_shared_experts": 0}
