@@ -109,12 +109,16 @@ def rerun(flags: list[str], _: Nodes | None) -> None:
 
 
 def same_text(flags: list[str], _: Nodes | None) -> None:
-    write_prose(Path("in/book.pdf"), 4)
-    write_prose(Path("in/sub/note.pdf"), 2)
-    for name, own in [("alone", []), ("shared", flags)]:
-        print(f"{name}: {_watched(_start('in', name, '--raw', *_BY_MODEL, *own))}", flush=True)
-    print(f"Same text, boxes and tokens: {documents(Path('alone')) == documents(Path('shared'))}")
-    print(Path("shared/book.md").read_text()[:300])
+    """On real weights. `flags` name the third way to read."""
+    write_prose(Path("in/book.pdf"), 3)
+    write_prose(Path("in/sub/note.pdf"), 1)
+    for name, own in [("alone", []), ("workers", ["--device", "cpu,cpu"]), ("other", flags)][
+        : 2 + bool(flags)
+    ]:
+        printed = _finish(_start("in", name, "--raw", "--no-repair", *_BY_MODEL, *own))
+        is_same = documents(Path(name)) == documents(Path("alone"))
+        print(f"{own}: {len(pages_read(printed))} pages. Same text, boxes and tokens: {is_same}", flush=True)
+    print(Path("alone/book.md").read_text()[:300])
 
 
 def main() -> None:

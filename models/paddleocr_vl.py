@@ -18,13 +18,13 @@ from ocrcli.models.vision import Normaliser
 from ocrcli.models.vocabulary import ChatVocabulary
 from ocrcli.models.weights import Weights
 
-_FROM_TRANSFORMERS = {
+FROM_TRANSFORMERS = {
     r"^model\.visual\.": "visual.",
     r"^model\.projector\.": "mlp_AR.",
     r"^model\.language_model\.": "model.",
 }
 # Left over from SigLIP's own training. Fine-tunes may lack them.
-_UNUSED = r"visual\.vision_model\.(head|embeddings\.packing_position_embedding)\."
+UNUSED = r"visual\.vision_model\.(head|embeddings\.packing_position_embedding)\."
 
 
 def load(folder: Path, placement: Placement) -> "PaddleOcrVl":
@@ -53,8 +53,8 @@ class PaddleOcrVl:
         }
         self.normalise = Normaliser(image["image_mean"], image["image_std"], weights.placement)
 
-        weights = weights.renamed(_FROM_TRANSFORMERS)
-        weights.ignore(_UNUSED)
+        weights = weights.renamed(FROM_TRANSFORMERS)
+        weights.ignore(UNUSED)
         text = decoder_config(config.get("text_config", config))
         self.vision = Siglip(weights / "visual.vision_model", config["vision_config"])
         self._merge: int = config["vision_config"]["spatial_merge_size"]

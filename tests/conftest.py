@@ -1,4 +1,5 @@
 import os
+import shutil
 import threading
 from dataclasses import dataclass
 from functools import cache
@@ -74,6 +75,12 @@ def tiny_granite(tmp_path_factory):
 def tiny(tmp_path_factory):
     """A model's name to the folder of a tiny random checkpoint in its vendor's layout."""
     return cache(lambda name: write_checkpoint(name, tmp_path_factory.mktemp(name), full_size=False))
+
+
+@pytest.fixture
+def copy(tiny, tmp_path):
+    """The same, for a test that changes the checkpoint."""
+    return lambda name: shutil.copytree(tiny(name), tmp_path / "tuned")
 
 
 @pytest.fixture(params=["our kernels", "torch's ops"])

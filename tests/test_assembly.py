@@ -121,6 +121,16 @@ def test_a_paragraph_runs_past_a_figure_and_into_the_next_column_but_not_over_a_
     assert text([block(LONG, 700)], [block("ink.")], numbers=[1, 3]) == [LONG, "ink."]
 
 
+def test_a_page_number_far_inside_the_page_does_not_part_a_paragraph():
+    assert text([block(LONG, 600), block("7", 650)], [block("ink.")]) == [f"{LONG} ink.", "7"]
+
+
+@pytest.mark.parametrize(("left", "seam"), [(70, " "), (60, "\n- ")])
+def test_an_item_goes_on_where_there_is_no_bullet(left, seam):
+    found = text([block(f"{LONG} {LONG}", 700, "list_item")], [block("Latin.", 100, "list_item", left)])
+    assert found == [f"- {LONG} {LONG}{seam}Latin."]
+
+
 def test_page_markers_are_an_option():
     document = assembled([block(LONG, 700)], [block("ink."), block("Next.", 400)])
     assert (

@@ -22,11 +22,6 @@ gguf = pytest.importorskip("gguf")
 
 
 @pytest.fixture
-def copy(tiny, tmp_path):
-    return lambda name: shutil.copytree(tiny(name), tmp_path / "tuned")
-
-
-@pytest.fixture
 def export(ocr):
     def run(model, *options):
         """The text model's file, then the mmproj."""

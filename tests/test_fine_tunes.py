@@ -23,11 +23,6 @@ def tokens(folder, **options):
     return document.pages[0].raw[0].token_ids
 
 
-@pytest.fixture
-def copy(tiny, tmp_path):
-    return lambda name: shutil.copytree(tiny(name), tmp_path / "tuned")
-
-
 def edit_tensors(folder, change):
     (path,) = folder.glob("*.safetensors")
     tensors = {name: tensor.clone() for name, tensor in load_file(path).items()}

@@ -1,7 +1,6 @@
 """Exports on the real llama-server, against transformers."""
 
 import json
-import shutil
 
 import oracles
 import pytest
@@ -39,11 +38,6 @@ def serve(ocr):
         return llama_server(outcome.out, *flags)
 
     return start
-
-
-@pytest.fixture
-def copy(tiny, tmp_path):
-    return lambda name: shutil.copytree(tiny(name), tmp_path / "tuned")
 
 
 def network(name, folder):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ocrcli.assemble.furniture import body_of
 from ocrcli.assemble.hyphens import Words
 from ocrcli.checks.margins import FURNITURE
 from ocrcli.document import Block, Box, Document, Page
@@ -27,14 +28,16 @@ def flow(document: Document) -> list[tuple[Page, list[Passage]]]:
     latest: dict[str, Passage] = {}  # of each type
     pages: list[tuple[Page, list[Passage]]] = [(page, []) for page in document.pages]
     for page, passages in pages:
+        may_go_on = {*map(id, body_of(page))}
         for block in (block for block in page.blocks if block.type not in FURNITURE):
             whole = latest.get(block.type)
             # The page that held its beginning may have been left out.
             if block.continues and whole and page.number - whole.parts[-1].page.number <= 1:
                 whole.parts.append(Part(page, block.bbox, _extend(whole.block, block, words)))
             else:
-                latest[block.type] = Passage(block.model_copy(), [Part(page, block.bbox, 0)])
-                passages.append(latest[block.type])
+                passages.append(Passage(block.model_copy(), [Part(page, block.bbox, 0)]))
+                if id(block) in may_go_on:
+                    latest[block.type] = passages[-1]
     for passage in (passage for _, passages in pages for passage in passages):
         if passage.block.cells and passage.parts[1:]:
             passage.block.content = plain_text(passage.block.cells)

@@ -44,6 +44,13 @@ def find_running_heads(pages: list[Page]) -> None:
         page.blocks.sort(key=lambda block: (block.type == "footer") - (block.type == "header"))
 
 
+def body_of(page: Page) -> list[Block]:
+    """Also without a bare number at either end, a page number that lies too far in to be dropped."""
+    body = [block for block in page.blocks if block.type not in (*FURNITURE, "footnote")]
+    ends = body[:1] + body[-1:]
+    return [b for b in body if not (b.type == "text" and _NUMBER.fullmatch(b.content) and b in ends)]
+
+
 def _outermost(page: Page) -> Iterator[tuple[str, Block]]:
     for block in page.blocks:
         if block.type in ("text", "heading", "title", *FURNITURE) and 0 < len(block.content) <= _LONGEST:

@@ -3,7 +3,7 @@
 import unicodedata
 from itertools import groupby
 
-from ocrcli.checks.margins import FURNITURE
+from ocrcli.assemble.furniture import body_of
 from ocrcli.document import Block, Page
 
 # Of the page's width. "9." and "10." differ by less than the first, and columns by more than the second.
@@ -11,7 +11,7 @@ _LEAST_INDENT, _MOST_INDENT = 0.014, 0.12
 
 
 def nest_lists(pages: list[Page]) -> None:
-    body = ((page, b) for page in pages for b in page.blocks if b.type not in (*FURNITURE, "footnote"))
+    body = ((page, b) for page in pages for b in body_of(page))
     for is_list, run in groupby(body, key=lambda placed: placed[1].type == "list_item"):
         items = [*run]
         if is_list and all((item.level or 1) == 1 for _, item in items):

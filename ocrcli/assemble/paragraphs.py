@@ -3,11 +3,11 @@
 import re
 
 from ocrcli.assemble.captions import FLOATS
-from ocrcli.checks.margins import FURNITURE
+from ocrcli.assemble.furniture import body_of
 from ocrcli.document import Block, Page
 
 # A paragraph runs on past these.
-_ASIDE = (*FURNITURE, *FLOATS, "caption", "footnote")
+_ASIDE = (*FLOATS, "caption")
 _NOTE_MARK = r"\$\^\{[^$]*\$|\[[\d, ]+\]|\d{1,2}"
 _STOPS = ".!?:\u2026\u3002\uff01\uff1f\uff1a\u061f\u0964"
 _ENDED = re.compile(rf"[{_STOPS}][)\]\"'\u2019\u201d\u300d]*(?:{_NOTE_MARK})?$")
@@ -19,15 +19,19 @@ _SHORTEST, _SHORTEST_BEFORE_A_CAPITAL = 40, 150
 def mark_continued_paragraphs(pages: list[Page]) -> None:
     last: tuple[Page, Block] | None = None
     for page in pages:
-        for block in (block for block in page.blocks if block.type not in _ASIDE):
-            if (
-                last
-                and block.type == "text"
-                and _follows_a_break(*last, page, block)
-                and _runs_on(last[1], block)
-            ):
-                block.type, block.level, block.continues = last[1].type, last[1].level, True
+        for block in (block for block in body_of(page) if block.type not in _ASIDE):
+            if last and _follows_a_break(*last, page, block):
+                before = last[1]
+                if _runs_on(before, block) if block.type == "text" else _is_rest_of_item(before, block, page):
+                    block.type, block.level, block.continues = before.type, before.level, True
             last = (page, block)
+
+
+def _is_rest_of_item(before: Block, block: Block, page: Page) -> bool:
+    """It has no bullet, so it begins a little to the right of the item that it goes on with."""
+    is_open = len(before.content) >= _SHORTEST_BEFORE_A_CAPITAL and not _ENDED.search(before.content[-40:])
+    indent = (block.bbox[0] - before.bbox[0]) / page.width
+    return before.type == block.type == "list_item" and is_open and not block.marker and 0.008 < indent < 0.04
 
 
 def _follows_a_break(page_before: Page, before: Block, page: Page, block: Block) -> bool:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from rapidfuzz import fuzz
 
 from ocrcli.assemble.captions import is_above, owner_of
-from ocrcli.checks.margins import FURNITURE
+from ocrcli.assemble.furniture import body_of
 from ocrcli.document import Block, Cell, Page
 from ocrcli.writers.tables import head_rows, rows_of
 
@@ -25,19 +25,19 @@ def mark_continued_tables(pages: list[Page]) -> None:
         if upper and lower and _could_be_one(before, upper, page, lower):
             first = beginnings.get(id(upper), upper)
             repeated = _repeated_rows(first.cells or [], lower.cells or [])
-            is_said = any(_CONTINUED.search(block.content) for block in _body(page)[:1] if block is not lower)
+            is_said = any(
+                _CONTINUED.search(block.content) for block in body_of(page)[:1] if block is not lower
+            )
             if repeated or is_said or _goes_on_alike(upper.cells or [], lower.cells or []):
                 lower.continues, lower.repeated_rows = True, repeated or None
                 beginnings[id(lower)] = first
 
 
-def _body(page: Page) -> list[Block]:
-    return [block for block in page.blocks if block.type not in (*FURNITURE, "footnote")]
-
-
 def _table_at_edge(page: Page, end: int) -> Block | None:
     """Nothing may lie between it and the page break, but a note that it is continued."""
-    body = [b for b in _body(page) if b.cells or not (len(b.content) < 150 and _CONTINUED.search(b.content))]
+    body = [
+        b for b in body_of(page) if b.cells or not (len(b.content) < 150 and _CONTINUED.search(b.content))
+    ]
     return body[end] if body and body[end].type == "table" and body[end].cells else None
 
 

@@ -5,14 +5,14 @@ import math
 from ocrcli.export.decoder import decoder_sizes, plan_decoder
 from ocrcli.export.plan import Plan, layers, refuse_others, under
 from ocrcli.export.siglip import plan_siglip
-from ocrcli.models.paddleocr_vl import _FROM_TRANSFORMERS, _UNUSED
+from ocrcli.models.paddleocr_vl import FROM_TRANSFORMERS, UNUSED
 from ocrcli.models.settings import Settings
 from ocrcli.models.weights import Weights
 
 
 def plan(config: Settings, image: Settings, weights: Weights) -> list[Plan]:
-    weights = weights.renamed(_FROM_TRANSFORMERS)
-    weights.ignore(_UNUSED)
+    weights = weights.renamed(FROM_TRANSFORMERS)
+    weights.ignore(UNUSED)
     sizes = decoder_sizes(config.get("text_config", config))
     text = plan_decoder("paddleocr", sizes, weights / "model", head=weights)
 
