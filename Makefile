@@ -4,7 +4,7 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: demo test lint examples clean
+.PHONY: demo test test-peers lint examples clean
 
 demo: .venv/installed
 	$(BIN)/ocr run examples/scan.pdf -m granite-docling
@@ -13,6 +13,11 @@ demo: .venv/installed
 # Small networks leave a second thread idle, so two processes of one thread each are quicker.
 test: .venv/installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
+
+# The tests against other programs. llama-server and chromium must be on PATH.
+test-peers: .venv/installed
+	$(BIN)/pip install -e '.[peers]'
+	OMP_NUM_THREADS=1 $(BIN)/pytest -m 'ray or llama_cpp or browser'
 
 lint: .venv/installed
 	$(BIN)/ruff check .
