@@ -18,9 +18,22 @@ LAYOUT_MODEL = Repository(
 
 
 @dataclass(frozen=True)
+class Serving:
+    """What must be known to use the model on a server, where its tokenizer and settings are out of reach."""
+
+    stop_tokens: list[str]
+    resolution: str | None = None  # the one that servers use of their own accord
+    vllm_takes_sizes: bool = False  # the card's image settings, as `mm_processor_kwargs`
+    repeat_rule: dict[str, Any] = field(default_factory=dict)  # under vLLM's and SGLang's names
+    # By task: a pattern that a reply begins with if its special tokens have been left out.
+    if_stripped: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Card:
     name: str
     repository: Repository
+    serving: Serving
     architectures: list[str]  # as in config.json, by which a fine-tune finds its card
     family: str  # the module in models/
     markup: str  # the module in ocrcli/markup/
@@ -74,5 +87,6 @@ def all_cards() -> dict[str, Card]:
         # `like` names the card that supplies every key left out.
         table = tables.get(own.pop("like", None), {}) | own
         hub = table.pop("repository")
-        cards[name] = Card(name, Repository(**hub | {"files": tuple(hub.get("files", ()))}), **table)
+        repository = Repository(**hub | {"files": tuple(hub.get("files", ()))})
+        cards[name] = Card(name, repository, Serving(**table.pop("serving")), **table)
     return cards

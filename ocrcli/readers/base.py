@@ -1,6 +1,6 @@
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
@@ -8,20 +8,28 @@ from typing import Any, Protocol
 
 from PIL.Image import Image
 
-_END_CHECK_INTERVAL = 16
+END_CHECK_INTERVAL = 16
 
 
 @dataclass(frozen=True)
 class Reply:
+    """A server may not tell the ids or the probabilities of its tokens, and may send several as one piece."""
+
     token_ids: list[int] = field(default_factory=list)  # with the stop token, if it was reached
     pieces: list[str] = field(default_factory=list)  # the text of each token but the stop token
-    logprobs: list[float] = field(default_factory=list)
+    logprobs: Sequence[float | None] = ()  # of each piece
     steps: int = 0
     stopped: bool = False  # the model or `has_ended` ended it, not the token limit
     error: str | None = None
     overruled: int = 0  # tokens that the model wanted and its rule against loops barred
     drafted: int = 0
     accepted: int = 0  # of the drafted tokens
+    counted: int = 0  # tokens, where their ids may be unknown
+    warning: str | None = None  # why it may be worse than the model's best
+
+    @property
+    def tokens(self) -> int:
+        return len(self.token_ids) or self.counted
 
     @cached_property
     def text(self) -> str:
@@ -36,7 +44,8 @@ class Reply:
         if start >= end:
             return None
         logprobs = self.logprobs[bisect_left(self._ends, start + 1) : bisect_right(self._ends, end - 1) + 1]
-        return round(math.exp(sum(logprobs) / len(logprobs)), 4)
+        known = [logprob for logprob in logprobs if logprob is not None]
+        return round(math.exp(sum(known) / len(known)), 4) if known else None
 
 
 @dataclass(frozen=True)
@@ -57,7 +66,7 @@ def end_check(request: Request, decode: Callable[[list[int]], str]) -> Callable[
     """The request's `has_ended`, as a question to put after each token."""
     if not (has_ended := request.has_ended):
         return None
-    return lambda token_ids: len(token_ids) % _END_CHECK_INTERVAL == 0 and has_ended(decode(token_ids))
+    return lambda token_ids: len(token_ids) % END_CHECK_INTERVAL == 0 and has_ended(decode(token_ids))
 
 
 class Reader(Protocol):

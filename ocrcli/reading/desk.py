@@ -39,6 +39,9 @@ class Desk:
     def ask(self, questions: Sequence[Question]) -> Steps[list[Answer]]:
         answers = yield questions
         self.answers += answers
+        for answer in answers:
+            if answer.reply.warning:
+                self.doubt(answer.reply.warning, answer.box)
         return answers
 
     def doubt(self, reason: str, box: Box | None = None) -> None:
@@ -79,7 +82,7 @@ class Desk:
                 "raise --max-tokens" if self.met_limit(answer) else "the model may have been repeating itself"
             )
             return (
-                f"the reply was cut off at the token limit of {len(reply.token_ids)}, "
+                f"the reply was cut off at the token limit of {reply.tokens}, "
                 f"so text may be missing; {remedy}"
             )
         if reply.overruled:
@@ -91,4 +94,4 @@ class Desk:
 
     def met_limit(self, answer: Answer) -> bool:
         """The user's own, which is there to bound the wait."""
-        return not answer.reply.stopped and len(answer.reply.token_ids) == self.options.max_tokens
+        return not answer.reply.stopped and answer.reply.tokens == self.options.max_tokens

@@ -43,6 +43,8 @@ def confirm_turn(desk: Desk) -> Steps[None]:
                 for crop in crops
             ]
         )
+        if error := next((answer.reply.error for answer in answers if answer.reply.error), None):
+            desk.doubt(f"which way up the page is was not settled: {error}")
         scores = {
             turn: _legibility(answer, sample.letters) + _MARGIN * (turn == 0)
             for turn, answer in zip(turns, answers, strict=True)

@@ -67,6 +67,7 @@ def _read(path: Path, observer: Observer, options: dict[str, Any]) -> Reading:
     # These outrank whatever the user's variables and config file say.
     fixed = {"raw": True, "no_verify": True, "task": "page", "pages": "1", "max_tokens": _MAX_TOKENS}
     fixed |= {"no_repair": True, "ocr_mode": "force"}  # a second reading would hide what is being tested
+    fixed |= {"server": ()}
     converter = Converter(observer=observer, **options | fixed | {"output": str(path.parent)})
     (page,) = converter.convert(path).pages
     return Reading(

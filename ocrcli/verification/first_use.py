@@ -4,6 +4,7 @@ A mistake in loading or running a model seldom raises an error. It gives fluent 
 """
 
 import hashlib
+from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -23,6 +24,28 @@ _MAX_TOKENS = 80
 _GOOD_ENOUGH = 0.9
 
 
+class KnownLine:
+    def __init__(self, card: Card) -> None:
+        line = line_picture()
+        self._image, self._settings, self._view = show_crop(
+            card, line, (0, 0, *line.size), "text", None, None
+        )
+
+    def request(self, on_reply: Callable[[Reply], None]) -> Request:
+        view = self._view
+        prompt = view.card.prompt("text")
+        return Request(
+            self._image, prompt, self._settings, _MAX_TOKENS, lambda *_: None, on_reply, view.has_ended
+        )
+
+    def fault(self, reply: Reply) -> str | None:
+        if reply.error:
+            return f"failed to read a test line ({reply.error})"
+        text = " ".join(block.content for block in self._view.blocks(reply))
+        is_right = reply.stopped and likeness(text, LINE) >= _GOOD_ENOUGH
+        return None if is_right else f"read {LINE!r} as {text[:60]!r}"
+
+
 def check_first_use(
     reader: Reader, checkpoint: Checkpoint, folder: Path, placement: str, observer: Observer
 ) -> None:
@@ -30,34 +53,19 @@ def check_first_use(
     if record.exists():
         return
     observer.checking(checkpoint.name)
-    reply, text = _read_line(reader, checkpoint.card)
-    if reply.error or not reply.stopped or likeness(text, LINE) < _GOOD_ENOUGH:
-        outcome = (
-            f"failed to read a test line ({reply.error})"
-            if reply.error
-            else f"read {LINE!r} as {text[:60]!r}"
-        )
+    line = KnownLine(checkpoint.card)
+    replies: list[Reply] = []
+    reader.submit(line.request(replies.append))
+    while not replies:
+        reader.step()
+    if fault := line.fault(replies[0]):
         raise ModelError(
-            f"{checkpoint.name} {outcome} on {placement}, so its text cannot be trusted. "
+            f"{checkpoint.name} {fault} on {placement}, so its text cannot be trusted. "
             "Use --engine transformers, or --no-verify if this model is not meant to read English."
         )
     with suppress(OSError):  # with a read-only cache, every run is a first one
         record.parent.mkdir(parents=True, exist_ok=True)
         record.touch()
-
-
-def _read_line(reader: Reader, card: Card) -> tuple[Reply, str]:
-    replies: list[Reply] = []
-    line = line_picture()
-    image, settings, view = show_crop(card, line, (0, 0, *line.size), "text", None, None)
-    reader.submit(
-        Request(
-            image, card.prompt("text"), settings, _MAX_TOKENS, lambda *_: None, replies.append, view.has_ended
-        )
-    )
-    while not replies:
-        reader.step()
-    return replies[0], " ".join(block.content for block in view.blocks(replies[0]))
 
 
 def _key(folder: Path, placement: str) -> str:

@@ -1,0 +1,1 @@
+"""Reads through OpenAI-compatible servers. Nothing here imports torch."""
