@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ocrcli.batch.discovery import find_documents
-from ocrcli.checkpoints import find_checkpoint
 from ocrcli.document import Document
 from ocrcli.errors import OutputError, UsageError
-from ocrcli.loaded import LoadedModels
+from ocrcli.loaded import find_models
 from ocrcli.observer import Observer
 from ocrcli.options import MODEL_OPTIONS, Options, resolve_options
 from ocrcli.pipeline import Pipeline, Result
@@ -37,9 +36,8 @@ class Converter:
         self._observer = observer or Observer()
         if self.options.quant != "none" and self.options.engine != "native":
             raise UsageError("--quant needs the native engine. Give --quant none, or leave out --engine.")
-        checkpoint = find_checkpoint(self.options.model, self.options.device)
-        self._card = checkpoint.card
-        self._models = LoadedModels(checkpoint, self.options, self._observer)
+        self._models = find_models(self.options, self._observer)
+        self._card = self._models.checkpoint.card
         self._with({})  # refuses a task or a resolution that the model lacks
         self._busy = False
 
@@ -66,8 +64,7 @@ class Converter:
         if fixed := sorted(MODEL_OPTIONS & overrides.keys()):
             raise UsageError(f"{fixed[0]} cannot change once a Converter is made. Make another Converter.")
         options = resolve_options(**self.options.model_dump(exclude={"config"}) | overrides)
-        self._card.prompt(options.task)
-        self._card.image_settings(options.task, options.resolution)
+        self._models.check(options)
         if options.task == "page":
             layout = self._card.layout if options.layout == "auto" else options.layout
         elif options.layout in ("auto", "none"):

@@ -53,7 +53,7 @@ class Pipeline:
     def run(self, paths: Sequence[Path]) -> Generator[Result]:
         """A result for each path, in their order, each as soon as it is whole."""
         self._observer.began(len(paths))
-        on_gpu = is_cuda(self._options.device)
+        on_gpu = bool(self._options.server) or is_cuda(self._options.device)
         try:
             with closing(Feed(paths, self._options, self._checkpoint.card.dpi, on_gpu)) as feed:
                 while self._jobs or not feed.exhausted:
@@ -119,7 +119,7 @@ class Pipeline:
         document = job.result.document
         assert document is not None
         document.pages.append(page)
-        document.stats.generated_tokens += sum(len(reply.token_ids) for reply in replies)
+        document.stats.generated_tokens += sum(reply.tokens for reply in replies)
         document.stats.decode_steps += sum(reply.steps for reply in replies)
         document.stats.drafted_tokens += sum(reply.drafted for reply in replies)
         document.stats.accepted_tokens += sum(reply.accepted for reply in replies)
