@@ -1,11 +1,7 @@
 """A request as each engine wants it."""
 
-import base64
-import io
 import json
 from typing import Any
-
-from PIL import Image
 
 from ocrcli.cards import Card
 from ocrcli.readers.base import Request
@@ -13,16 +9,6 @@ from ocrcli.readers.server.server import FASTDEPLOY, LLAMA_CPP, SGLANG, VLLM, Se
 
 # SGLang takes a processor as a pickle. This one is no more than the name of a class that it ships.
 _SGLANG_RULE = b"csglang.srt.sampling.custom_logit_processor\nDeepseekOCRNoRepeatNGramLogitProcessor\n."
-
-
-def data_url(image: Image.Image, scale: float) -> str:
-    """PNG, so that the model sees the pixels that it would see here."""
-    if scale < 1:
-        size = (round(image.width * scale) or 1, round(image.height * scale) or 1)
-        image = image.resize(size, Image.Resampling.LANCZOS)
-    png = io.BytesIO()
-    image.save(png, "PNG", compress_level=3)
-    return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
 
 
 def needed_fields(server: Server, card: Card, request: Request, picture: str) -> dict[str, Any]:

@@ -10,13 +10,12 @@ from typing import Any
 
 from ocrcli.cards import Card
 from ocrcli.readers.base import END_CHECK_INTERVAL, Reply, Request
-from ocrcli.readers.server.body import data_url, needed_fields, optional_fields
+from ocrcli.readers.server.body import needed_fields, optional_fields
 from ocrcli.readers.server.failures import Failure, Refusal, TooLarge, Unfit
+from ocrcli.readers.server.picture import data_url
 from ocrcli.readers.server.server import LLAMA_CPP, Server
 from ocrcli.readers.server.transcript import Transcript
 
-# No model of ours sees more than this, so more would only lengthen the upload.
-_MOST_PIXELS = 5_000_000
 _SHRINK = math.sqrt(0.5)
 _MOST_SHRINKS = 4
 
@@ -25,12 +24,11 @@ Watcher = Callable[[Reply], bool]
 
 
 async def exchange(server: Server, card: Card, request: Request, watch: Watcher) -> Reply:
-    full_scale = min(math.sqrt(_MOST_PIXELS / math.prod(request.image.size)), 1)
     optional = optional_fields(server, card)
     given_up: set[str] = set()
     shrinks, states_limit = 0, True
     while True:
-        picture = await asyncio.to_thread(data_url, request.image, full_scale * _SHRINK**shrinks)
+        picture = await asyncio.to_thread(data_url, request, card, server.engine, _SHRINK**shrinks)
         body = needed_fields(server, card, request, picture)
         for group in optional.values():
             body |= group

@@ -10,7 +10,7 @@ from ocrcli.readers.server.address import KEY_VARIABLE, parse_addresses
 from ocrcli.readers.server.failures import Denied, Failure, NotFound, Unfit
 from ocrcli.readers.server.link import Link
 from ocrcli.readers.server.naming import card_named_by, choose_model
-from ocrcli.readers.server.server import VLLM, Server, identity_of
+from ocrcli.readers.server.server import LLAMA_CPP, VLLM, Server, identity_of
 
 _FIRST_RETRIES = 2
 _NOT_FOR_SERVERS = ("engine", "dtype", "quant")
@@ -42,7 +42,9 @@ class Fleet:
         card = self.checkpoint.card
         if resolution not in card.resolutions or resolution == card.serving.resolution:
             return
-        if not (card.serving.vllm_takes_sizes and all(server.engine == VLLM for server in self._answered)):
+        engines = [VLLM] if card.serving.vllm_takes_sizes else []
+        engines += [LLAMA_CPP] if card.sheet_tile else []  # we cut its tiles to fit the size of the export
+        if any(server.engine not in engines for server in self._answered):
             raise UsageError(
                 f"These servers choose the size of {card.name}'s images themselves. "
                 f"Leave out --resolution {resolution}."
