@@ -155,10 +155,10 @@ def test_a_server_lost_in_mid_run_ends_the_run(ocr, server, monkeypatch, how):
         server.models = ["glm-ocr"] if how == "another model" else server.models
         call.refuse(500)
 
-    first_then(server, Call.read, go_wrong)
-    outcome = ocr("run", *images(20), "--server", server.url, "--max-batch", 1)
+    server.script = lambda call: call.read() if call.shade == 1 else go_wrong(call)
+    outcome = ocr("run", *images(13), "--server", server.url, "--max-batch", 1)
     assert outcome.code == 3
-    assert "shade 1" in Path("output/1.md").read_text() or server.calls[0].shade != 1
+    assert "shade 1" in Path("output/1.md").read_text()
     said = {"gone": "Connection refused", "fails everything": "in a row", "another model": "now serves glm"}
     assert said[how] in outcome.errors[-1]
     assert len(outcome.errors) <= (10 if how == "fails everything" else 1)
@@ -363,6 +363,19 @@ def test_confidence_and_ids_are_the_servers(server):
     assert document.stats.generated_tokens == 10
 
 
+@pytest.mark.parametrize(("count", "ids"), [(3, [7, 8]), (4, [])])
+def test_ids_with_a_gap_before_the_stop_token_are_not_kept(serve, count, ids):
+    def script(call):
+        call.token("caf", id=7)
+        call.token("é", id=8)
+        call.finish(tokens=count)
+
+    server = serve(["glm-ocr"], "llamacpp")
+    server.script = script
+    document = ocrcli.convert(make_image("a.png"), server=server.url, task="text", raw=True)
+    assert (document.pages[0].raw[0].token_ids, document.stats.generated_tokens) == (ids, count)
+
+
 def test_what_a_server_does_not_give_is_not_invented(ocr, serve):
     server, paths = serve(engine="a gateway"), images(2)
     server.script = lambda call: (
@@ -435,9 +448,10 @@ def test_a_runaway_is_cut_and_its_stream_closed(server):
 
 
 def _hiding_tokens(call):
-    for number, text in enumerate(["", "North", "", "4.5", ""]):
+    """As llama-server does."""
+    for number, text in enumerate(["", "North", "4.5"]):
         call.token(text, id=number)
-    call.finish()
+    call.finish(tokens=6)
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ class Reply:
 
     @property
     def tokens(self) -> int:
-        return len(self.token_ids) or self.counted
+        return self.counted or len(self.token_ids)
 
     @cached_property
     def text(self) -> str:

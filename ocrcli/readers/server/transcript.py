@@ -28,8 +28,7 @@ class Transcript:
         self._tokens = 0
         self._usage: int | None = None
         self._overruled = 0
-        self._blank_tokens = 0
-        self._has_hidden_token = False
+        self._began_blank = False
         self.finish_reason: str | None = None
 
     @property
@@ -45,7 +44,7 @@ class Transcript:
 
     def so_far(self) -> Reply:
         return Reply(
-            list(self._ids) if len(self._ids) == self.tokens else [],
+            [] if self._has_gaps() else list(self._ids),
             list(self._pieces),
             list(self._logprobs),
             overruled=self._overruled,
@@ -70,22 +69,28 @@ class Transcript:
         if self._engine in (VLLM, SGLANG):  # they do as the request says
             return False
         if self._engine == LLAMA_CPP and self._ids:
-            return self._has_hidden_token
+            if self._began_blank and len(self._ids) > 1:  # alone, it would be the stop token
+                return True
+            if not self._has_gaps():
+                return False
         return any(re.match(sign, "".join(self._pieces)) for sign in self._if_stripped)
+
+    def _has_gaps(self) -> bool:
+        """After the first, llama-server skips any token that adds no text, such as the stop token."""
+        return self.tokens - len(self._ids) > (self.finish_reason == "stop")
 
     def _add_choice(self, choice: Choice) -> None:
         text = choice.delta.content or ""
         tokens = (choice.logprobs and choice.logprobs.content) or []
         ids = choice.token_ids or choice.delta.completion_token_ids
         ids = ids or [token.id for token in tokens if token.id is not None]
+        if tokens and not self._ids:
+            self._began_blank = tokens[0].token == ""
         self._ids += ids
         self._tokens += len(ids) or len(tokens) or bool(text)
         self.finish_reason = choice.finish_reason or self.finish_reason
-        for token in tokens:
-            # llama-server lists a token that it hides as blank. The last may be, since it is the stop token.
-            self._has_hidden_token |= self._blank_tokens > 0
-            self._blank_tokens += token.token == ""
-            self._overruled += bool(self._serving.repeat_rule) and _was_not_first_choice(token)
+        if self._serving.repeat_rule:
+            self._overruled += sum(map(_was_not_first_choice, tokens))
         self._unspelt += tokens
         if text:
             self._spell(text)
