@@ -466,7 +466,7 @@ def test_stripped_special_tokens_fail_the_page(serve, model, engine, script, sai
     server = serve([model], engine)
     server.script = script
     page = read(server, resolution="small" if engine == "llamacpp" else None)
-    assert page.status == "failed"
+    assert (page.status, len(server.calls)) == ("failed", 1)
     assert said in page.warnings[0]
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from ocrcli.cards import Card
 from ocrcli.readers.base import END_CHECK_INTERVAL, Reply, Request
 from ocrcli.readers.server.body import needed_fields, optional_fields
-from ocrcli.readers.server.failures import Failure, Refusal, TooLarge, Unfit
+from ocrcli.readers.server.failures import Failure, Stripped, TooLarge
 from ocrcli.readers.server.picture import data_url
 from ocrcli.readers.server.server import LLAMA_CPP, Server
 from ocrcli.readers.server.transcript import Transcript
@@ -51,7 +51,7 @@ async def exchange(server: Server, card: Card, request: Request, watch: Watcher)
         except Failure as failure:
             said = re.sub(r"[ -]", "_", str(failure).lower())
             named = next((word for word in optional if word in said), None)
-            if not named or isinstance(failure, Unfit):
+            if not named or isinstance(failure, Stripped):
                 raise
             given_up.add(named)
             del optional[named]
@@ -90,4 +90,4 @@ def _require_special_tokens(server: Server, transcript: Transcript) -> None:
     """Without them a table's cells run together, and nothing later could tell."""
     if transcript.lacks_special_tokens():
         remedy = "start it with --special" if server.engine == LLAMA_CPP else "it must be set to keep them"
-        raise Refusal(f"leaves out the model's special tokens, which are its markup; {remedy}")
+        raise Stripped(f"leaves out the model's special tokens, which are its markup; {remedy}")

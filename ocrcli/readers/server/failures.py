@@ -39,6 +39,10 @@ class TooLarge(Refusal):
     """The image, or the image and the longest reply together."""
 
 
+class Stripped(Refusal):
+    """The reply came without its special tokens."""
+
+
 class Unfit(Refusal):
     """No page can be read there until the server is started otherwise."""
 

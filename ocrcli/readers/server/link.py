@@ -22,7 +22,6 @@ class Link:
     def __init__(self, address: Address, silence: float) -> None:
         self.address = address
         self._silence = silence
-        self._connect_seconds = min(silence, _CONNECT_SECONDS)
         http = openai.DefaultAsyncHttpxClient(
             event_hooks={"request": [self._set_headers]},
             follow_redirects=False,  # pages go where the user said and nowhere else
@@ -35,19 +34,19 @@ class Link:
             api_key="replaced in _set_headers",
             http_client=http,
             max_retries=0,  # its retries cover neither a stream that breaks nor a move to another server
-            timeout=httpx2.Timeout(None, connect=self._connect_seconds),
+            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
         )
 
     async def models(self, retries: int = 0) -> list[Listed]:
-        with self._as_failure(self._connect_seconds):
+        with self._as_failure():
             listing = await self._client.get(
-                "/models", cast_to=object, options={"max_retries": retries, "timeout": self._connect_seconds}
+                "/models", cast_to=object, options={"max_retries": retries, "timeout": _CONNECT_SECONDS}
             )
             return Listing.model_validate(listing).data
 
     async def complete(self, body: dict[str, Any]) -> AsyncGenerator[Chunk]:
         """Closing it closes the connection, which is what makes a server stop writing."""
-        with self._as_failure(self._silence):
+        with self._as_failure():
             # Timed by the chunk, not by the byte: a gateway may send comments while its server hangs.
             async with asyncio.timeout(self._silence):
                 stream = await self._client.post(
@@ -74,7 +73,7 @@ class Link:
             request.headers["authorization"] = self.address.authorization
 
     @contextmanager
-    def _as_failure(self, seconds: float) -> Iterator[None]:
+    def _as_failure(self) -> Iterator[None]:
         """No cause is chained, since a traceback would print what the server said in full."""
         try:
             yield
@@ -82,9 +81,9 @@ class Link:
             wait = error.response.headers.get("retry-after")
             raise from_status(error.status_code, self._said(error.body), wait) from None
         except TimeoutError:
-            raise Failure(f"was silent for {seconds:g} s, the --server-timeout") from None
+            raise Failure(f"was silent for {self._silence:g} s, the --server-timeout") from None
         except openai.APITimeoutError:
-            raise Failure(f"did not answer within {self._connect_seconds:g} s") from None
+            raise Failure(f"did not answer within {_CONNECT_SECONDS:g} s") from None
         except (openai.APIConnectionError, httpx2.HTTPError, OSError) as error:
             raise Failure(f"gave no answer ({self.address.without_secrets(_root_cause(error))})") from None
         except openai.APIError as error:  # inside a stream, whose status of 200 had been sent

@@ -104,7 +104,7 @@ class Pool:
                 raise ModelError(f"No server can be used: {troubles}.")
             posts = self._untried(tried) or self._untried(set())
             if free := [post for post in posts if post.busy + 1 <= post.allowed]:
-                post = min(free, key=lambda post: post.busy / post.allowed)
+                post = min(free, key=lambda post: (post.pauses, post.busy / post.allowed))
                 post.busy += 1
                 return post
             await self._changed.wait()
