@@ -12,9 +12,9 @@ from ocrcli.batch.discovery import Found, find_documents
 from ocrcli.batch.report import Report, batch_report_file, check_report_file
 from ocrcli.batch.run import Run
 from ocrcli.cards import EXTRACT
-from ocrcli.checkpoints import find_checkpoint
 from ocrcli.document import Document
 from ocrcli.errors import OutputError, UsageError
+from ocrcli.loaded import find_models
 from ocrcli.observer import Observer
 from ocrcli.options import MODEL_OPTIONS, Options, resolve_options
 from ocrcli.results import Result
@@ -41,8 +41,9 @@ class Converter:
         self._observer = observer or Observer()
         if self.options.quant != "none" and self.options.engine != "native":
             raise UsageError("--quant needs the native engine. Give --quant none, or leave out --engine.")
-        self._checkpoint = find_checkpoint(self.options.model, self.options.device)
-        self._crews = Crews(self._checkpoint, self.options, self._observer)
+        self._models = find_models(self.options, self._observer)
+        self.card = self._models.checkpoint.card
+        self._crews = Crews(self._models)
         self._with({})  # refuses a task or a resolution that the model lacks
         self._busy = False
 
@@ -85,20 +86,18 @@ class Converter:
         """What `batch` would skip, refuse or write. No document is opened, and nothing is written."""
         chosen = self._with(options)
         found = self._find(Path(folder), chosen)
-        run = Run(found.documents, Path(folder), self._checkpoint, chosen, may_skip=True)
+        run = Run(found.documents, Path(folder), self._models, chosen, may_skip=True)
         yield from chain(_unlisted(found), (run.plan(path, is_dry=True) for path in found.documents))
 
     def _with(self, overrides: dict[str, Any]) -> Options:
         if fixed := sorted(MODEL_OPTIONS & overrides.keys()):
             raise UsageError(f"{fixed[0]} cannot change once a Converter is made. Make another Converter.")
         options = resolve_options(**self.options.model_dump(exclude={"config"}) | overrides)
-        card = self._checkpoint.card
-        card.prompt(options.task)
+        self._models.check(options)
         if options.task == EXTRACT and not options.template:
             raise UsageError("That task needs a schema. Use `ocr extract FILE --schema FILE`.")
-        card.image_settings(options.task, options.resolution)
         if options.task == "page":
-            layout = card.layout if options.layout == "auto" else options.layout
+            layout = self.card.layout if options.layout == "auto" else options.layout
         elif options.layout in ("auto", "none"):
             layout = "none"
         else:
@@ -125,10 +124,10 @@ class Converter:
     ) -> Generator[Result]:
         if self._busy:
             raise UsageError("This Converter is in the middle of a conversion. Finish or close that first.")
-        run = Run(found.documents, root, self._checkpoint, options, may_skip=is_batch)
+        run = Run(found.documents, root, self._models, options, may_skip=is_batch)
         if options.report:
             check_report_file(Path(options.report))
-        report = Report(self._checkpoint.name, len(found.documents) + len(found.unlisted))
+        report = Report(self._models.checkpoint.name, len(found.documents) + len(found.unlisted))
         report_file = batch_report_file(options) if is_batch or options.report else None
         with ExitStack() as stack:
             if is_batch:

@@ -54,7 +54,7 @@ class Options(BaseSettings):
     engine: Literal["native", "transformers"] = "native"
     no_drafts: bool = False
     no_verify: bool = False
-    server: Annotated[tuple[str, ...], NoDecode] = ()
+    server: Annotated[tuple[str, ...], NoDecode] = Field((), repr=False)  # a URL may hold a password
     server_model: str | None = None
     server_timeout: PositiveFloat = 300
     config: str | None = None

@@ -32,7 +32,8 @@ class Pipeline:
 
     def begin(self, options: Options) -> None:
         self._options = options
-        self._feed = Feed(options, self._models.checkpoint.card.dpi, is_cuda(options.device), self._cores)
+        on_gpu = bool(options.server) or is_cuda(options.device)
+        self._feed = Feed(options, self._models.checkpoint.card.dpi, on_gpu, self._cores)
 
     @property
     def capacity(self) -> int:
@@ -115,7 +116,7 @@ class Pipeline:
             return
         replies = reading.replies
         stats = Stats(
-            generated_tokens=sum(len(reply.token_ids) for reply in replies),
+            generated_tokens=sum(reply.tokens for reply in replies),
             decode_steps=sum(reply.steps for reply in replies),
             drafted_tokens=sum(reply.drafted for reply in replies),
             accepted_tokens=sum(reply.accepted for reply in replies),

@@ -184,15 +184,16 @@ def test_merges_become_scores_that_cut_text_the_same_way(serve, copy):
 
 
 @pytest.mark.real_weights
-def test_granite_docling_reads_a_line(serve):
+def test_granite_docling_reads_a_line_through_ocr_run(serve, ocr):
     sheet = Image.new("RGB", (1024, 512), "white")  # two tiles, which llama-server neither scales nor pads
     sheet.paste(line_picture(), (100, 100))
+    sheet.save("line.png")
     card, text = all_cards()["granite-docling"], f"<doctag><text><loc_12>{AWKWARD}{PAGE}</text>"
     # A build without vector instructions is many times slower in the other types.
     with serve("granite-docling", "--type", "f32", "--resolution", "small") as server:
-        (choice,) = server.chat(sheet, card.prompt("page"), max_tokens=60)["choices"]
+        flags = ["--resolution", "small", "--server-timeout", 900, "-f", "json", "-o", "-"]
+        outcome = ocr("run", "line.png", "--server", server.url, *flags)
         ids = server.ask("/tokenize", {"content": text, "add_special": True})["tokens"]
-    assert choice["finish_reason"] == "stop"
-    assert choice["message"]["content"].startswith("<doctag><text><loc_")
-    assert choice["message"]["content"].endswith(f">{LINE}</text>\n</doctag>")
+    (page,) = json.loads(outcome.out)["pages"]
+    assert (outcome.code, page["status"], [block["content"] for block in page["blocks"]]) == (0, "ok", [LINE])
     assert ids == Tokenizer.from_file(str(card.repository.folder / "tokenizer.json")).encode(text).ids

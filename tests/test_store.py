@@ -155,6 +155,11 @@ def test_a_branch_counts_as_its_commit_once_it_is_downloaded(monkeypatch, tmp_pa
     assert first_commit not in recipe().accepted
 
 
+def test_what_a_server_read_is_kept_apart():
+    checkpoint, options = find_checkpoint("granite-docling"), resolve_options()
+    assert len({Recipe(checkpoint, options, served).key for served in (None, "a-q8.gguf", "a-f16.gguf")}) == 3
+
+
 def test_no_cache_and_locked_files_leave_no_copy(ocr, reader):
     locked = make_pdf("locked.pdf", encryption=pymupdf.PDF_ENCRYPT_AES_256, user_pw="open", owner_pw="own")
     assert ocr("run", make_image("a.png"), "--no-cache").code == 0

@@ -19,12 +19,16 @@ READING_OPTIONS = frozenset(
 
 
 class Recipe:
-    def __init__(self, checkpoint: Checkpoint, options: Options) -> None:
+    def __init__(self, checkpoint: Checkpoint, options: Options, served: str | None = None) -> None:
+        """`served` names the model that servers read with."""
         self._settings = options.model_dump(include=set(READING_OPTIONS), exclude_defaults=True) | {
             "model": checkpoint.name,
-            "cuda": is_cuda(options.device),  # which has other arithmetic, and no Tesseract
+            "cuda": served is None
+            and is_cuda(options.device),  # which has other arithmetic, and no Tesseract
         }
-        models = [checkpoint.local_folder or checkpoint.card.repository]
+        models: list[Path | Repository | str] = [
+            served or checkpoint.local_folder or checkpoint.card.repository
+        ]
         if options.layout == "pp-doclayout":
             given = options.layout_model or LAYOUT_MODEL.hub_id
             models.append(Path(given) if Path(given).is_dir() else replace(LAYOUT_MODEL, hub_id=given))

@@ -8,8 +8,8 @@ from pathlib import Path
 from ocrcli.batch.collecting import Collector, Job
 from ocrcli.batch.intake import Intake
 from ocrcli.batch.recipe import Recipe
-from ocrcli.checkpoints import Checkpoint
 from ocrcli.errors import InputError, OutputError
+from ocrcli.loaded import LoadedModels
 from ocrcli.observer import Observer
 from ocrcli.options import Options
 from ocrcli.results import Result
@@ -23,14 +23,14 @@ _MOST_WITHOUT_ROOM = 3
 
 class Run:
     def __init__(
-        self, paths: list[Path], root: Path | None, checkpoint: Checkpoint, options: Options, may_skip: bool
+        self, paths: list[Path], root: Path | None, models: LoadedModels, options: Options, may_skip: bool
     ) -> None:
         """With `may_skip`, a file that an earlier run finished is left as it is."""
         self.outputs = Outputs(paths, root, options)
         self._paths = paths
-        self._checkpoint = checkpoint
+        self._checkpoint = models.checkpoint
         self._options = options
-        self._recipe = Recipe(checkpoint, options)
+        self._recipe = Recipe(models.checkpoint, options, models.served)
         self._skipped_recipes = self._recipe.accepted if may_skip and not options.redo else []
         self._without_room = 0
 

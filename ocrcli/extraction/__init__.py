@@ -6,7 +6,6 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from ocrcli.cards import EXTRACT, all_cards
-from ocrcli.checkpoints import find_checkpoint
 from ocrcli.converter import Converter, PathLike
 from ocrcli.document import Source
 from ocrcli.errors import UsageError
@@ -36,14 +35,12 @@ def extract(
     if is_saved_result(Path(path)):
         raise UsageError(f"{path} is a saved result, and the model has to see the page. Give the document.")
     able = [card.name for card in all_cards().values() if EXTRACT in card.prompts]
-    model = resolve_options(**options).model
-    checkpoint = find_checkpoint(able[0] if model == "auto" else model)
-    if EXTRACT not in checkpoint.card.prompts:
-        raise UsageError(f"{checkpoint.name} cannot extract fields. Use -m {' or -m '.join(able)}.")
-
-    with Converter(
-        observer=observer, **options | {"model": able[0] if model == "auto" else model}
-    ) as converter:
+    given = resolve_options(**options)
+    if given.model == "auto" and not given.server:
+        options["model"] = able[0]
+    with Converter(observer=observer, **options) as converter:
+        if EXTRACT not in converter.card.prompts:
+            raise UsageError(f"{converter.card.name} cannot extract fields. Use -m {' or -m '.join(able)}.")
         document = converter.read_only(path, task="page")
         answers = converter.read_only(path, task=EXTRACT, layout="none", template=form.prompt, raw=True)
     replies = {

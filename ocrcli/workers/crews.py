@@ -4,15 +4,17 @@ import os
 from dataclasses import replace
 from types import ModuleType
 
-from ocrcli.checkpoints import Checkpoint, is_cuda
+from ocrcli.checkpoints import is_cuda
 from ocrcli.errors import ModelError, UsageError
-from ocrcli.observer import Observer
+from ocrcli.loaded import LoadedModels
 from ocrcli.options import Options
 from ocrcli.tasks import Crew
 
 
 def settle_device(options: Options) -> Options:
     """With Ray, `auto` is about the cluster's machines and not this one."""
+    if options.server and (options.ray or "," in options.device):
+        raise UsageError("--server needs no workers. Leave out --ray, and give --device one device.")
     if not options.ray:
         return options
     if options.device not in ("auto", "cpu", "cuda"):
@@ -23,16 +25,16 @@ def settle_device(options: Options) -> Options:
 class Crews:
     """Those of one Converter. Each is made when it is first needed, and then kept."""
 
-    def __init__(self, checkpoint: Checkpoint, options: Options, observer: Observer) -> None:
-        folder = checkpoint.local_folder
-        self._checkpoint = replace(checkpoint, local_folder=folder and folder.absolute())
-        self._options = options
-        self._observer = observer
+    def __init__(self, models: LoadedModels) -> None:
+        folder = models.checkpoint.local_folder
+        self._checkpoint = replace(models.checkpoint, local_folder=folder and folder.absolute())
+        self._models = models
+        self._options, self._observer = models.options, models.observer
         self._made: dict[tuple[str, ...], Crew] = {}
 
     def get(self, on_every_gpu: bool) -> Crew:
         devices = tuple(self._options.device.split(","))
-        if devices == ("auto",) and on_every_gpu and is_cuda("auto"):
+        if devices == ("auto",) and on_every_gpu and not self._options.server and is_cuda("auto"):
             import torch
 
             if (count := torch.cuda.device_count()) > 1:
@@ -53,10 +55,10 @@ class Crews:
             from ocrcli.workers.pool import Pool
 
             return Pool(devices, self._checkpoint, self._options, self._observer)
-        from ocrcli.loaded import LoadedModels
         from ocrcli.pipeline import Pipeline
 
-        return Pipeline(LoadedModels(self._checkpoint, self._options, self._observer), os.cpu_count() or 1)
+        # A copy, so that what it loads goes when it does.
+        return Pipeline(replace(self._models, checkpoint=self._checkpoint), os.cpu_count() or 1)
 
 
 def _cluster() -> ModuleType:
