@@ -26,7 +26,7 @@ register_heif_opener()
 TiffImagePlugin.OPEN_INFO.setdefault((TiffImagePlugin.MM, 0, (1,), 1, (16,), ()), ("I;16B", "I;16B"))
 
 
-class _Frame(NamedTuple):
+class Frame(NamedTuple):
     position: int
     pixel_height: float  # in pixel widths, as Pillow loads the frame
 
@@ -47,14 +47,14 @@ class ImageSource:
                 stack.callback(self._file.close)
                 if isinstance(self._file, TiffImagePlugin.TiffImageFile):
                     limits.check_page_count(_count_tiff_frames(stream))
-                    self._frames = _tiff_pages(self._file)
+                    self.frames = _tiff_pages(self._file)
                     # Where the chain of frames breaks off, Pillow only warns and counts the ones before.
                     if any(_BROKEN_CHAIN.search(str(complaint.message)) for complaint in complaints):
                         raise OSError("its list of frames breaks off")
                 else:  # the other frames are previews or animation
                     dpi = self._file.info.get("dpi", (0, 0))
-                    self._frames = [_Frame(self._file.tell(), _pixel_height(*dpi))]
-            self.page_count = len(self._frames)
+                    self.frames = [Frame(self._file.tell(), _pixel_height(*dpi))]
+            self.page_count = len(self.frames)
             if self.page_count == 1:
                 self._only = self.render(1)  # so that a truncated image is refused before a model is loaded
                 stack.close()
@@ -63,7 +63,7 @@ class ImageSource:
     def render(self, number: int, with_regions: bool = False) -> Picture:
         if self._only:
             return self._only
-        frame = self._frames[number - 1]
+        frame = self.frames[number - 1]
         with _explained():
             self._file.seek(frame.position)
             return _picture(self._file, frame.pixel_height)
@@ -114,7 +114,7 @@ def _count_tiff_frames(stream: BinaryIO) -> int:
     return len(seen)
 
 
-def _tiff_pages(file: TiffImagePlugin.TiffImageFile) -> list[_Frame]:
+def _tiff_pages(file: TiffImagePlugin.TiffImageFile) -> list[Frame]:
     frames = []
     for position in range(file.n_frames):
         file.seek(position)
@@ -123,7 +123,7 @@ def _tiff_pages(file: TiffImagePlugin.TiffImageFile) -> list[_Frame]:
         if tags.get(Tag.Orientation) in _QUARTER_TURNS:
             dpi.reverse()
         is_reduced = tags.get(Tag.NewSubfileType, 0) & 1 or tags.get(Tag.SubfileType) == 2
-        frames.append((_Frame(position, _pixel_height(*dpi)), is_reduced, max(file.size)))
+        frames.append((Frame(position, _pixel_height(*dpi)), is_reduced, max(file.size)))
     # A frame of full size is a page whatever it calls itself: to drop it would lose text without a sign.
     longest = max(side for _, _, side in frames)
     return [frame for frame, is_reduced, side in frames if not (is_reduced and side < 0.75 * longest)]

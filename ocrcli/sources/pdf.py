@@ -39,19 +39,19 @@ class PdfSource:
         try:
             # MuPDF takes only names that are valid UTF-8.
             if path.as_posix().isprintable():
-                self._pdf = pymupdf.open(path, filetype="pdf")
+                self.pdf = pymupdf.open(path, filetype="pdf")
             else:
-                self._pdf = pymupdf.open(stream=path.read_bytes(), filetype="pdf")
+                self.pdf = pymupdf.open(stream=path.read_bytes(), filetype="pdf")
             # MuPDF rebuilds a file that has lost its end, and pages would be missing without a sign.
-            if self._pdf.is_repaired and _lacks_its_end(path):
+            if self.pdf.is_repaired and _lacks_its_end(path):
                 raise _damaged(path)
             self._unlock(password)
             limits.check_page_count(self._claimed_pages())
             # A repair is made when damage is first met. Meeting it here keeps the blame off a sound page.
-            if self._pdf.page_count:
+            if self.pdf.page_count:
                 with suppress(Exception):
-                    self._pdf.load_page(0)
-            self.page_count: int = self._pdf.page_count
+                    self.pdf.load_page(0)
+            self.page_count: int = self.pdf.page_count
             limits.check_page_count(self.page_count)
         except InputError:
             raise
@@ -61,25 +61,25 @@ class PdfSource:
             raise InputError("The PDF has no pages. Export it again from its source.")
 
     def _unlock(self, password: str | None) -> None:
-        self.needs_password = bool(self._pdf.needs_pass)
+        self.needs_password = bool(self.pdf.needs_pass)
         if not self.needs_password:
             return
         if password is None:
             raise InputError("The PDF is encrypted. Give its password with --password or OCR_PASSWORD.")
-        if not self._pdf.authenticate(password.encode(errors="replace").decode()):
+        if not self.pdf.authenticate(password.encode(errors="replace").decode()):
             raise InputError("The password does not open this PDF. Check --password.")
 
     def _claimed_pages(self) -> int:
         """MuPDF's own count raises, as if for damage, where the claim is absurd."""
-        kind, value = self._pdf.xref_get_key(self._pdf.pdf_catalog(), "Pages/Count")
+        kind, value = self.pdf.xref_get_key(self.pdf.pdf_catalog(), "Pages/Count")
         return int(value) if kind == "int" else 0
 
     def render(self, number: int, with_regions: bool = False) -> Picture:
         pymupdf.TOOLS.reset_mupdf_warnings()
         try:
-            page = self._pdf[number - 1]
+            page = self.pdf[number - 1]
             # MuPDF draws a page that is gone as a white one.
-            if not {"Type", "Contents", "MediaBox"} & set(self._pdf.xref_get_keys(page.xref)):
+            if not {"Type", "Contents", "MediaBox"} & set(self.pdf.xref_get_keys(page.xref)):
                 raise ValueError("its entry in the PDF is missing")
             draw_fields(page)
             drawing = page.get_displaylist()
@@ -113,18 +113,18 @@ class PdfSource:
             return replace(picture, warnings=(*warnings, f"its layout cannot be found ({first_line(error)})"))
 
     def _is_xfa_placeholder(self, spans: list[dict[str, Any]]) -> bool:
-        catalog = self._pdf.pdf_catalog()
+        catalog = self.pdf.pdf_catalog()
         text = " ".join(span["text"] for span in spans).strip().lower()
-        if self._pdf.xref_get_key(catalog, "NeedsRendering")[1] == "true":
+        if self.pdf.xref_get_key(catalog, "NeedsRendering")[1] == "true":
             # In any language the notice names the program to use.
             return bool(re.search("please wait|adobe|acrobat", text))
-        return text.startswith("please wait") and self._pdf.xref_get_key(catalog, "AcroForm/XFA")[0] != "null"
+        return text.startswith("please wait") and self.pdf.xref_get_key(catalog, "AcroForm/XFA")[0] != "null"
 
     def layer(self, number: int, image: Image.Image, with_parts: bool) -> Layer:
-        return read_layer(self._pdf[number - 1], image, with_parts)
+        return read_layer(self.pdf[number - 1], image, with_parts)
 
     def close(self) -> None:
-        self._pdf.close()
+        self.pdf.close()
 
 
 class _Images(mupdf.FzDevice2):  # type: ignore[misc]

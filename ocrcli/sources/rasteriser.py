@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ocrcli.children import start_child
+from ocrcli.document import Page
 from ocrcli.errors import InputError
 from ocrcli.sources.base import Line, Picture
 from ocrcli.sources.limits import DRAW_SECONDS
@@ -67,6 +68,16 @@ class Rasteriser:
             return self._ask("tesseract") if self._process else []
         except InputError:
             return []
+
+    def begin_searchable(self) -> None:
+        """Of the open file. The child holds the PDF until its end, so any error means beginning again."""
+        self._ask("begin_searchable", self._path, self._password)
+
+    def add_searchable_page(self, number: int, read: Page | None) -> None:
+        self._ask("add_searchable_page", number, read)
+
+    def end_searchable(self) -> bytes:
+        return self._ask("end_searchable")
 
     def close(self) -> None:
         self._closed = True

@@ -12,12 +12,14 @@ from typing import TYPE_CHECKING
 from PIL.Image import Image
 
 from ocrcli.children import pipe_to_parent
+from ocrcli.document import Page
 from ocrcli.errors import InputError
 from ocrcli.sources.base import Layer, Line, PageSource, Picture, damage_warning
 from ocrcli.sources.files import open_source
 from ocrcli.sources.lines import tesseract_lines
 
 if TYPE_CHECKING:
+    from ocrcli.searchable.edition import Edition
     from ocrcli.sources.survey import Survey, Wishes
 
 # libtiff reports what it could not decode only by printing it.
@@ -28,11 +30,12 @@ class Worker:
     def __init__(self) -> None:
         self._source: PageSource | None = None
         self._sheet: Image | None = None  # of the latest survey
+        self._edition: Edition | None = None
 
     def open(self, path: Path, password: str | None, dpi: int) -> int:
         if self._source:
             self._source.close()
-        self._source = None
+        self._source = self._edition = None
         _take_printed()
         self._source = open_source(path, password, dpi)
         return self._source.page_count
@@ -70,6 +73,21 @@ class Worker:
             return []
         finally:
             _take_printed()
+
+    def begin_searchable(self, path: Path, password: str | None) -> None:
+        from ocrcli.searchable.edition import Edition  # slow, like the survey
+
+        assert self._source is not None
+        self._edition = Edition(self._source, path, password)
+
+    def add_searchable_page(self, number: int, read: Page | None) -> None:
+        assert self._edition is not None
+        self._edition.add(number, read)
+        _take_printed()
+
+    def end_searchable(self) -> bytes:
+        assert self._edition is not None
+        return self._edition.finish()
 
 
 def _take_printed() -> str:

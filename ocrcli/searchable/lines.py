@@ -1,0 +1,137 @@
+"""The printed lines of each block, found from the page's marks. All is in the pixels of their mask."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ocrcli.document import Box
+from ocrcli.geometry import area, grown
+from ocrcli.ink.cutting import cut
+from ocrcli.ink.marks import Marks
+from ocrcli.ink.runs import Run, find_runs
+
+_CAPITAL_HEIGHT = 0.72  # ems
+_LONGEST_PIECE = 0.6  # ems. Where letters touch, a word may still have to end among them
+
+
+@dataclass(frozen=True, eq=False)
+class InkLine:
+    pieces: np.ndarray  # [pieces, 2]: where each stretch of ink begins and ends, from the left
+    baseline: float
+    size: float  # of its type
+
+    def mirrored(self) -> "InkLine":
+        return replace(self, pieces=-self.pieces[::-1, ::-1])
+
+    def between(self, left: float, right: float) -> "InkLine":
+        return replace(self, pieces=self.pieces[(self.pieces[:, 1] > left) & (self.pieces[:, 0] < right)])
+
+
+def chosen(marks: Marks, which: np.ndarray) -> Marks:
+    return replace(
+        marks, boxes=marks.boxes[which], is_blob=marks.is_blob[which], is_pale=marks.is_pale[which]
+    )
+
+
+def centres(marks: Marks) -> np.ndarray:
+    return (marks.boxes[:, :2] + marks.boxes[:, 2:]) / 2
+
+
+def inside(points: np.ndarray, box: Box) -> np.ndarray:
+    return ((points >= box[:2]) & (points <= box[2:])).all(axis=1)
+
+
+def share_out(marks: Marks, boxes: Sequence[Box]) -> list[Marks]:
+    """Each mark goes to the smallest box that holds it, or else to the nearest, if that is close."""
+    points = centres(marks)
+    # So that the edge of a box never divides a line into its tall letters and its short ones.
+    for run in find_runs(marks):
+        if run.is_writing:
+            points[inside(points, run.box), 1] = (run.box[1] + run.box[3]) / 2
+    owners, least = np.full(len(points), -1), np.ones(len(points))
+    reach = np.array([2, 0.6]) * max(marks.letter_size, 1)
+    for index in sorted(range(len(boxes)), key=lambda index: area(boxes[index])):
+        distances = (np.maximum(boxes[index][:2] - points, points - boxes[index][2:]).clip(0) / reach).max(1)
+        owners[distances < least] = index
+        least = np.minimum(least, distances)
+    return [chosen(marks, owners == index) for index in range(len(boxes))]
+
+
+def lines_across(marks: Marks) -> list[InkLine]:
+    """From the top, each the whole way across."""
+    return _lines(find_runs(marks), marks)
+
+
+def lines_by_column(marks: Marks) -> list[InkLine]:
+    """For a block whose box takes in several columns, as it does when the model gave none."""
+    runs = find_runs(marks)
+    pieces = cut(runs, lambda piece: len(piece) <= 5) if runs else []
+    return [line for piece in pieces for line in _lines(piece, marks)]
+
+
+def table_columns(marks: Marks, count: int) -> list[Marks]:
+    """From the left, parted at the widest gaps that hardly a run crosses. None if there are too few."""
+    runs = find_runs(marks)
+    crossings = np.zeros(marks.mask.shape[1] + 1, int)
+    for run in runs:
+        crossings[int(run.box[0]) : int(run.box[2])] += 1
+    for allowed in range(3):
+        steps = np.diff(np.flatnonzero(crossings > allowed))
+        if np.count_nonzero(steps > 1) >= count - 1:
+            widest = np.argsort(-steps)[: count - 1]
+            edges = np.sort(np.flatnonzero(crossings > allowed)[widest] + steps[widest] / 2)
+            columns = np.searchsorted(edges, centres(marks)[:, 0])
+            return [chosen(marks, columns == column) for column in range(count)]
+    return []
+
+
+def _lines(runs: Sequence[Run], marks: Marks) -> list[InkLine]:
+    # The longest run of a line sets its level, so that specks and accents cannot chain two lines together.
+    groups: list[list[Run]] = []
+    for run in sorted(runs, key=lambda run: run.box[0] - run.box[2]):
+        nearest = max(groups, key=lambda group: _shared_height(group[0].box, run.box), default=None)
+        if nearest and _shared_height(nearest[0].box, run.box) > 0.55:
+            nearest.append(run)
+        else:
+            groups.append([run])
+    points, lines = centres(marks), []
+    is_free = np.ones(len(points), bool)
+    for group in groups:
+        held = [inside(points, grown(run.box, 0.7 * run.height, 0)) for run in group]
+        if (own := np.any(held, axis=0) & is_free).any():
+            lines.append(_line(marks.boxes[own]))
+            is_free &= ~own
+    return _in_one_size(sorted(lines, key=lambda line: line.baseline))
+
+
+def _shared_height(a: Box, b: Box) -> float:
+    return (min(a[3], b[3]) - max(a[1], b[1])) / min(a[3] - a[1], b[3] - b[1])
+
+
+def _line(boxes: np.ndarray) -> InkLine:
+    boxes = boxes[np.argsort(boxes[:, 0])]
+    heights = boxes[:, 3] - boxes[:, 1]
+    letters = boxes[heights >= 0.5 * np.quantile(heights, 0.8)]
+    baseline = float(np.median(letters[:, 3]))
+    size = max(baseline - float(np.quantile(letters[:, 1], 0.1)), 1) / _CAPITAL_HEIGHT
+    reached = np.maximum.accumulate(boxes[:, 2])
+    is_first = np.concatenate([[True], boxes[1:, 0] >= reached[:-1]])
+    pieces = []
+    for left, right in zip(boxes[is_first, 0], reached[np.roll(is_first, -1)], strict=True):
+        edges = np.linspace(left, right, math.ceil((right - left) / (_LONGEST_PIECE * size)) + 1)
+        pieces.append(np.column_stack([edges[:-1], edges[1:]]))
+    return InkLine(np.concatenate(pieces), baseline, size)
+
+
+def _in_one_size(lines: list[InkLine]) -> list[InkLine]:
+    """Viewers begin a new paragraph where the size changes. Lines far smaller than the rest are dirt."""
+    if not lines:
+        return []
+    usual = float(np.median(np.repeat([line.size for line in lines], [len(line.pieces) for line in lines])))
+    return [
+        replace(line, size=usual) if 0.6 < line.size / usual < 1.35 else line
+        for line in lines
+        if line.size > 0.45 * usual or len(line.pieces) > 20
+    ]
