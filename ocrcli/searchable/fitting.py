@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from bidi import get_display
 
-from ocrcli.document import Block, Box
+from ocrcli.document import Block, Box, Cell
 from ocrcli.ink.marks import Marks
 from ocrcli.ink.upright import is_sideways, letter_boxes
 from ocrcli.layout.frames import Frame
@@ -21,6 +21,7 @@ from ocrcli.searchable.tokens import Token, is_wide, right_to_left_share, text_o
 _NARROWEST_SPACE = 0.22  # ems. Across less, viewers run two words together
 # Type is never so narrow: where the ink has less room than this for the text, it is not the text's.
 _MOST_SQUEEZE = 0.3
+_PLAINLY_BETTER = 0.8  # of the cost of a likelier way
 
 
 class FittedWord(NamedTuple):
@@ -38,7 +39,7 @@ def fit(blocks: Sequence[Block], marks: Marks, box: Box) -> list[FittedWord]:
     is_leftward = right_to_left_share(text_of(tokens)) > 0.5
     best, frame = Alignment([], math.inf), _frame(marks, 0)
     for turn, alignment in _alignments(blocks, tokens, marks, is_leftward):
-        if alignment.cost < best.cost:
+        if alignment.cost < _PLAINLY_BETTER * best.cost:
             best, frame = alignment, _frame(marks, turn)
         if best.cost < GOOD_FIT * len(tokens) and not blocks[0].cells:
             break
@@ -70,8 +71,9 @@ def _alignments(
             yield turn, _formula(blocks[0], lines_across(level))
             return
         yield turn, _aligned(tokens, lines_across(level), is_leftward)
-        if len(blocks) == 1 and blocks[0].cells:
-            yield turn, _by_table_column(blocks[0], level, is_leftward)
+        if len(blocks) == 1 and (cells := blocks[0].cells):
+            for columns in table_columns(level, max(cell.column for cell in cells) + 1):
+                yield turn, _by_table_column(cells, columns, is_leftward)
         else:
             yield turn, _aligned(tokens, lines_by_column(level), is_leftward)
 
@@ -94,11 +96,10 @@ def _aligned(tokens: list[Token], lines: list[InkLine], is_leftward: bool) -> Al
     )
 
 
-def _by_table_column(table: Block, marks: Marks, is_leftward: bool) -> Alignment:
+def _by_table_column(cells: list[Cell], columns: list[Marks], is_leftward: bool) -> Alignment:
     """Where cells have several lines, a row's text is not in the order of its ink, but a column's is."""
-    cells = sorted(table.cells or [], key=lambda cell: (cell.row, cell.column))
-    columns = table_columns(marks, max(cell.column for cell in cells) + 1)
-    spans, cost = [], 0.0 if columns else math.inf
+    cells = sorted(cells, key=lambda cell: (cell.row, cell.column))
+    spans, cost = [], 0.0
     for number, column in enumerate(columns[::-1] if is_leftward else columns):
         own = [
             (part, " ".join(cell.text.split())) for part, cell in enumerate(cells) if cell.column == number

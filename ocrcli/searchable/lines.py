@@ -1,10 +1,11 @@
 """The printed lines of each block, found from the page's marks. All is in the pixels of their mask."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from ocrcli.document import Box
 from ocrcli.geometry import area, grown
@@ -71,26 +72,29 @@ def lines_by_column(marks: Marks) -> list[InkLine]:
     return [line for piece in pieces for line in _lines(piece, marks)]
 
 
-def table_columns(marks: Marks, count: int) -> list[Marks]:
-    """From the left, parted at the widest gaps that hardly a run crosses. None if there are too few."""
-    runs = find_runs(marks)
+def table_columns(marks: Marks, count: int) -> Iterator[list[Marks]]:
+    """Ways to part them, at the widest gaps that nothing crosses, or only a cell or two that span."""
     crossings = np.zeros(marks.mask.shape[1] + 1, int)
-    for run in runs:
-        crossings[int(run.box[0]) : int(run.box[2])] += 1
+    for left, _, right, _ in marks.boxes:
+        crossings[left:right] += 1
+    # A cell that is longer than the others reaches into the gap, which is then parted beyond its end.
+    busy = uniform_filter1d(crossings.astype(float), round(2 * marks.letter_size) + 1)
     for allowed in range(3):
-        steps = np.diff(np.flatnonzero(crossings > allowed))
+        inked = np.flatnonzero(crossings > allowed)
+        steps = np.diff(inked)
         if np.count_nonzero(steps > 1) >= count - 1:
-            widest = np.argsort(-steps)[: count - 1]
-            edges = np.sort(np.flatnonzero(crossings > allowed)[widest] + steps[widest] / 2)
-            columns = np.searchsorted(edges, centres(marks)[:, 0])
-            return [chosen(marks, columns == column) for column in range(count)]
-    return []
+            gaps = [slice(*inked[index : index + 2]) for index in np.sort(np.argsort(-steps)[: count - 1])]
+            columns = np.searchsorted([gap.start + busy[gap].argmin() for gap in gaps], centres(marks)[:, 0])
+            yield [chosen(marks, columns == column) for column in range(count)]
 
 
 def _lines(runs: Sequence[Run], marks: Marks) -> list[InkLine]:
     # The longest run of a line sets its level, so that specks and accents cannot chain two lines together.
     groups: list[list[Run]] = []
+    tallest = 2.5 * marks.letter_size or math.inf
     for run in sorted(runs, key=lambda run: run.box[0] - run.box[2]):
+        if not run.is_writing and run.box[3] - run.box[1] > tallest:
+            continue  # a table's rule, a drawing or an initial, which is level with several lines
         nearest = max(groups, key=lambda group: _shared_height(group[0].box, run.box), default=None)
         if nearest and _shared_height(nearest[0].box, run.box) > 0.55:
             nearest.append(run)

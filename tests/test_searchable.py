@@ -1,0 +1,393 @@
+import io
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pymupdf
+import pytest
+from layer_pages import PROSE, new_page, with_prose, write_mapped
+from PIL import Image, ImageChops, ImageOps
+from stand_ins import element, make_image, make_pdf, noise, reply_of
+from typeset import LEFT, RIGHT, Typeset, font, two_columns
+
+from ocrcli.document import Block, Cell, Document, Page, Source
+from ocrcli.errors import OutputError
+from ocrcli.geometry import grown, scaled, union
+from ocrcli.ink.pose import rotated
+from ocrcli.searchable import old_text, searchable_pdf
+from ocrcli.sources.identity import digest_of
+from ocrcli.sources.rasteriser import Rasteriser
+
+pytestmark = pytest.mark.usefixtures("drawing_here")
+needs_poppler = pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs pdftotext")
+
+SIZE = (1400, 1000)
+
+
+def block(text, box, kind="text", **fields):
+    return Block(type=kind, bbox=box, content=text, **fields)
+
+
+def blocks_of(typeset):
+    """A paragraph each, with a box that is a little off, as a model's is."""
+    paragraphs = {}
+    for paragraph, line in zip(typeset.paragraphs, typeset.lines, strict=True):
+        paragraphs.setdefault(paragraph, []).append(line)
+    return [
+        block(" ".join(line.text for line in lines), grown(union(line.box for line in lines), -6, -4))
+        for lines in paragraphs.values()
+    ]
+
+
+def page_of(blocks, size=SIZE, number=1, **fields):
+    return Page(number=number, width=size[0], height=size[1], blocks=blocks, **fields)
+
+
+def made(path, *pages, password=None, digest=None):
+    """The searchable PDF of a file of which these pages were read. It is also saved as out.pdf."""
+    source = Source(name="a", sha256=digest or digest_of(Path(path)), page_count=len(pages))
+    with closing(Rasteriser(password, 100)) as rasteriser:
+        data = searchable_pdf(Document(source=source, model="any", pages=pages), Path(path), rasteriser)
+    Path("out.pdf").write_bytes(data)
+    return pymupdf.open(stream=data)
+
+
+def pixels(page, width=700):
+    zoom = width / page.rect.width
+    pixmap = page.get_pixmap(matrix=pymupdf.Matrix(zoom, zoom))
+    return np.frombuffer(pixmap.samples, np.uint8).reshape(pixmap.height, pixmap.width, 3)
+
+
+def found(page, text, width=SIZE[0]):
+    """Where a viewer marks the only match, on a picture of this width."""
+    hits = page.search_for(text)
+    assert hits and page.get_text().count(text) == 1, page.get_text()
+    zoom = width / page.rect.width
+    return scaled(union(tuple(hit * page.rotation_matrix) for hit in hits), zoom, zoom)
+
+
+def near(box):
+    return pytest.approx(box, abs=11)  # under a third of the step between lines
+
+
+def words(page):
+    return page.get_text().split()
+
+
+def said(typeset):
+    return " ".join(line.text for line in typeset.lines).split()
+
+
+def pdftotext():
+    return subprocess.run(["pdftotext", "out.pdf", "-"], capture_output=True, check=True).stdout.decode()
+
+
+def scan(image, page=None, box=None):
+    page = page or new_page(image.width / 2, image.height / 2)
+    image.save(stream := io.BytesIO(), "PNG", compress_level=1)
+    page.insert_image(box or page.rect, stream=stream.getvalue())
+    return page
+
+
+def saved(page, **options):
+    page.parent.save("a.pdf", **options)
+    return "a.pdf"
+
+
+def test_a_search_lands_on_its_line_and_its_word(ocr, reader):
+    typeset = two_columns()
+    reader.script = typeset.model()
+    assert ocr("run", typeset.save(), "-f", "pdf").code == 0
+    page = pymupdf.open("output/a.pdf")[0]
+    assert words(page) == said(typeset)
+    for line in typeset.lines:
+        assert found(page, line.text) == near(line.box)
+    left = 100 + font(26).getlength("Both buoys had ")
+    assert found(page, "drifted")[::2] == pytest.approx((left, left + font(26).getlength("drifted")), abs=3)
+    assert (pixels(page, 1400) == np.asarray(typeset.image)).all()
+
+
+@needs_poppler
+def test_pdftotext_reads_down_columns_whose_headings_are_level():
+    typeset = Typeset()
+    for left, lines in ((100, LEFT), (640, RIGHT + LEFT[:3])):
+        typeset.add(lines[:3], left, 100).add([f"Part {left}"], left, 221, size=32).add(lines[3:], left, 266)
+    made(typeset.save(), page_of(blocks_of(typeset)))
+    assert pdftotext().split() == said(typeset)
+
+
+@pytest.mark.parametrize(("rotate", "turn", "skew"), [(90, 0, 0), (270, 180, 0), (0, 90, -4), (180, 0, 3)])
+def test_turned_skewed_and_cropped_pages(rotate, turn, skew):
+    typeset = two_columns()
+    leaning = typeset.image.rotate(skew, Image.Resampling.BICUBIC, fillcolor="white")
+    stored = leaning.rotate(turn + rotate, expand=True)
+    crop = pymupdf.Rect(30, 50, 30 + stored.width / 2, 50 + stored.height / 2)
+    page = scan(stored, new_page(800, 800), crop)
+    page.set_cropbox(crop)
+    page.set_rotation(rotate)
+    page.parent.xref_set_key(page.xref, "UserUnit", "2")
+    blocks = [block(own.content, rotated(own.bbox, -skew, SIZE, SIZE)) for own in blocks_of(typeset)]
+    result = made(saved(page), page_of(blocks, rotation=turn, skew=skew))[0]
+
+    assert (pixels(result) == pixels(pymupdf.open("a.pdf")[0])).all()
+    assert words(result) == said(typeset)
+    result.set_rotation(0)
+    for line in typeset.lines:
+        box = rotated(line.box, -skew - turn - rotate, SIZE, stored.size)
+        assert found(result, line.text, stored.width) == near(box)
+
+
+def test_a_page_that_leaves_its_state_changed():
+    typeset = two_columns()
+    page = scan(typeset.image)
+    last = page.get_contents()[-1]
+    page.parent.update_stream(last, page.parent.xref_stream(last) + b" 2 0 0 2 9 9 cm q 5 Tc 0 1 1 0 0 0 cm")
+    result = made(saved(page), page_of(blocks_of(typeset)))[0]
+    assert found(result, LEFT[4]) == near(typeset.lines[4].box)
+
+
+def test_ink_that_was_not_read_and_text_that_has_no_ink_move_nothing_else():
+    typeset = Typeset().add(LEFT)
+    text = " ".join([LEFT[0], *LEFT[2:5], "indeed", LEFT[5]])
+    blocks = [block(text, blocks_of(typeset)[0].bbox), block("Nothing is here", (800, 800, 1000, 830))]
+    page = made(typeset.save(), page_of(blocks))[0]
+    assert words(page) == f"{text} Nothing is here".split()
+    for index in (0, 2, 3):
+        assert found(page, LEFT[index]) == near(typeset.lines[index].box)
+    assert found(page, "Nothing is here") == near((800, 800, 1000, 830))
+
+
+def test_a_hyphenated_word_is_found_whole():
+    typeset = Typeset().add(["The depths were all quickly reckon-", "ed by the pilot of the harbour."])
+    text = "The depths were all quickly reckoned by the pilot of the harbour."
+    page = made(typeset.save(), page_of([block(text, blocks_of(typeset)[0].bbox)]))[0]
+    assert found(page, "The depths were all quickly reckoned") == near(typeset.lines[0].box)
+    assert found(page, "by the pilot")[1::2] == near(typeset.lines[1].box[1::2])
+
+
+def test_blocks_that_have_no_boxes_of_their_own_follow_the_columns():
+    typeset = two_columns()
+    blocks = [block(own.content, (0, 0, *SIZE)) for own in blocks_of(typeset)]
+    page = made(typeset.save(), page_of(blocks))[0]
+    for line in typeset.lines:
+        assert found(page, line.text) == near(line.box)
+
+
+def test_cells_of_several_lines_a_marker_a_formulas_number_and_a_chart():
+    rows = [[LEFT[:2], RIGHT[:2]], [LEFT[2:5], ["Nine fathoms"]]]
+    typeset, cells = Typeset(), []
+    for row, column in np.ndindex(2, 2):
+        typeset.add(rows[row][column], 100 + 600 * column, 100 + 100 * row)
+        cells.append(Cell(row=row, column=column, text=" ".join(rows[row][column])))
+    typeset.add(["3. Moor the tender"], top=500).add(["a = b + c"], 500, 600).add(["(12)"], 1200, 600)
+    table = "\n".join("\t".join(map(" ".join, row)) for row in rows)
+    blocks = [
+        block(table, (90, 90, 1300, 320), "table", cells=cells),
+        block("Moor the tender", (90, 495, 400, 535), "list_item", marker="3."),
+        block(r"a = b + \gamma", (490, 595, 1300, 635), "formula", number="(12)"),
+        block("", (100, 700, 500, 900), "figure"),
+        block("Estimate\t7", (100, 700, 500, 900), "table"),
+    ]
+    page = made(typeset.save(), page_of(blocks))[0]
+    for line in typeset.lines:
+        assert found(page, line.text.replace("+ c", r"+ \gamma")) == near(line.box)
+    assert "Estimate" not in page.get_text()
+
+
+SCRIPTS = {
+    "arabic": ["تم قياس عمق الميناء عند الجزر", "وسجلت الأعماق كلها في الدفتر"],
+    "hebrew": ["עומק הנמל נמדד בשעת השפל", "וכל העומקים נרשמו ביומן"],
+    "chinese": ["港口的水深是在退潮时测量的所有的", "深度都记在领航员的日志里面"],
+    "astral": ["𠮷田 and 𠀋 and 𐐀𐐨 stand well", "beyond the first plane 😀 too"],
+}
+
+
+def printed(lines, style=""):
+    """Their picture, and the box of each."""
+    picture, boxes = Image.new("RGB", SIZE, "white"), []
+    for row, line in enumerate(lines):
+        page = new_page(700, 500)
+        page.insert_htmlbox((100, 100 + 24 * row, 600, 130 + 24 * row), f"<p {style}>{line}</p>")
+        own = Image.fromarray(pixels(page, 1400))
+        boxes.append(ImageOps.invert(own).getbbox())
+        picture = ImageChops.darker(picture, own)
+    picture.save("a.png")
+    return boxes
+
+
+@pytest.mark.parametrize("script", SCRIPTS)
+def test_any_script_comes_back_line_by_line(script):
+    lines = SCRIPTS[script]
+    boxes = printed(lines)
+    page = made("a.png", page_of([block(("" if script == "chinese" else " ").join(lines), union(boxes))]))[0]
+    assert [line.strip() for line in page.get_text().splitlines()] == lines
+    for line, box in zip(lines, boxes, strict=True):
+        assert found(page, line) == near(box)
+    if script in ("arabic", "hebrew"):
+        assert found(page, lines[1].split()[0])[2] == near(boxes[1][2])
+    if shutil.which("pdftotext"):
+        assert pdftotext().replace("\u202b", "").replace("\u202c", "").strip().splitlines() == lines
+
+
+def test_a_number_in_a_line_that_runs_leftward_keeps_its_order():
+    boxes = printed([line := "עומק הנמל הוא 140 מטר בערך"], 'dir="rtl"')
+    page = made("a.png", page_of([block(line, boxes[0])]))[0]
+    assert sorted(words(page)) == sorted(line.split())
+    assert found(page, "מטר")[2] < found(page, "140")[0] < found(page, "הוא")[0]
+
+
+def test_writing_that_runs_down_the_page():
+    page, lines = new_page(700, 500), SCRIPTS["chinese"]
+    for column, line in enumerate(lines):
+        for row, character in enumerate(line):
+            page.insert_text(
+                (400 - 26 * column, 100 + 14.5 * row), character, fontname="china-s", fontsize=14
+            )
+    Image.fromarray(pixels(page, 1400)).save("a.png")
+    result = made("a.png", page_of([block("".join(lines), (740, 170, 835, 645))]))[0]
+    assert found(result, lines[0]) == near((800, 176, 828, 639))
+    assert found(result, lines[1]) == near((748, 176, 776, 552))
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("suffix", ["jpg", "tif"])
+def test_an_image_is_shown_as_its_tag_says_and_a_jpeg_is_kept(suffix, orientation):
+    image, tags = noise((4, 3)).resize((64, 48)), Image.Exif()
+    tags[0x0112] = orientation
+    image.save(name := f"a.{suffix}", exif=tags, quality=95)
+    pdf = made(name)
+    with Path(name).open("rb") as stream:
+        shown = np.asarray(ImageOps.exif_transpose(Image.open(stream)), int)
+    assert np.abs(pixels(pdf[0], shown.shape[1]) - shown).mean() < 2
+    if suffix == "jpg":
+        assert pdf.xref_stream_raw(pdf[0].get_images()[0][0]) == Path(name).read_bytes()
+
+
+@pytest.mark.parametrize(("mode", "name"), [("CMYK", "a.jpg"), ("P", "a.png"), ("LA", "a.png")])
+def test_other_colour_models_keep_their_tones(mode, name):
+    image = Image.new("RGB", (64, 48), "white")
+    image.paste("black", (0, 0, 32, 48))
+    image.convert(mode).save(name)
+    shown = pixels(made(name)[0], 64)
+    assert shown[:, :24].max() < 70 and shown[:, 40:].min() > 245
+
+
+def test_a_fax_keeps_its_shape_its_bits_and_its_pages():
+    typeset = two_columns()
+    fax = typeset.image.convert("L").resize((1400, 500)).point(lambda grey: 255 * (grey > 150), "1")
+    fax.save("a.tif", save_all=True, append_images=[fax, fax], compression="group4", dpi=(200, 100))
+    failed = page_of([], (0, 0), status="failed")
+    pdf = made("a.tif", failed, page_of(blocks_of(typeset), number=3))
+    assert [(len(page.get_images()), bool(words(page))) for page in pdf] == [(0, 0), (1, 0), (1, 1)]
+    assert tuple(pdf[2].rect) == (0, 0, 504, 360)
+    assert pdf.xref_stream(pdf[2].get_images()[0][0]) == fax.tobytes()
+    assert found(pdf[2], RIGHT[1]) == near(typeset.lines[7].box)
+
+
+@pytest.mark.parametrize("mode", ["auto", "force"])
+def test_a_sound_layer_is_not_doubled(ocr, reader, mode):
+    reader.script = lambda _: reply_of(element("text", PROSE.replace("pilot", "pirate"), (48, 48, 452, 130)))
+    assert ocr("run", saved(with_prose(new_page())), "-f", "pdf", "--ocr-mode", mode).code == 0
+    assert words(pymupdf.open("output/a.pdf")[0]) == PROSE.split()
+
+
+def test_a_block_that_is_half_layer_and_half_picture_gains_only_what_it_lacks():
+    typeset = Typeset().add(LEFT[:3])
+    page = scan(typeset.image)
+    page.insert_text((50, 169), LEFT[3], fontsize=13)
+    result = made(saved(page), page_of([block(" ".join(LEFT[:4]), (95, 195, 600, 350))]))[0]
+    assert Counter(words(result)) == Counter(" ".join(LEFT[:4]).split())
+    assert found(result, LEFT[2]) == near(typeset.lines[2].box)
+
+
+def test_words_that_the_layer_has_wrong_can_be_found():
+    page = new_page()
+    write_mapped(page, (40, 100), "The pilot logged 7 fathoms", {"g": "\ue001"})
+    blocks = [block("The pilot logged 7 fathoms", (38, 88, 170, 105), source="text-layer")]
+    counts = Counter(words(made(saved(page), page_of(blocks, (400, 400)))[0]))
+    assert [counts[word] for word in ("pilot", "logged", "fathoms")] == [1, 1, 1]
+
+
+def with_old_reading(typeset, under_the_scan=False):
+    page = new_page(700, 500)
+    if not under_the_scan:
+        scan(typeset.image, page)
+    for line in typeset.lines:
+        place, text = (line.box[0] / 2, line.box[1] / 2 + 10), line.text.replace("e", "c")
+        page.insert_text(place, text, fontsize=13, render_mode=0 if under_the_scan else 3)
+    if under_the_scan:
+        scan(typeset.image, page)
+    page.insert_text((50, 450), "Received 1931")
+    page.insert_link({"kind": pymupdf.LINK_GOTO, "page": 0, "from": pymupdf.Rect(50, 100, 200, 120)})
+    return saved(page)
+
+
+@pytest.mark.parametrize("under_the_scan", [False, True])
+def test_an_old_reading_gives_way_where_there_is_a_new_one(under_the_scan):
+    typeset = two_columns()
+    read = page_of(blocks_of(typeset)[:2])
+    page = made(with_old_reading(typeset, under_the_scan), read)[0]
+    expected = f"{' '.join(RIGHT).replace('e', 'c')} Received 1931 {' '.join(LEFT)}".split()
+    assert words(page) == expected
+    assert (pixels(page) == pixels(pymupdf.open("a.pdf")[0])).all()
+    assert len(page.get_links()) == 1
+    assert words(made(Path("out.pdf").rename("again.pdf"), read)[0]) == expected
+
+
+def test_an_old_reading_stays_if_removing_it_would_show(monkeypatch):
+    monkeypatch.setattr(old_text._Remover, "text_filter", lambda *_: 1)
+    typeset = two_columns()
+    page = made(with_old_reading(typeset), page_of(blocks_of(typeset)))[0]
+    original = pymupdf.open("a.pdf")[0]
+    assert (pixels(page) == pixels(original)).all()
+    assert words(page) == words(original)
+
+
+def test_pages_that_were_not_asked_for_stay_and_so_does_the_outline(ocr, reader):
+    with pymupdf.open(make_pdf("plain.pdf")) as pdf:
+        pdf.set_toc([[1, "Last", 3]])
+        pdf.save("a.pdf")
+    assert ocr("run", "a.pdf", "-f", "pdf", "--pages", "2").code == 0
+    pdf = pymupdf.open("output/a.pdf")
+    assert [words(page) for page in pdf] == [[], ["shade", "20"], []]
+    assert pdf.get_toc() == [[1, "Last", 3]]
+
+
+@pytest.mark.parametrize("method", [pymupdf.PDF_ENCRYPT_RC4_128, pymupdf.PDF_ENCRYPT_AES_256])
+@pytest.mark.parametrize("password", ["tide", None])
+def test_an_encrypted_input_stays_so(method, password):
+    make_pdf(
+        "a.pdf", encryption=method, user_pw=password, owner_pw="owner", permissions=pymupdf.PDF_PERM_COPY
+    )
+    pdf = made("a.pdf", page_of([block("secret", (20, 20, 90, 40))], (200, 300)), password=password)
+    original = pymupdf.open("a.pdf")
+    assert bool(pdf.needs_pass) == bool(password)
+    assert pdf.authenticate(password or "") and original.authenticate(password or "")
+    assert (pdf.permissions, pdf.metadata["encryption"]) == (
+        original.permissions,
+        original.metadata["encryption"],
+    )
+    assert words(pdf[0]) == ["secret"]
+
+
+def test_a_file_that_changed_or_went_is_refused_in_one_line():
+    with pytest.raises(OutputError, match=r"a\.png: It is no longer the file that was read"):
+        made(make_image("a.png"), digest="0" * 64)
+    with pytest.raises(OutputError, match=r"b\.png: No such file.*Leave the file in place"):
+        made("b.png", digest="0" * 64)
+
+
+def test_the_main_process_leaves_the_work_to_its_child():
+    saved(with_prose(new_page()))
+    code = (
+        "import sys; from pathlib import Path; from ocrcli.searchable import *;"
+        "from ocrcli.document import Source; path = Path('a.pdf');"
+        "source = Source(name='a', sha256=digest_of(path), page_count=1);"
+        "data = searchable_pdf(Document(source=source, model='any'), path, Rasteriser(None, 100));"
+        "print(data[:4], {'pymupdf', 'scipy', 'fontTools', 'bidi'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "b'%PDF' set()\n"
