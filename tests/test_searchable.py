@@ -18,7 +18,7 @@ from ocrcli.document import Block, Cell, Document, Page, Source
 from ocrcli.errors import OutputError
 from ocrcli.geometry import grown, scaled, union
 from ocrcli.ink.pose import rotated
-from ocrcli.searchable import old_text, searchable_pdf
+from ocrcli.searchable import aligning, old_text, searchable_pdf
 from ocrcli.sources.identity import digest_of
 from ocrcli.sources.rasteriser import Rasteriser
 
@@ -161,6 +161,12 @@ def test_ink_that_was_not_read_and_text_that_has_no_ink_move_nothing_else():
     assert found(page, "Nothing is here") == near((800, 800, 1000, 830))
 
 
+def test_a_few_words_for_a_whole_page_of_ink_are_kept(monkeypatch):
+    monkeypatch.setattr(aligning, "_FARTHEST", 20)
+    page = made(two_columns().save(), page_of([block("harbour stone", (0, 0, *SIZE))]))[0]
+    assert words(page) == ["harbour", "stone"]
+
+
 def test_a_hyphenated_word_is_found_whole():
     typeset = Typeset().add(["The depths were all quickly reckon-", "ed by the pilot of the harbour."])
     text = "The depths were all quickly reckoned by the pilot of the harbour."
@@ -236,8 +242,8 @@ def test_any_script_comes_back_line_by_line(script):
 def test_a_number_in_a_line_that_runs_leftward_keeps_its_order():
     boxes = printed([line := "עומק הנמל הוא 140 מטר בערך"], 'dir="rtl"')
     page = made("a.png", page_of([block(line, boxes[0])]))[0]
-    assert sorted(words(page)) == sorted(line.split())
-    assert found(page, "מטר")[2] < found(page, "140")[0] < found(page, "הוא")[0]
+    lefts = [page.search_for(word)[0].x0 for word in line.split()]
+    assert lefts == sorted(lefts, reverse=True)
 
 
 def test_writing_that_runs_down_the_page():
@@ -312,39 +318,45 @@ def test_words_that_the_layer_has_wrong_can_be_found():
     assert [counts[word] for word in ("pilot", "logged", "fathoms")] == [1, 1, 1]
 
 
-def with_old_reading(typeset, under_the_scan=False):
+def with_old_reading(typeset, how="unpainted"):
     page = new_page(700, 500)
-    if not under_the_scan:
-        scan(typeset.image, page)
+    layer = new_page(700, 500) if how == "in a form" else page
     for line in typeset.lines:
         place, text = (line.box[0] / 2, line.box[1] / 2 + 10), line.text.replace("e", "c")
-        page.insert_text(place, text, fontsize=13, render_mode=0 if under_the_scan else 3)
-    if under_the_scan:
-        scan(typeset.image, page)
+        layer.insert_text(place, text, fontsize=13, render_mode=0 if how == "under the scan" else 3)
+    scan(typeset.image, page)
+    if layer is not page:
+        page.show_pdf_page(page.rect, layer.parent)
     page.insert_text((50, 450), "Received 1931")
     page.insert_link({"kind": pymupdf.LINK_GOTO, "page": 0, "from": pymupdf.Rect(50, 100, 200, 120)})
     return saved(page)
 
 
-@pytest.mark.parametrize("under_the_scan", [False, True])
-def test_an_old_reading_gives_way_where_there_is_a_new_one(under_the_scan):
+@pytest.mark.parametrize("how", ["unpainted", "under the scan", "in a form"])
+def test_an_old_reading_gives_way_where_there_is_a_new_one(how):
     typeset = two_columns()
     read = page_of(blocks_of(typeset)[:2])
-    page = made(with_old_reading(typeset, under_the_scan), read)[0]
+    page = made(with_old_reading(typeset, how), read)[0]
     expected = f"{' '.join(RIGHT).replace('e', 'c')} Received 1931 {' '.join(LEFT)}".split()
     assert words(page) == expected
     assert (pixels(page) == pixels(pymupdf.open("a.pdf")[0])).all()
     assert len(page.get_links()) == 1
-    assert words(made(Path("out.pdf").rename("again.pdf"), read)[0]) == expected
 
 
-def test_an_old_reading_stays_if_removing_it_would_show(monkeypatch):
+def test_a_searchable_pdf_can_be_made_searchable_again():
+    typeset = two_columns()
+    made(typeset.save(), page_of(blocks_of(typeset)))
+    page = made(Path("out.pdf").rename("again.pdf"), page_of(blocks_of(typeset)[1:]))[0]
+    assert words(page) == said(typeset)
+
+
+def test_an_old_reading_that_cannot_go_unseen_stays_and_gains_its_corrections(monkeypatch):
     monkeypatch.setattr(old_text._Remover, "text_filter", lambda *_: 1)
     typeset = two_columns()
     page = made(with_old_reading(typeset), page_of(blocks_of(typeset)))[0]
     original = pymupdf.open("a.pdf")[0]
     assert (pixels(page) == pixels(original)).all()
-    assert words(page) == words(original)
+    assert words(page) == words(original) + [word for word in said(typeset) if "e" in word]
 
 
 def test_pages_that_were_not_asked_for_stay_and_so_does_the_outline(ocr, reader):

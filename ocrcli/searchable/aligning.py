@@ -96,9 +96,11 @@ class _Strip:
         costs[0] = 0
         costs, _ = self._after_skipping(costs, slice(0, len(costs)))
         trail = []
-        expected = np.searchsorted(self.places, np.cumsum(widths) / widths.sum() * self.places[-1])
-        for token, width, middle in zip(tokens, widths.tolist(), expected, strict=True):
-            near = slice(max(middle - _FARTHEST, 0), min(middle + _FARTHEST, len(costs)))
+        even = np.searchsorted(self.places, np.cumsum(widths) / widths.sum() * self.places[-1]).tolist()
+        for token, width, own, following in zip(
+            tokens, widths.tolist(), even, [*even[1:], even[-1]], strict=True
+        ):
+            near = slice(max(own - _FARTHEST, 0), following + _FARTHEST)
             most = 4 + int(8 * width)
             misses = np.abs(self._lengths[near, :most] - width) / (0.2 + 0.1 * width)
             totals = costs[self._starts[near, :most]] + misses * misses.clip(max=2)
@@ -123,7 +125,7 @@ class _Strip:
         origins = np.maximum.accumulate(np.where(costs - toll == least, cuts, 0))
         skipping = least + toll + _UNUSED + self._ending_costs[" "][near]
         skipped = np.where(skipping < costs, cuts - origins, 0)
-        return np.minimum(costs, skipping).astype(np.float32), skipped.astype(np.uint16)
+        return np.minimum(costs, skipping).astype(np.float32), skipped.astype(np.uint32)
 
     def spans(self, tokens: Sequence[Token], ranges: list[tuple[int, int]]) -> list[Span]:
         """A token with no ink shares that of the one before it, so that no text is lost."""
@@ -138,6 +140,6 @@ class _Strip:
     def _stretch(self, start: int, end: int) -> tuple[InkLine, float, float]:
         """A word that was hyphenated stays whole, so that a search finds it, on the line with most of it."""
         rows = self._rows[start:end]
-        row = np.bincount(rows).argmax()
+        row = int(np.bincount(rows).argmax())
         pieces = self._pieces[start:end][rows == row]
         return self._lines[row], pieces[0, 0], pieces[-1, 1]

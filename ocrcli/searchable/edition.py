@@ -1,8 +1,8 @@
 """The searchable PDF while it is being made, page by page."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import compress
 from pathlib import Path
 
 import pymupdf
@@ -10,6 +10,7 @@ import pymupdf
 from ocrcli.document import Page
 from ocrcli.errors import InputError, first_line
 from ocrcli.geometry import grown, share_inside, union
+from ocrcli.searchable.fitting import FittedWord
 from ocrcli.searchable.font import GlyphlessFont
 from ocrcli.searchable.images import add_frame
 from ocrcli.searchable.objects import shown_matrix
@@ -64,15 +65,7 @@ class Edition:
             return
         zoom = pymupdf.Matrix(picture.image.width / page.rect.width, picture.image.height / page.rect.height)
         to_pixels = shown_matrix(page) * zoom
-
-        # An earlier reading gives way to this one, and stays where this one has nothing.
-        outlines = [union(word.box for word in words) for words in blocks]
-        outdated = [box for box in old.hidden if any(share_inside(box, new) > 0.2 for new in outlines)]
-        words = [word for words in blocks for word in words]
-        # The spaces between its words go with them.
-        spaced = [grown(box, *[0.5 * min(box[2] - box[0], box[3] - box[1])] * 2) for box in outdated]
-        if outdated and not remove_hidden(page, spaced, old, to_pixels):
-            words = [*compress(words, are_clear(words, old.hidden))]
+        words = _in_place_of_hidden(page, blocks, old, to_pixels)
         write_words(page, words, self._font, ~to_pixels)
 
     @_explained()
@@ -81,3 +74,21 @@ class Edition:
             self._font.write()
             keep = pymupdf.mupdf.PDF_ENCRYPT_KEEP
             return pdf.tobytes(garbage=1, deflate=True, encryption=keep, no_new_id=True)
+
+
+def _in_place_of_hidden(
+    page: pymupdf.Page, blocks: list[list[FittedWord]], old: OldText, to_pixels: pymupdf.Matrix
+) -> list[FittedWord]:
+    """The words to write. An earlier reading gives way to them, and stays where they have nothing."""
+    words = [word for block in blocks for word in block]
+    outlines = [union(word.box for word in block) for block in blocks]
+    outdated = [box for _, box in old.hidden if any(share_inside(box, new) > 0.2 for new in outlines)]
+    # The spaces between its words go with them.
+    spaced = [grown(box, *[0.5 * min(box[2] - box[0], box[3] - box[1])] * 2) for box in outdated]
+    if not outdated or remove_hidden(page, spaced, old, to_pixels):
+        return words
+    # It cannot go, as when the page uses its letters for a stencil. So only what it lacks is added.
+    places = defaultdict(list)
+    for text, box in old.hidden:
+        places[text].append(box)
+    return [word for word in words if are_clear([word], places[word.text])[0]]

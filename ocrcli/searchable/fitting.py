@@ -15,7 +15,13 @@ from ocrcli.ink.upright import is_sideways, letter_boxes
 from ocrcli.layout.frames import Frame
 from ocrcli.searchable.aligning import GOOD_FIT, Alignment, Span, align, spread
 from ocrcli.searchable.font import ASCENT
-from ocrcli.searchable.lines import InkLine, lines_across, lines_by_column, table_columns
+from ocrcli.searchable.lines import (
+    InkLine,
+    is_written_downwards,
+    lines_across,
+    lines_by_column,
+    table_columns,
+)
 from ocrcli.searchable.tokens import Token, is_wide, right_to_left_share, text_of, tokens_of
 
 _NARROWEST_SPACE = 0.22  # ems. Across less, viewers run two words together
@@ -60,11 +66,10 @@ def _alignments(
     blocks: Sequence[Block], tokens: list[Token], marks: Marks, is_leftward: bool
 ) -> Iterator[tuple[int, Alignment]]:
     """The likeliest first, each with the turn that levels its lines."""
-    turns = [0]
-    if is_sideways(letter_boxes(marks)):
-        turns += [90, 270]
-    elif any(is_wide(token.text[0]) for token in tokens):
-        turns += [270]  # written down the page, which the marks of a square grid of characters hardly show
+    if any(is_wide(token.text[0]) for token in tokens) and is_written_downwards(marks):
+        turns = [270]
+    else:
+        turns = [0, 90, 270] if is_sideways(letter_boxes(marks)) else [0]
     for turn in turns:
         level = _turned(marks, turn)
         if len(blocks) == 1 and blocks[0].type == "formula":

@@ -1,6 +1,7 @@
 """A font that draws nothing and stands for any text: each character gets a code, and all share one glyph."""
 
 import io
+import unicodedata
 from functools import cache
 
 import pymupdf
@@ -9,13 +10,16 @@ from fontTools.pens.ttGlyphPen import TTGlyphPen
 
 from ocrcli.searchable.objects import add_object
 
-# In ems.
-ASCENT = 0.8
-ADVANCE = 0.5
+ASCENT = 0.8  # ems
 
 _NAME = "Glyphless"
-_TOP, _BOTTOM, _WIDTH = round(1000 * ASCENT), round(1000 * (ASCENT - 1)), round(1000 * ADVANCE)
+_TOP, _BOTTOM, _WIDTH = round(1000 * ASCENT), round(1000 * (ASCENT - 1)), 500
 _MOST_IN_A_SECTION = 100  # of a CMap
+
+
+def advance(text: str) -> float:
+    """In ems. An accent or a vowel point has none, or viewers would end a line at it."""
+    return sum(unicodedata.category(character) != "Mn" for character in text) * _WIDTH / 1000
 
 
 class GlyphlessFont:
@@ -41,11 +45,12 @@ class GlyphlessFont:
             f"/FontFile2 {program} 0 R>>",
         )
         glyphs = add_object(pdf, "<<>>", b"\0\0" + b"\0\1" * len(self._codes))
+        marks = "".join(f"{code}[0]" for text, code in self._codes.items() if not advance(text))
         descendant = add_object(
             pdf,
-            f"<</Type/Font/Subtype/CIDFontType2/BaseFont/{_NAME}/DW {_WIDTH}/CIDToGIDMap {glyphs} 0 R"
+            f"<</Type/Font/Subtype/CIDFontType2/BaseFont/{_NAME}/DW {_WIDTH}/W[{marks}]"
             "/CIDSystemInfo<</Registry(Adobe)/Ordering(Identity)/Supplement 0>>"
-            f"/FontDescriptor {descriptor} 0 R>>",
+            f"/CIDToGIDMap {glyphs} 0 R/FontDescriptor {descriptor} 0 R>>",
         )
         unicodes = add_object(pdf, "<<>>", self._unicode_map().encode())
         pdf.update_object(

@@ -41,7 +41,8 @@ def centres(marks: Marks) -> np.ndarray:
 
 
 def inside(points: np.ndarray, box: Box) -> np.ndarray:
-    return ((points >= box[:2]) & (points <= box[2:])).all(axis=1)
+    x, y = points.T
+    return (box[0] <= x) & (x <= box[2]) & (box[1] <= y) & (y <= box[3])
 
 
 def share_out(marks: Marks, boxes: Sequence[Box]) -> list[Marks]:
@@ -58,6 +59,15 @@ def share_out(marks: Marks, boxes: Sequence[Box]) -> list[Marks]:
         owners[distances < least] = index
         least = np.minimum(least, distances)
     return [chosen(marks, owners == index) for index in range(len(boxes))]
+
+
+def is_written_downwards(marks: Marks) -> bool:
+    """Square characters fit a grid either way, so only the paper between the lines tells."""
+    if not len(marks.boxes):
+        return False
+    size = np.quantile((marks.boxes[:, 2:] - marks.boxes[:, :2]).max(axis=1), 0.9)
+    across, down = (np.median(np.diff(_stretches(marks.boxes[:, axis::2], 0.3 * size))) for axis in (0, 1))
+    return bool(across < 2 * size < down)
 
 
 def lines_across(marks: Marks) -> list[InkLine]:
@@ -115,18 +125,23 @@ def _shared_height(a: Box, b: Box) -> float:
 
 
 def _line(boxes: np.ndarray) -> InkLine:
-    boxes = boxes[np.argsort(boxes[:, 0])]
     heights = boxes[:, 3] - boxes[:, 1]
     letters = boxes[heights >= 0.5 * np.quantile(heights, 0.8)]
     baseline = float(np.median(letters[:, 3]))
     size = max(baseline - float(np.quantile(letters[:, 1], 0.1)), 1) / _CAPITAL_HEIGHT
-    reached = np.maximum.accumulate(boxes[:, 2])
-    is_first = np.concatenate([[True], boxes[1:, 0] >= reached[:-1]])
     pieces = []
-    for left, right in zip(boxes[is_first, 0], reached[np.roll(is_first, -1)], strict=True):
+    for left, right in _stretches(boxes[:, ::2]):
         edges = np.linspace(left, right, math.ceil((right - left) / (_LONGEST_PIECE * size)) + 1)
         pieces.append(np.column_stack([edges[:-1], edges[1:]]))
     return InkLine(np.concatenate(pieces), baseline, size)
+
+
+def _stretches(extents: np.ndarray, least_gap: float = 0) -> np.ndarray:
+    """Joins those of these beginnings and ends that overlap or nearly do."""
+    starts, ends = extents[np.argsort(extents[:, 0])].T
+    reached = np.maximum.accumulate(ends)
+    is_first = np.append(True, starts[1:] >= reached[:-1] + least_gap)
+    return np.column_stack([starts[is_first], reached[np.roll(is_first, -1)]])
 
 
 def _in_one_size(lines: list[InkLine]) -> list[InkLine]:

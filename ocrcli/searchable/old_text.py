@@ -1,5 +1,6 @@
 """The text that a PDF's page already has, and the removal of an earlier reading's."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,7 +26,7 @@ class OldText:
 
     true: list[Box] = field(default_factory=list)  # they show, and say what they show
     false: list[Box] = field(default_factory=list)  # they show, and say something else
-    hidden: list[Box] = field(default_factory=list)
+    hidden: list[tuple[str, Box]] = field(default_factory=list)  # with what they say
 
 
 def old_text(page: pymupdf.Page, image: Image.Image) -> OldText:
@@ -38,7 +39,10 @@ def old_text(page: pymupdf.Page, image: Image.Image) -> OldText:
     old = OldText()
     for word in words:
         box = scaled(shown.turned(word.stored), image.width / shown.box[2], image.height / shown.box[3])
-        (old.hidden if word.hidden else old.false if word.lie else old.true).append(box)
+        if word.hidden:
+            old.hidden.append((word.text, box))
+        else:
+            (old.false if word.lie else old.true).append(box)
     return old
 
 
@@ -50,9 +54,10 @@ def remove_hidden(page: pymupdf.Page, boxes: list[Box], old: OldText, to_pixels:
     # Not a redaction, which would also apply those that the author had only marked, and delete links.
     options = pymupdf._make_PdfFilterOptions(recurse=0, instance_forms=1, sanitize=1, sopts=remover)
     own = mupdf.pdf_page_from_fz_page(page.this)
-    mupdf.pdf_filter_page_contents(own.doc(), own, options)
-    if _look(page) == look:
-        return True
+    with suppress(mupdf.FzErrorBase):  # content that can be drawn may still be too broken to rewrite
+        mupdf.pdf_filter_page_contents(own.doc(), own, options)
+        if _look(page) == look:
+            return True
     pdf.update_object(page.xref, entry)
     return False
 

@@ -31,7 +31,7 @@ def place_words(page: Page, picture: Picture, old: OldText) -> list[list[FittedW
         # The values read off a chart are estimates, and are not printed on it.
         if block.content.strip() and not (block.type == "table" and block.bbox in figures):
             blocks[block.bbox].append(block)
-    if not blocks:
+    if not blocks or (not old.false and all(block.source == "text-layer" for block in page.blocks)):
         return []
     sheet = _Sheet(page, picture)
     boxes = [sheet.block_box(box) for box in blocks]

@@ -7,7 +7,7 @@ from pymupdf import mupdf
 
 from ocrcli.layout.frames import Frame
 from ocrcli.searchable.fitting import FittedWord
-from ocrcli.searchable.font import ADVANCE, ASCENT, GlyphlessFont
+from ocrcli.searchable.font import ASCENT, GlyphlessFont, advance
 from ocrcli.searchable.objects import add_object, numbers
 
 
@@ -49,4 +49,4 @@ def _operators(word: FittedWord, name: str, font: GlyphlessFont, to_content: pym
     yield f"/{name} {numbers([height * unit])} Tf {numbers([*direction, matrix.e, matrix.f])} Tm"
     for text, ems in ((word.text, (right - left) / height), (" ", word.space / height)):
         if ems > 0:
-            yield f"{numbers([100 * ems / (ADVANCE * len(text))])} Tz {font.encoded(text)} Tj"
+            yield f"{numbers([100 * ems / (advance(text) or 1)])} Tz {font.encoded(text)} Tj"
