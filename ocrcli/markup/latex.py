@@ -6,6 +6,7 @@ from itertools import groupby
 _DELIMITED = re.compile(r"(\$\$?)([^$]+)\1")
 _ENVIRONMENT = re.compile(r"\\begin\s*\{.*\\end\s*\{|\\substack\s*\{.*\}", re.DOTALL)
 _ALIGNMENT = re.compile(r"\\\\|(?<!\\)&")
+_TAG = re.compile(r"\s*\\tag\s*\{([^{}]+)\}\s*$")
 _SCRIPT = re.compile(r"\$([_^])\{([^${}]*)\}\$")
 _SCRIPT_RUN = re.compile(f"(?:{_SCRIPT.pattern}){{2,}}")
 
@@ -17,6 +18,12 @@ def display_formula(source: str) -> str:
     if _ALIGNMENT.search(_ENVIRONMENT.sub("", source)):
         return rf"\begin{{aligned}} {source} \end{{aligned}}"
     return source
+
+
+def split_tag(source: str) -> tuple[str, str | None]:
+    """A formula, and its number as it is printed."""
+    tag = _TAG.search(source)
+    return (source[: tag.start()], f"({tag[1]})") if tag else (source, None)
 
 
 def join_scripts(text: str) -> str:
