@@ -33,6 +33,7 @@ class Block(BaseModel):
     level: int | None = None  # of a heading or list item, from 1
     marker: str | None = None  # a list item's number, as in "3."
     type_size: float | None = None  # of a heading from the text layer, in points
+    running: bool | None = None  # the first of a line that recurs in the margins, which is kept as text
     continues: bool | None = None  # it is the rest of the last block of its type before it
     repeated_rows: int | None = None  # of a table that continues: its first rows, which repeat the head
     checked: bool | None = None

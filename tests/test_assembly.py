@@ -84,6 +84,16 @@ def test_a_table_that_says_that_it_is_continued():
             None,
         ),
         ([table([HEAD, *crates(1)])], [table([HEAD, *crates(2)])], [1, 3]),
+        (
+            [table([["Item", "Units imported"], *crates(1)])],
+            [table([["Item", "Units exported"], *crates(2)])],
+            None,
+        ),
+        (
+            [table([HEAD, *crates(1)])],
+            [block("The Bridal Suite", 40), table([["Room", "Beds"], *crates(2)])],
+            None,
+        ),
     ],
 )
 def test_unrelated_tables_stay_two(first, second, numbers):
@@ -103,6 +113,7 @@ def test_unrelated_tables_stay_two(first, second, numbers):
         (f"{LONG} ink.", "iPhones came later.", None),
         (f"{LONG} ink.$^{{2}}$", "iPhones came later.", None),
         ("Yours truly", "van Dyke", None),
+        (LONG, "river bank", None),
         (LONG, "b) a second case", None),
     ],
 )
@@ -142,6 +153,7 @@ def test_page_markers_are_an_option():
 
 def test_a_models_line_end_hyphens():
     said = "An exam- ple of pre- and post-war self- made men, self-made as $ab- cd^2$ and Jean- Paul."
+    said += " The men- said he."
     assert text([block(said)]) == [said.replace("exam- ", "exam").replace("self- ", "self-")]
 
 
@@ -155,10 +167,18 @@ def test_a_models_line_end_hyphens():
         (lambda n: block(f"{n * n}", 770), 4),
         (lambda n: block("Results", 30, "heading"), 4),
         (lambda n: block("Signed", 500), 4),
+        (lambda n: block("Net pay: 2,400.00", 770), 4),
+        (lambda n: block(f"Invoice {1000 + n}", 30, "header" if n == 1 else "text"), 3),
+        (lambda n: block(f"Exercise {n}", 30, "header" if n == 1 else "heading"), 3),
     ],
 )
 def test_running_heads_are_found_by_repetition(line, kept):
     assert len(text(*([line(n), block(f"Body {'abcde'[n]}.")] for n in range(1, 5)))) == 4 + kept
+
+
+def test_the_footer_that_is_kept_does_not_part_a_table():
+    pages = ([table([HEAD, *crates(n)], bottom=700), block("Confidential", 770)] for n in range(3))
+    assert text(*pages) == ["Item\tCount\nCrate\t0\nCrate\t1\nCrate\t2", "Confidential"]
 
 
 def levels(document):

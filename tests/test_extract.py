@@ -147,12 +147,22 @@ def test_bad_usage_loads_no_model(extract, reader, schema, flags, message):
         ("", "($12)", "-12"),
         ("", "-$0.50", "-0.5"),
         ("", "12.03.2024", None),
-        ("", "5k", None),
+        ("", "1,200.00- EUR", "-1200"),
+        ("", "12 kg", "12"),
+        *(("", text, None) for text in ("5k", "5K USD", "$5M+", "5 lakh", "10²", "12 (net)", "INV-204")),
         ("", ".5", None),
     ],
 )
 def test_amounts_as_they_are_printed(page, printed, number):
     assert Evidence(assembled([block(page)])).number(printed) == (number and Decimal(number))
+
+
+def test_signs_endings_and_unsure_separators():
+    evidence = Evidence(assembled([block("Иванова paid 50 and (7) for INV-204A, 12.500 € in all, for 3kg")]))
+    found = [
+        value for value in ("Иванов", "иванова", "INV-204", "3", 50, -50, -7, -204) if evidence.has(value)
+    ]
+    assert (found, evidence.is_ambiguous("12.500 €")) == (["иванова", "3", 50, -7], True)
 
 
 def test_it_runs_through_the_engine_and_says_when_the_reply_is_no_json(tiny):

@@ -38,6 +38,21 @@ def test_chunks_are_cut_at_headings_and_know_their_path_pages_and_boxes():
     assert found[0]["boxes"][-1] == {"page": 2, "bbox": [60, 300, 540, 314]}
 
 
+def test_a_page_with_no_text_is_told_of_by_the_chunk_before():
+    document = assembled([block("One.")], [], [block("Two", type="heading")])
+    document.pages[1].doubt("it could not be drawn")
+    assert [chunk["suspect_pages"] for chunk in chunks(document, 100)] == [[2], []]
+
+
+def test_a_corrected_cell_shows_in_every_format(ocr):
+    document = assembled([table([HEAD, *crates(1)])])
+    document.pages[0].blocks[0].cells[-1].text = "77"
+    Path("a.json").write_text(document.to_json())
+    assert all(
+        "77" in ocr("run", "a.json", "-f", format, "-o", "-").out for format in ("md", "txt", "chunks")
+    )
+
+
 def test_a_long_paragraph_is_cut_at_sentences_and_a_caption_keeps_to_its_table():
     pages = [
         block(f"{LONG} ink. " * 2 + "So it went.", 100),

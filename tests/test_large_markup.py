@@ -152,7 +152,10 @@ def test_a_formula_loses_its_delimiters(markup, reply):
 )
 def test_paddles_tables(reply, expected):
     (table,) = parse("paddle", reply, "table")
-    assert table_markdown(table.cells).removeprefix("<table>\n").removesuffix("\n</table>") == expected
+    assert (
+        table_markdown(table.cells).removeprefix("<table>\n<tbody>").removesuffix("\n</tbody></table>")
+        == expected
+    )
 
 
 def test_a_chart_keeps_its_empty_corner_and_a_pipe_table_loses_its_borders():

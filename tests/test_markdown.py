@@ -81,6 +81,7 @@ def test_tables_are_pipes_unless_cells_span():
         ("From $5 to $10, or US$5/US$6", r"From \$5 to \$10, or US\$5/US\$6"),
         ("US$5 or <b> 10$ each", r"US\$5 or \<b> 10\$ each"),
         ("$5 *or* 6$", r"\$5 \*or\* 6\$"),
+        ("$dir or _x_ or ADMIN$", r"\$dir or \_x\_ or ADMIN\$"),
         ("$HOME/$USER", r"\$HOME/\$USER"),
         (r"Let $x_i$ and $ \alpha ^ 2 $ be in H$_{2}$O", r"Let $x_i$ and $\alpha ^ 2$ be in H$_{2}$O"),
         ("As in [12], p<0.05 for snake_case, R&D and C:\\Users; 3.14 - #1", None),

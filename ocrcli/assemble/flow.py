@@ -20,6 +20,7 @@ class Part(NamedTuple):
 class Passage:
     block: Block
     parts: list[Part]
+    rows: int = 0  # of a table
 
 
 def flow(document: Document) -> list[tuple[Page, list[Passage]]]:
@@ -33,9 +34,10 @@ def flow(document: Document) -> list[tuple[Page, list[Passage]]]:
             whole = latest.get(block.type)
             # The page that held its beginning may have been left out.
             if block.continues and whole and page.number - whole.parts[-1].page.number <= 1:
-                whole.parts.append(Part(page, block.bbox, _extend(whole.block, block, words)))
+                whole.parts.append(Part(page, block.bbox, _extend(whole, block, words)))
             else:
-                passages.append(Passage(block.model_copy(), [Part(page, block.bbox, 0)]))
+                copy = block.model_copy(update={"cells": block.cells and [*block.cells]})
+                passages.append(Passage(copy, [Part(page, block.bbox, 0)], _height(block)))
                 if id(block) in may_go_on:
                     latest[block.type] = passages[-1]
     for passage in (passage for _, passages in pages for passage in passages):
@@ -44,10 +46,15 @@ def flow(document: Document) -> list[tuple[Page, list[Passage]]]:
     return pages
 
 
-def _extend(whole: Block, part: Block, words: Words) -> int:
+def _height(table: Block) -> int:
+    return max((cell.row + cell.row_span for cell in table.cells or ()), default=0)
+
+
+def _extend(passage: Passage, part: Block, words: Words) -> int:
     """Returns where the part begins."""
+    whole = passage.block
     if whole.cells and part.cells:
-        start, skipped = max(cell.row + cell.row_span for cell in whole.cells), part.repeated_rows or 0
+        start, skipped = passage.rows, part.repeated_rows or 0
         moved = (
             cell.model_copy(
                 update={"row": start + cell.row - skipped, "header": cell.header and cell.row > 0}
@@ -55,7 +62,8 @@ def _extend(whole: Block, part: Block, words: Words) -> int:
             for cell in part.cells
             if cell.row >= skipped
         )
-        whole.cells = [*whole.cells, *moved]
+        whole.cells += moved
+        passage.rows += max(_height(part) - skipped, 0)
         return start
     whole.content = words.joined(whole.content, part.content)
     return len(whole.content) - len(part.content)

@@ -12,6 +12,7 @@ _MARGIN = 0.12
 _LONGEST = 200
 _FEWEST_PAGES = 3
 _LEAST_SHARE = 0.4  # of the pages from its first to its last: it may be on left-hand pages alone
+_MOST_FRONT_MATTER = 50  # pages
 _SAME_HEIGHT = 0.015
 _NUMBER = re.compile(r"\d{1,9}")
 _ONLY_A_PAGE_NUMBER = re.compile(
@@ -32,23 +33,37 @@ def find_running_heads(pages: list[Page]) -> None:
     alike: dict[tuple[str, str], list[_Place]] = defaultdict(list)
     for page in pages:
         for kind, block in _outermost(page):
-            alike[kind, _NUMBER.sub("#", " ".join(block.content.casefold().split()))].append(
-                _Place(page, block)
-            )
+            alike[kind, _pattern(block)].append(_Place(page, block))
     for (kind, pattern), places in alike.items():
         middle = sorted(place.height for place in places)[len(places) // 2]
-        for place in _running([p for p in places if abs(p.height - middle) < _SAME_HEIGHT], pattern):
-            place.block.type, place.block.level = kind, None
+        running = _running([p for p in places if abs(p.height - middle) < _SAME_HEIGHT], pattern)
+        is_furniture = _ONLY_A_PAGE_NUMBER.fullmatch(pattern) or any(
+            p.block.type in FURNITURE for p in running
+        )
+        for before, place in zip([None, *running], running, strict=False):
+            # Of words that the reader took for text, the first stay, and those that come back after a gap.
+            if is_furniture or (before and place.page.number - before.page.number <= 2):
+                place.block.type, place.block.level = kind, None
+            else:
+                place.block.running = True
     for page in pages:
         keep_body_text(page)
         page.blocks.sort(key=lambda block: (block.type == "footer") - (block.type == "header"))
 
 
 def body_of(page: Page) -> list[Block]:
-    """Also without a bare number at either end, a page number that lies too far in to be dropped."""
-    body = [block for block in page.blocks if block.type not in (*FURNITURE, "footnote")]
+    """Without its footnotes, and without the heads and page numbers that stay in the text."""
+    body = [
+        block for block in page.blocks if block.type not in (*FURNITURE, "footnote") and not block.running
+    ]
     ends = body[:1] + body[-1:]
-    return [b for b in body if not (b.type == "text" and _NUMBER.fullmatch(b.content) and b in ends)]
+    return [
+        b for b in body if not (b.type == "text" and b in ends and _ONLY_A_PAGE_NUMBER.fullmatch(_pattern(b)))
+    ]
+
+
+def _pattern(block: Block) -> str:
+    return _NUMBER.sub("#", " ".join(block.content.casefold().split()))
 
 
 def _outermost(page: Page) -> Iterator[tuple[str, Block]]:
@@ -72,8 +87,11 @@ def _running(places: list[_Place], pattern: str) -> list[_Place]:
     moving = [column for column in columns if len(set(column)) > 1]
     if any(len({n - p.page.number for n, p in zip(column, places, strict=True)}) > 1 for column in moving):
         return []
-    if is_known or (moving and _ONLY_A_PAGE_NUMBER.fullmatch(pattern)):
-        # On the first page the same words may be the title itself.
-        return [place for place in places if place.block.type != "title"]
-    # "Invoice 1001" keeps step too, and slides share headings. Of words that repeat, the first stay.
-    return [] if moving else [place for place in places[1:] if place.block.type == "text"]
+    if _ONLY_A_PAGE_NUMBER.fullmatch(pattern):
+        return places if moving or is_known else []
+    # "Invoice 1001" keeps step too, "Name: Ann" is data, and slides share headings.
+    is_paged = all(abs(column[0] - places[0].page.number) <= _MOST_FRONT_MATTER for column in moving)
+    if (moving and not (is_known and is_paged)) or (":" in pattern and not is_known):
+        return []
+    kinds = ("text", *FURNITURE, *["heading"] * (is_known and not moving))
+    return [place for place in places if place.block.type in kinds]

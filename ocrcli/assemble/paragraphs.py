@@ -30,8 +30,9 @@ def mark_continued_paragraphs(pages: list[Page]) -> None:
 def _is_rest_of_item(before: Block, block: Block, page: Page) -> bool:
     """It has no bullet, so it begins a little to the right of the item that it goes on with."""
     is_open = len(before.content) >= _SHORTEST_BEFORE_A_CAPITAL and not _ENDED.search(before.content[-40:])
+    most = 0.04 if block.content[:1].islower() else 0.02  # or it is the first item of an inner list
     indent = (block.bbox[0] - before.bbox[0]) / page.width
-    return before.type == block.type == "list_item" and is_open and not block.marker and 0.008 < indent < 0.04
+    return before.type == block.type == "list_item" and is_open and not block.marker and 0.008 < indent < most
 
 
 def _follows_a_break(page_before: Page, before: Block, page: Page, block: Block) -> bool:
@@ -51,6 +52,8 @@ def _runs_on(before: Block, block: Block) -> bool:
         or _ENDED.search(first[-40:])
         or _ITEM.match(second)
     ):
+        return False
+    if len(second) < _SHORTEST and not _ENDED.search(second):  # a label, as in a figure
         return False
     if second[0].islower():
         return len(first) >= _SHORTEST or bool(re.search(r"\w[-\xad,]$", first))

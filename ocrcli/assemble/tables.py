@@ -3,17 +3,21 @@
 import re
 from itertools import pairwise
 
-from rapidfuzz import fuzz
-
 from ocrcli.assemble.captions import is_above, owner_of
 from ocrcli.assemble.furniture import body_of
 from ocrcli.document import Block, Cell, Page
 from ocrcli.writers.tables import head_rows, rows_of
 
-_CONTINUED = re.compile(r"\bcont(?:inued|inuación|'?d|\.)|\bfortsetzung\b|\bsuite\b|续", re.IGNORECASE)
+_WORDS = r"continued|cont\.|cont['\u2019]?d\.?|continuación|fortsetzung|suite|续"
+# As a note, and not as in "continued operations" or "Suite 400".
+_CONTINUED = re.compile(
+    rf"[(\uff08\[](?:{_WORDS})[)\uff09\]]|(?:^|[-\u2013\u2014,:] ?)(?:{_WORDS})\W*$"
+    r"|^续表|\bcontinued (?:on|from) (?:the )?\w+ page",
+    re.IGNORECASE,
+)
 _MOST_ROOM_BELOW = 0.25  # of the page. A table that left more than this had ended
 _SAME_WIDTH = 0.15
-_SAME_HEAD = 88
+_LOOK_ALIKES = str.maketrans("l10", "iio", " .,")
 
 
 def mark_continued_tables(pages: list[Page]) -> None:
@@ -66,27 +70,21 @@ def _columns(table: Block) -> int:
 def _repeated_rows(first: list[Cell], later: list[Cell]) -> int:
     """Only the head can be repeated: a row of data that recurs is data."""
     count = head_rows(first)
-    head, again = (" | ".join(c.text.casefold() for c in cells if c.row < count) for cells in (first, later))
-    is_same = fuzz.ratio(head, again) >= _SAME_HEAD and re.findall(r"\d+", head) == re.findall(r"\d+", again)
-    reaches_below = any(cell.row < count < cell.row + cell.row_span for cell in later)
-    # A first row that looks like the others may be one of them, and a near match would be another.
-    is_like_data = _fits(
-        [cell for cell in first if cell.row >= count], [cell for cell in first if not cell.row]
+    head, again = (
+        "|".join(cell.text for cell in cells if cell.row < count).casefold().translate(_LOOK_ALIKES)
+        for cells in (first, later)
     )
-    is_head = any(map(str.isalpha, head)) and (head == again or not is_like_data)
-    return count if is_same and is_head and not reaches_below else 0
+    reaches_below = any(cell.row < count < cell.row + cell.row_span for cell in later)
+    is_head = not _goes_on_alike(first, first)
+    return count if head == again and is_head and not reaches_below else 0
 
 
 def _goes_on_alike(upper: list[Cell], lower: list[Cell]) -> bool:
     """Its first row is data, of the kinds that the columns above hold. Words alone could be a new head."""
     row = rows_of(lower)[0]
     has_figures = any(_kind(cell.text) not in ("", "words") for cell in row)
-    return has_figures and _fits([cell for cell in upper if cell.row], row)
-
-
-def _fits(body: list[Cell], row: list[Cell]) -> bool:
-    seen = {(cell.column, _kind(cell.text)) for cell in body}
-    return all((cell.column, _kind(cell.text)) in seen for cell in row if cell.text.strip())
+    seen = {(cell.column, _kind(cell.text)) for cell in upper if cell.row}
+    return has_figures and all((cell.column, _kind(cell.text)) in seen for cell in row if cell.text.strip())
 
 
 def _kind(text: str) -> str:

@@ -33,10 +33,7 @@ class Form:
         self.is_template = not (
             given.keys() & {"$schema", "$ref", "$defs"}
             or given.get("type") in ("object", "array")
-            or (
-                given.keys() <= {"properties", "required", "title", "description"}
-                and _are_schemas(given.get("properties"))
-            )
+            or _are_schemas(given.get("properties"))
         )
         self.schema: Schema = _schema_of(given, 0) if self.is_template else given
         self._fields = 0
@@ -60,10 +57,10 @@ class Form:
         self._validator = kind(self.schema, registry=Registry())
 
     def faults(self, fields: dict[str, Any]) -> list[Flag]:
-        return [
-            Flag.at(tuple(error.absolute_path), error.message)
-            for error in self._validator.iter_errors(fields)
-        ]
+        try:
+            return [Flag.at(tuple(e.absolute_path), e.message) for e in self._validator.iter_errors(fields)]
+        except Unresolvable as error:  # in a part that the template did not need
+            return [Flag.at((), f"the schema refers to {error.ref}, which is not in its file")]
 
     def plain(self, schema: Any, depth: int = 0) -> Schema:
         """With its references and branches folded in, and `type` as a set."""
@@ -93,9 +90,8 @@ class Form:
 
 
 def _are_schemas(properties: Any) -> bool:
-    return isinstance(properties, dict) and any(
-        isinstance(p, dict) and p.get("type") for p in properties.values()
-    )
+    inner = properties.values() if isinstance(properties, dict) else ()
+    return any(isinstance(each, dict) and (each.get("type") or each.get("$ref")) for each in inner)
 
 
 def _schema_of(template: Any, depth: int) -> Schema:

@@ -32,6 +32,8 @@ def checked(fields: dict[str, Any], form: Form, evidence: Evidence) -> tuple[dic
             flags.append(Flag.at(place, "a yes or no cannot be looked for in the page's text", result))
         elif not (evidence.has(value) or evidence.has(result)):
             flags.append(Flag.at(place, "it is not in the page's text", value))
+        elif isinstance(value, str) and not isinstance(result, str) and evidence.is_ambiguous(value):
+            flags.append(Flag.at(place, "nothing shows whether it has thousands or decimals", value))
         return result
 
     def may_be_empty(schema: Any, is_required: bool) -> bool:

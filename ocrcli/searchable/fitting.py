@@ -125,10 +125,11 @@ def _formula(formula: Block, lines: list[InkLine]) -> Alignment:
         return Alignment([], math.inf)
     line = max(lines, key=lambda line: len(line.pieces))
     left, right = line.pieces[0, 0], line.pieces[-1, 1]
-    body, number = (tokens_of(" ".join(text.split())) for text in (formula.content, formula.number or ""))
+    latex, tag = split_tag(formula.content)
+    body, number = (tokens_of(" ".join(text.split())) for text in (latex, tag or ""))
     gaps = line.pieces[1:, 0] - line.pieces[:-1, 1]
     apart = np.flatnonzero(gaps > line.size)
-    most_pieces = 2 * len(formula.number or "")
+    most_pieces = 2 * len(tag or "")
     if body and len(apart) and len(gaps) - apart[-1] <= most_pieces:
         before, after = body, number
         end, start = line.pieces[apart[-1], 1], line.pieces[apart[-1] + 1, 0]

@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from ocrcli.document import Block, Document
 from ocrcli.errors import InputError, first_line
+from ocrcli.markup.otsl import plain_text
 from ocrcli.sources.page_range import select_pages
 
 _MOST_PLACES = 10**6  # in a table
@@ -32,6 +33,8 @@ def open_saved(path: Path, pages: str | None) -> Document:
     for page in document.pages:
         if not all(map(_is_a_grid, page.blocks)):
             raise InputError(f"A table on page {page.number} has a cell with an impossible place or span.")
+        for block in page.blocks:
+            block.content = plain_text(block.cells) if block.cells else block.content  # they may be corrected
     if pages:
         wanted = set(select_pages(pages, max((page.number for page in document.pages), default=0)))
         document.pages = [page for page in document.pages if page.number in wanted]

@@ -1,6 +1,8 @@
 """A document as JSON lines for a search index: cut at headings, and between blocks under a size limit."""
 
 import json
+import math
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
@@ -27,8 +29,16 @@ def to_chunks(document: Document, limit: int) -> str:
     passages = [passage for _, passages in flow(document) for passage in passages]
     units = _packed(_stretches(passages, limit), limit, _belong_together)
     chunks = _packed(units, limit, lambda _, later: later.types[0] not in _HEADINGS)
-    # Escaped, because some readers of JSON lines also break at Unicode's own line separators.
-    return "".join(json.dumps(_record(document, index, chunk)) + "\n" for index, chunk in enumerate(chunks))
+    # A page that failed has no chunk of its own, so the one before it tells of it.
+    doubted = [page.number for page in document.pages if page.warnings]
+    starts = [0, *(chunk.parts[0].page.number for chunk in chunks[1:]), math.inf]
+    lines = []
+    for index, chunk in enumerate(chunks):
+        end = max(starts[index + 1], *(part.page.number + 1 for part in chunk.parts))
+        suspect = doubted[bisect_left(doubted, starts[index]) : bisect_left(doubted, end)]
+        # Escaped, because some readers of JSON lines also break at Unicode's own line separators.
+        lines.append(json.dumps(_record(document, index, chunk) | {"suspect_pages": suspect}) + "\n")
+    return "".join(lines)
 
 
 def _stretches(passages: list[Passage], limit: int) -> Iterator[_Stretch]:
@@ -87,7 +97,6 @@ def _packed(
 
 
 def _record(document: Document, index: int, chunk: _Stretch) -> dict[str, object]:
-    pages = {part.page.number: part.page for part in chunk.parts}
     boxes = dict.fromkeys((part.page.number, part.bbox) for part in chunk.parts)
     return {
         "id": f"{document.source.sha256[:16]}-{index}",
@@ -95,7 +104,6 @@ def _record(document: Document, index: int, chunk: _Stretch) -> dict[str, object
         "headings": chunk.headings,
         # An item that begins a chunk has no list above it, and its indent would make it code.
         "text": chunk.text.lstrip(),
-        "pages": sorted(pages),
+        "pages": sorted({page for page, _ in boxes}),
         "boxes": [{"page": page, "bbox": bbox} for page, bbox in boxes],
-        "suspect_pages": sorted(number for number, page in pages.items() if page.warnings),
     }

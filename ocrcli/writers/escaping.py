@@ -20,9 +20,9 @@ _BLOCK_START = re.compile(
 # between them they may also be padded with spaces, or stand against a letter, as in H$_{2}$O.
 _LATEX_SIGN = r"(?=[^$]*[\\^{])"
 _MATHS = re.compile(
-    rf"""(?<![\\$])\$(
+    rf"""(?<![\\$])\$(?![^$]*__)(
       {_LATEX_SIGN}(?:[^\s$](?:[^$]*[^\s$])?|[ ][^$]+[ ])(?<!\\)(?=\$(?![0-9$]))
-    | (?<!\w\$)(?![^$]*[*`])[^\s$](?:[^$]*[^\s$])?(?<!\\)(?=\$(?![\w$]))
+    | (?<!\w\$)(?![^$]*(?:[*`]|[A-Za-z]{{3}}[ ][A-Za-z]{{2}}))[^\s$](?:[^$]*[^\s$])?(?<!\\)(?=\$(?![\w$]))
     )\$""",
     re.VERBOSE,
 )

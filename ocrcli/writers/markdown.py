@@ -66,13 +66,14 @@ def block_markdown(block: Block) -> str:
 
 def list_items(items: Iterable[Block]) -> Iterator[str]:
     markers: list[str] = []  # of the latest item at each depth
+    levels: list[int] = []  # its own. After a page's marker a list may begin with inner items
     for item in items:
         # A saved result may have been edited, and then its marker may be anything.
         is_number = _MARKER.fullmatch(item.marker or "")
         marker, text = (
             (is_number[0], item.content) if is_number else ("-", f"{item.marker or ''} {item.content}")
         )
-        depth = min(max(item.level or 1, 1) - 1, len(markers))
+        depth = sum(level < (item.level or 1) for level in levels)
         indent, lead = " " * sum(len(outer) + 1 for outer in markers[:depth]), ""
         if depth < len(markers):
             # A viewer numbers a list by itself, so printed numbers that jump must start a new one.
@@ -83,4 +84,4 @@ def list_items(items: Iterable[Block]) -> Iterator[str]:
             lead = "\n"  # only a list that starts at 1, and with some text, may interrupt its parent's line
         box = "" if item.checked is None else "[x] " if item.checked else "[ ] "
         yield f"{lead}{indent}{marker} {box}{paragraph(text)}".rstrip()
-        markers[depth:] = [marker]
+        markers[depth:], levels[depth:] = [marker], [item.level or 1]

@@ -72,7 +72,10 @@ def _table_pieces(table: Block, cells: list[Cell], limit: int) -> Iterator[Piece
     if start == len(rows) or len(written(start + 1)) > limit:
         yield from as_prose([cell.text for cell in head], 0)
     while start < len(rows):
-        ends = range(start + 1, min(start + limit, len(rows)) + 1)
+        reach = 8
+        while start + reach < len(rows) and len(written(start + reach)) <= limit:
+            reach *= 2
+        ends = range(start + 1, min(start + reach, len(rows)) + 1)
         if count := bisect_right(ends, limit, key=lambda end: len(written(end))):
             yield Piece(written(start + count), start, start + count)
         else:  # one row is too long, so each of its cells is named instead
