@@ -7,6 +7,7 @@ from contextlib import suppress
 from xml.etree.ElementTree import Element, tostring
 
 from latex2mathml.converter import convert_to_element
+from latex2mathml.symbols_parser import convert_symbol
 
 TAGS = {
     *("math", "mrow", "mstyle", "mi", "mn", "mo", "mtext", "mspace", "mpadded", "mphantom", "menclose"),
@@ -24,47 +25,59 @@ ATTRIBUTES = {
 _REFUSED = re.compile(
     r"\\(?:def|newcommand|newenvironment|DeclareMathOperator|href|style|class)(?![a-zA-Z])|&#"
 )
-# latex2mathml does not know `aligned`, and makes up numbers for the rows of `align`.
-_ALIGNED = re.compile(r"\\(begin|end)\s*\{\s*align(?:ed)?\s*\}")
-# On a page it is a percent sign, and never the start of a comment.
-_BARE_PERCENT = re.compile(r"(?<!\\)%")
-_REFERENCE = re.compile(r"&#x[0-9A-Fa-f]+;")
-_COMMAND = re.compile(r"\\[a-zA-Z]")
-# A browser draws these wrongly, or not at all, with any other number of children.
-_CHILDREN = {
-    **dict.fromkeys(("mfrac", "mroot", "msub", "msup", "munder", "mover"), 2),
-    **dict.fromkeys(("msubsup", "munderover"), 3),
-}
+_RESPELLINGS = (
+    # latex2mathml does not know these, except `align`, for whose rows it makes up numbers.
+    (r"\\(begin|end)\s*\{\s*align(?:ed)?\s*\}", r"\\\1{align*}"),
+    (r"\\(begin|end)\s*\{\s*gather(?:ed|\*)?\s*\}", r"\\\1{matrix}"),
+    (r"\\arg(?![a-zA-Z])", r"\\operatorname{arg}"),
+    # On a page it is a percent sign, and never the start of a comment.
+    (r"(?<!\\)%", r"\\%"),
+)
+_SCRIPTS = {"msub": 1, "msup": 1, "munder": 1, "mover": 1, "msubsup": 2, "munderover": 2}
 
 
 def to_mathml(latex: str, display: str) -> str | None:
     """None for LaTeX that cannot be drawn faithfully."""
     if _REFUSED.search(latex):
         return None
+    for pattern, spelling in _RESPELLINGS:
+        latex = re.sub(pattern, spelling, latex)
     try:
-        math = convert_to_element(
-            _BARE_PERCENT.sub(r"\\%", _ALIGNED.sub(r"\\\1{align*}", latex)), display=display
-        )
-        if not all(map(_is_sound, math.iter())):
-            return None
-        for element in math.iter():
+        math = convert_to_element(latex, display=display)
+        for element in list(math.iter()):
+            _gather_base(element)
             _spell_out(element)
         # The library's own `convert` unescapes its output, which turns \text{<b>} into a tag.
-        return tostring(math, encoding="unicode", short_empty_elements=False)
+        return tostring(math, encoding="unicode") if all(map(_is_sound, math.iter())) else None
     except Exception:  # its errors share no base, and broken input also raises IndexError and the like
         return None
 
 
 def _is_sound(element: Element) -> bool:
-    """A command that the library does not know comes through as its name."""
-    is_whole = len(element) == _CHILDREN.get(element.tag, len(element))
-    return is_whole and not _COMMAND.search(element.text or "")
+    if element.tag in ("mfrac", "mroot"):
+        return len(element) == 2
+    if element.tag in _SCRIPTS:
+        return len(element) == 1 + _SCRIPTS[element.tag]
+    # A command that the library does not know comes through as its name.
+    return not re.search(r"\\[a-zA-Z]", element.text or "")
+
+
+def _gather_base(element: Element) -> None:
+    """A matrix under a script comes as three children, two of them its brackets, where one is allowed."""
+    if (scripts := _SCRIPTS.get(element.tag)) and len(element) > scripts + 1:
+        base = Element("mrow")
+        base.extend(element[:-scripts])
+        element[:-scripts] = [base]
 
 
 def _spell_out(element: Element) -> None:
+    """The library leaves character references in its text, and commands after \\Big and inside \\text."""
     if not element.text:
         return
-    element.text = _REFERENCE.sub(lambda reference: html.unescape(reference[0]), element.text)
+    if element.text.startswith("\\") and (code := convert_symbol(element.text)):
+        element.text = f"&#x{code};"
+    element.text = re.sub(r"&#x[0-9A-Fa-f]+;", lambda reference: html.unescape(reference[0]), element.text)
+    element.text = re.sub(r"\\([%&_#$])", r"\1", element.text)
     # Chromium knows no variant but "normal": it wants Unicode's own bold and script letters.
     variant = element.get("mathvariant", "normal")
     if variant != "normal" and element.tag != "mtext":

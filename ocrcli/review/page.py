@@ -2,10 +2,11 @@
 
 import base64
 import hashlib
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup
 
 from ocrcli.checks.legibility import UNSURE
@@ -18,23 +19,27 @@ from ocrcli.sources.rasteriser import Rasteriser
 
 def review_page(document: Document, origin: Path, rasteriser: Rasteriser | None) -> str:
     """`origin` is the file that was read. Without a `rasteriser`, the boxes lie on blank sheets."""
-    style, script = _asset("review.css"), _asset("review.js")
-    templates = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    templates.filters.update(direction=direction, formula=formula, prose=prose, stacked=stacked, table=table)
-    return templates.from_string(_asset("review.html")).render(
+    scans = scans_of(document.pages, origin, rasteriser)
+    return _template().render(
         document=document,
         pages=(
             (page, scan, doubt_marks(page), block_marks(page))
-            for page, scan in zip(document.pages, scans_of(document.pages, origin, rasteriser), strict=True)
+            for page, scan in zip(document.pages, scans, strict=True)
         ),
-        unsure_below=UNSURE,
-        policy=(
-            f"default-src 'none'; img-src data:; style-src {_hashed(style)}; script-src {_hashed(script)}; "
-            "base-uri 'none'; form-action 'none'"
-        ),
-        style=Markup(style),
-        script=Markup(script),
     )
+
+
+@cache
+def _template() -> Template:
+    style, script = _asset("review.css"), _asset("review.js")
+    policy = (
+        f"default-src 'none'; img-src data:; style-src {_hashed(style)}; script-src {_hashed(script)}; "
+        "base-uri 'none'; form-action 'none'"
+    )
+    templates = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    templates.filters.update(direction=direction, formula=formula, prose=prose, stacked=stacked, table=table)
+    templates.globals.update(policy=policy, style=Markup(style), script=Markup(script), unsure_below=UNSURE)
+    return templates.from_string(_asset("review.html"))
 
 
 def _asset(name: str) -> str:

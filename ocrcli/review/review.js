@@ -1,13 +1,13 @@
 "use strict";
 
-// This runs before the pages are parsed, so it listens on the document and keeps no list of them.
+// This runs before the pages are parsed, so it listens on their ancestors and takes a live list of them.
 const pages = document.getElementsByClassName("page");
 const byId = (id) => document.getElementById(id);
-const scroller = () => document.querySelector("main");
+const scroller = document.querySelector("main");
 const isSuspect = (page) => page.matches(".suspect, .failed");
 
 function currentIndex() {
-  const view = scroller().getBoundingClientRect();
+  const view = scroller.getBoundingClientRect();
   let [low, high] = [0, pages.length - 1];
   while (low < high) {
     const middle = (low + high) >> 1;
@@ -18,8 +18,18 @@ function currentIndex() {
   return low;
 }
 
+/** A browser given every picture at once takes nearly three times as long to open the file. */
+function attachScans(index) {
+  for (let near = Math.max(index - 1, 0); near < pages.length; near++) {
+    const image = pages[near].querySelector("image:not([href])");
+    image?.setAttribute("href", image.dataset.scan);
+    if (pages[near].getBoundingClientRect().top > innerHeight) break;
+  }
+}
+
 function showPlace() {
   const index = currentIndex();
+  attachScans(index);
   if (document.activeElement !== byId("number")) byId("number").value = pages[index]?.dataset.number ?? "";
   byId("here")?.setAttribute("x", index);
 }
@@ -27,8 +37,7 @@ function showPlace() {
 function goTo(page) {
   page?.scrollIntoView();
   // So that the space bar and the arrows scroll.
-  scroller().tabIndex = -1;
-  scroller().focus({ preventScroll: true });
+  scroller.focus({ preventScroll: true });
   showPlace();
 }
 
@@ -65,11 +74,11 @@ function revealInScan(box) {
 }
 
 function revealInWindow(element) {
-  const [inner, view] = [element.getBoundingClientRect(), scroller().getBoundingClientRect()];
+  const [inner, view] = [element.getBoundingClientRect(), scroller.getBoundingClientRect()];
   const scan = element.closest(".page").querySelector(".scan");
   const isUnderScan = !scan.contains(element) && scan.getBoundingClientRect().right > inner.left;
   const top = view.top + (isUnderScan ? scan.offsetHeight : 0);
-  scroller().scrollBy(0, shortfall(inner.top, inner.bottom, top, view.bottom));
+  scroller.scrollBy(0, shortfall(inner.top, inner.bottom, top, view.bottom));
 }
 
 /** Marks a pair, and scrolls to the half that was not clicked. */
@@ -86,7 +95,7 @@ function choose(element) {
 function chooseNeighbour(step) {
   const all = [...document.querySelectorAll(".text [data-key]")];
   const chosen = document.querySelector(".text .chosen");
-  const view = scroller().getBoundingClientRect();
+  const view = scroller.getBoundingClientRect();
   const place = chosen?.getBoundingClientRect();
   const page = pages[currentIndex()];
   const next =
@@ -104,7 +113,7 @@ function toggleZoom() {
   const top = page?.getBoundingClientRect().top;
   byId("zoom").setAttribute("aria-pressed", document.body.classList.toggle("zoomed"));
   // The pages before it may have changed height.
-  if (page) scroller().scrollBy(0, page.getBoundingClientRect().top - top);
+  if (page) scroller.scrollBy(0, page.getBoundingClientRect().top - top);
   const box = document.querySelector(".box.chosen");
   if (box) revealInScan(box);
 }
@@ -123,12 +132,13 @@ document.addEventListener("keydown", (event) => {
   keys.get(event.key)?.();
 });
 document.addEventListener("mouseover", (event) => mark("pointed", event.target.closest("[data-key]")));
-document.addEventListener("click", (event) => {
-  if (event.target.closest("main")) choose(event.target.closest("[data-key]"));
-});
-document.addEventListener("scroll", showPlace, { capture: true, passive: true });
+scroller.addEventListener("click", (event) => choose(event.target.closest("[data-key]")));
+scroller.addEventListener("scroll", showPlace);
+addEventListener("resize", showPlace);
+const whileLoading = setInterval(showPlace, 100);
 document.addEventListener("DOMContentLoaded", () => {
-  if (document.activeElement === document.body) goTo(null);
+  clearInterval(whileLoading);
+  showPlace();
 });
 
 byId("next")?.addEventListener("click", keys.get("n"));

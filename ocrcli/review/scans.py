@@ -48,7 +48,7 @@ def _scan(page: Page, rasteriser: Rasteriser) -> Scan:
     size = (max(int(image.width * zoom), 1), max(int(image.height * zoom), 1))
     webp = io.BytesIO()
     # The default method takes twice as long to save a few percent.
-    Pose(page.rotation).applied(image.resize(size, Image.Resampling.LANCZOS)).save(
+    Pose(page.rotation).applied(image.resize(size, Image.Resampling.HAMMING)).save(
         webp, "WEBP", quality=40, method=2
     )
     return Scan(url=f"data:image/webp;base64,{base64.b64encode(webp.getvalue()).decode()}")
