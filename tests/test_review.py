@@ -150,6 +150,10 @@ def test_latex_that_cannot_be_drawn_is_shown(latex):
     assert parsed(formula(latex)).find("code").text == latex
 
 
+def test_a_function_is_set_apart_from_its_argument():
+    assert [each.text for each in parsed(formula(r"\sin x")).findall(".//mo[@rspace]")] == ["sin"]
+
+
 def test_inline_mathematics_is_drawn_and_money_is_not():
     root = parsed(prose(r"From $5 to $10, $x^2$ or $\nosuch$."))
     assert [element.tag for element in root] == ["math", "code"]
@@ -258,7 +262,7 @@ def test_a_large_scan_is_made_smaller(drawing_here, size, shown):
     assert scans(review(document(page()), "a.png"))[0].size == shown
 
 
-@pytest.mark.parametrize(("origin", "why"), [(None, "saved result"), ("gone.pdf", "exist")])
+@pytest.mark.parametrize(("origin", "why"), [(None, "saved result"), ("gone.pdf", "No such file")])
 def test_without_its_file_the_boxes_lie_on_a_blank_sheet(drawing_here, origin, why):
     root = review(document(page(block())), origin)
     assert (len(scans(root)), len(of_class(root, "paper")), len(of_class(root, "box"))) == (0, 1, 1)

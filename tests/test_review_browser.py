@@ -171,6 +171,16 @@ def test_jumps_land_on_the_right_page_of_300(show, size):
     assert 0 < tab.eval_on_selector_all(".text", laid_out) < 15
 
 
+def test_zooming_keeps_the_place(show):
+    pages = [page(*[block(content="some words " * 40)] * 12, number=number) for number in range(1, 21)]
+    pages[14].doubt("it looped")
+    tab = show(document(*pages))
+    tab.keyboard.type("nz")
+    expect_at(tab, 15)
+    tab.keyboard.type("j" * 11 + "z")
+    expect(tab.locator("#page-15 .block.chosen")).to_be_in_viewport()
+
+
 def test_scans_and_figures_appear_as_their_pages_come_near(show):
     pages = [page(block("figure", ""), number=number) for number in range(1, 13)]
     pages[-1].doubt("it looped")

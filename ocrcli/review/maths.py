@@ -6,6 +6,7 @@ import unicodedata
 from contextlib import suppress
 from xml.etree.ElementTree import Element, tostring
 
+from latex2mathml.commands import FUNCTIONS
 from latex2mathml.converter import convert_to_element
 from latex2mathml.symbols_parser import convert_symbol
 
@@ -47,6 +48,7 @@ def to_mathml(latex: str, display: str) -> str | None:
         for element in list(math.iter()):
             _gather_base(element)
             _spell_out(element)
+            _space_function(element)
         # The library's own `convert` unescapes its output, which turns \text{<b>} into a tag.
         return tostring(math, encoding="unicode") if all(map(_is_sound, math.iter())) else None
     except Exception:  # its errors share no base, and broken input also raises IndexError and the like
@@ -82,6 +84,13 @@ def _spell_out(element: Element) -> None:
     variant = element.get("mathvariant", "normal")
     if variant != "normal" and element.tag != "mtext":
         element.text = "".join(_in_variant(character, variant) for character in element.text)
+
+
+def _space_function(element: Element) -> None:
+    """As an identifier, "sin" would touch its argument."""
+    if element.tag == "mi" and f"\\{element.text}" in FUNCTIONS:
+        element.tag = "mo"
+        element.attrib.update(lspace="0.17em", rspace="0.17em")
 
 
 def _in_variant(character: str, variant: str) -> str:

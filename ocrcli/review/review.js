@@ -92,30 +92,38 @@ function choose(element) {
   }
 }
 
+function visit(text) {
+  revealInWindow(text);
+  choose(text);
+}
+
+function chosenInView() {
+  const chosen = document.querySelector(".text .chosen");
+  const [place, view] = [chosen?.getBoundingClientRect(), scroller.getBoundingClientRect()];
+  return place && place.bottom > view.top && place.top < view.bottom ? chosen : null;
+}
+
 function chooseNeighbour(step) {
   const all = [...document.querySelectorAll(".text [data-key]")];
-  const chosen = document.querySelector(".text .chosen");
-  const view = scroller.getBoundingClientRect();
-  const place = chosen?.getBoundingClientRect();
-  const page = pages[currentIndex()];
-  const next =
-    place && place.bottom > view.top && place.top < view.bottom
-      ? all[all.indexOf(chosen) + step]
-      : all.find((text) => page.compareDocumentPosition(text) & Node.DOCUMENT_POSITION_FOLLOWING);
+  const [chosen, page] = [chosenInView(), pages[currentIndex()]];
+  const next = chosen
+    ? all[all.indexOf(chosen) + step]
+    : all.find((text) => page.compareDocumentPosition(text) & Node.DOCUMENT_POSITION_FOLLOWING);
   if (!next) return;
   if (next.closest(".page") !== chosen?.closest(".page")) goTo(next.closest(".page"));
-  revealInWindow(next);
-  choose(next);
+  visit(next);
 }
 
 function toggleZoom() {
   const page = pages[currentIndex()];
-  const top = page?.getBoundingClientRect().top;
+  if (!page) return;
+  const [before, view] = [page.getBoundingClientRect(), scroller.getBoundingClientRect()];
+  const chosen = chosenInView();
   byId("zoom").setAttribute("aria-pressed", document.body.classList.toggle("zoomed"));
-  // The pages before it may have changed height.
-  if (page) scroller.scrollBy(0, page.getBoundingClientRect().top - top);
-  const box = document.querySelector(".box.chosen");
-  if (box) revealInScan(box);
+  // Text wraps anew, so the same share of the page is put above the window.
+  const after = page.getBoundingClientRect();
+  scroller.scrollBy(0, after.top - view.top + ((view.top - before.top) * after.height) / before.height);
+  if (chosen) visit(chosen);
 }
 
 const keys = new Map([

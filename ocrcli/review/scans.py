@@ -26,7 +26,7 @@ class Scan(NamedTuple):
 
 def scans_of(pages: list[Page], origin: Path, rasteriser: Rasteriser | None) -> Iterator[Scan]:
     if rasteriser is None:
-        return (Scan(lack="A saved result holds no pictures of its pages.") for _ in pages)
+        return (Scan(lack="a saved result holds no pictures of its pages") for _ in pages)
     try:
         rasteriser.open(origin)
     except InputError as error:
