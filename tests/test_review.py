@@ -179,7 +179,7 @@ def test_blocks_keep_their_order_and_what_joins_them():
             page(
                 block("header", "Head"),
                 block("table", "a", cells=[Cell(row=0, column=0, text="a")], continues=True, repeated_rows=2),
-                block("formula", "x", number="(3)"),
+                block("formula", r"x \tag{3}"),
                 block("list_item", "third", marker="3."),
                 block("checkbox", "done", checked=True),
                 block("figure", ""),

@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from ocrcli.checks.legibility import UNSURE
 from ocrcli.document import Document
+from ocrcli.markup.latex import split_tag
 from ocrcli.review.marks import block_marks, doubt_marks, stacked
 from ocrcli.review.scans import scans_of
 from ocrcli.review.text import direction, formula, prose, table
@@ -38,6 +39,7 @@ def _template() -> Template:
     )
     templates = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     templates.filters.update(direction=direction, formula=formula, prose=prose, stacked=stacked, table=table)
+    templates.filters.update(split_tag=split_tag)
     templates.globals.update(policy=policy, style=Markup(style), script=Markup(script), unsure_below=UNSURE)
     return templates.from_string(_asset("review.html"))
 

@@ -9,13 +9,12 @@ from markupsafe import Markup, escape
 from ocrcli.document import Cell
 from ocrcli.review import maths
 from ocrcli.writers.escaping import split_maths
-from ocrcli.writers.tables import table_html
+from ocrcli.writers.tables import TABLE_ATTRIBUTES, TABLE_TAGS, table_html
 
-_SPANS = {"rowspan", "colspan"}
 _CLEANER = nh3.Cleaner(
-    tags={"table", "tbody", "tr", "th", "td", "code", *maths.TAGS},
+    tags={*TABLE_TAGS, "code", *maths.TAGS},
     # nh3 would allow `title` and `lang` on every tag.
-    attributes={"*": set(), "th": _SPANS, "td": _SPANS, **dict.fromkeys(maths.TAGS, maths.ATTRIBUTES)},
+    attributes={"*": set(), **TABLE_ATTRIBUTES, **dict.fromkeys(maths.TAGS, maths.ATTRIBUTES)},
 )
 
 
