@@ -84,7 +84,7 @@ def score(name: str, pages: list[Path], folder: Path) -> None:
     if quant := options.pop("restored", None):
         options["model"] = write_restored(quant, folder)
     converter = ocrcli.Converter(
-        max_tokens=2200, pages="1", ocr_mode="force", no_repair=True, no_verify=True, **options
+        max_tokens=2200, pages="1", ocr_mode="force", no_repair=True, no_verify=True, no_cache=True, **options
     )
     began, cells, totals = time.perf_counter(), [], Counter[str]()
     for result in converter.convert_many(pages):

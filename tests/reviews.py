@@ -38,7 +38,7 @@ def everywhere(text):
         *(block(type, text) for type in ("text", "title", "code", "figure", "table", text)),
         block("text", f"${text}$"),
         block("list_item", text, marker=text),
-        block("formula", f"{text} \\tag{{{text}}}"),
+        block("formula", rf"{text} \tag{{a{text.replace('{', '').replace('}', '')}}}"),
         block(
             "table", text, cells=[Cell(row=0, column=0, text=text), Cell(row=0, column=1, text=f"${text}$")]
         ),

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from subprocess import PIPE
 
 import pytest
 from batch_inputs import documents, pages_read, write_prose
@@ -18,7 +19,7 @@ BATCH = ["batch", "in", "-f", "md", "-f", "json"]
 
 def start(nodes, *flags):
     command = [sys.executable, "-m", "ocrcli", *BATCH, "--ray", nodes.address, *map(str, flags)]
-    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=os.environ | nodes.variables)
+    return subprocess.Popen(command, stdout=PIPE, stderr=PIPE, text=True, env=os.environ | nodes.variables)
 
 
 def test_without_ray_the_error_names_the_extra(ocr, monkeypatch):
@@ -54,6 +55,7 @@ def test_a_batch_outlives_a_death(ocr, victim):
         assert [len(nodes.actors(node)) for node in (0, 1)] == [1, 1]
         nodes.kill(1) if victim == "node" else nodes.actors(1)[0].kill()
         printed += batch.stderr.read()
+        assert batch.stdout.read() == ""
     assert batch.returncode == 0, printed
     assert len(pages_read(printed)) == len(set(pages_read(printed))) == 62
     assert ("lost a machine" in printed) == (victim == "node")

@@ -10,7 +10,9 @@ pytestmark = pytest.mark.real_weights
 
 @pytest.fixture(scope="module")
 def converter():
-    return ocrcli.Converter(model="granite-docling", device="cpu", dtype="float32", raw=True, max_tokens=600)
+    return ocrcli.Converter(
+        model="granite-docling", device="cpu", dtype="float32", raw=True, max_tokens=600, no_cache=True
+    )
 
 
 def test_tokens_equal_those_of_transformers(converter):

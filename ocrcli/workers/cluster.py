@@ -42,6 +42,8 @@ def connect(address: str, device: str) -> str:
                 parts = urlsplit(f"//{address}")
                 socket.create_connection((parts.hostname, parts.port or 0), _CONNECT_SECONDS).close()
             ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+            # Even so it prints its retries on stdout, among the results, and has no public switch for that.
+            vars(ray._private.worker)["_worker_logs_enabled"] = False
     except (OSError, ValueError, RuntimeError) as error:
         raise ModelError(
             f"Cannot join the Ray cluster at {address}: {first_line(error)}. "
