@@ -167,6 +167,7 @@ def test_a_models_line_end_hyphens():
         (lambda n: block(f"{n * n}", 770), 4),
         (lambda n: block("Results", 30, "heading"), 4),
         (lambda n: block("Signed", 500), 4),
+        (lambda n: block(f"${n}.00", 770), 4),
         (lambda n: block("Net pay: 2,400.00", 770), 4),
         (lambda n: block(f"Invoice {1000 + n}", 30, "header" if n == 1 else "text"), 3),
         (lambda n: block(f"Exercise {n}", 30, "header" if n == 1 else "heading"), 3),

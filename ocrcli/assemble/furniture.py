@@ -15,8 +15,9 @@ _LEAST_SHARE = 0.4  # of the pages from its first to its last: it may be on left
 _MOST_FRONT_MATTER = 50  # pages
 _SAME_HEIGHT = 0.015
 _NUMBER = re.compile(r"\d{1,9}")
+_ORNAMENT = r"[-\u2013\u2014 .|()\[\]\xb7]{0,4}"
 _ONLY_A_PAGE_NUMBER = re.compile(
-    r"\W*(?:(?:page|p|seite|página|pagina|стр|第)\W*)?#(?:\W*\w{0,3}\W*#)?\W*页?"
+    rf"{_ORNAMENT}(?:(?:page|p\.?|seite|página|pagina|стр\.?|第) ?)?#(?: ?/ ?#| \w{{2,3}} #| ?页)?{_ORNAMENT}"
 )
 
 
@@ -78,9 +79,7 @@ def _outermost(page: Page) -> Iterator[tuple[str, Block]]:
 def _running(places: list[_Place], pattern: str) -> list[_Place]:
     numbers = {place.page.number for place in places}
     is_known = any(place.block.type in FURNITURE for place in places)
-    if len(numbers) < _FEWEST_PAGES - is_known or len(numbers) < _LEAST_SHARE * (
-        max(numbers) - min(numbers) + 1
-    ):
+    if len(numbers) < max(_FEWEST_PAGES - is_known, _LEAST_SHARE * (max(numbers) - min(numbers) + 1)):
         return []
     # Each figure in it must stand still, or keep step with the page. A total or a date does neither.
     columns = [*zip(*(map(int, _NUMBER.findall(place.block.content)) for place in places), strict=False)]

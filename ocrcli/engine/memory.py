@@ -1,9 +1,7 @@
 """How much memory a device has left, and what to say when that is too little."""
 
-import ctypes
 import errno
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,9 +10,9 @@ import psutil
 import torch
 
 from ocrcli.errors import ModelError
+from ocrcli.heap import trim_heap
 
 _CGROUP = Path("/sys/fs/cgroup")
-_TRIM = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
 
 
 def free_bytes(device: torch.device) -> int:
@@ -30,11 +28,11 @@ def free_bytes(device: torch.device) -> int:
 
 
 def return_freed_memory(device: torch.device) -> None:
-    """glibc keeps the holes that loading leaves between a model's weights, which come to a second copy."""
+    """The holes that loading leaves between a model's weights come to a second copy."""
     if device.type == "cuda":
         torch.cuda.empty_cache()
-    elif _TRIM:
-        _TRIM(0)
+    else:
+        trim_heap()
 
 
 def require_memory(device: torch.device, model: str, needed_gb: float) -> None:

@@ -14,6 +14,7 @@ from PIL.Image import Image
 from ocrcli.children import pipe_to_parent
 from ocrcli.document import Page
 from ocrcli.errors import InputError
+from ocrcli.heap import trim_heap
 from ocrcli.sources.base import Bookmark, Layer, Line, PageSource, Picture, damage_warning
 from ocrcli.sources.files import open_source
 from ocrcli.sources.lines import tesseract_lines
@@ -117,6 +118,7 @@ def main() -> None:
         faulthandler.cancel_dump_traceback_later()
         pickle.dump(answer, answers)
         answers.flush()
+        trim_heap()  # or over a long file this process grows to three times its size
 
 
 if __name__ == "__main__":

@@ -87,7 +87,7 @@ class OutputFolder:
 
     def check(self, place: Place, file: Path) -> None:
         """Raises OutputError if `file` may not be written."""
-        if not Path(os.path.realpath(file.parent)).is_relative_to(os.path.realpath(self._folder)):
+        if not self._is_inside(file):
             raise OutputError(f"Cannot write {file}: a link leads out of {self._folder}. Remove the link.")
         if file.is_dir() and not file.is_symlink():
             raise OutputError(f"Cannot write {file}: it is a folder. Move it, or give another --output.")
@@ -156,6 +156,9 @@ class OutputFolder:
             located(self._file(label)) for label in entry.files
         )
 
+    def _is_inside(self, file: Path) -> bool:
+        return Path(located(file)).is_relative_to(os.path.realpath(self._folder))
+
     def _is_edited(self, place: Place, file: Path) -> bool:
         written = place.entry and place.entry.files.get(self._label(file))
         return bool(written and file.is_file() and written.compare(file) == "changed")
@@ -174,7 +177,7 @@ class OutputFolder:
         old = {self._file(label): entry.files[label] for label in entry.files.keys() - set(entry.latest)}
         if entry.recipe and all(is_saved_figure(file) or not file.exists() for file in old):
             for file, written in old.items():
-                if written.compare(file) == "same":
+                if self._is_inside(file) and written.compare(file) == "same":
                     file.unlink()
 
     def _label(self, file: Path) -> str:
