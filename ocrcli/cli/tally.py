@@ -73,8 +73,9 @@ class Tally:
             parts.append(f"{after:,} tokens")
             if now > then:
                 parts.append(f"{(after - before) / (now - then):,.0f} tokens/s")
-        if self._began is not None and 0 < (share := self.share_done) < 1:
-            parts.append(f"about {duration((self._clock() - self._began) * (1 - share) / share)} left")
+        spent = 0 if self._began is None else self._clock() - self._began
+        if spent >= 1 and 0 < (share := self.share_done) < 1:
+            parts.append(f"about {duration(spent * (1 - share) / share)} left")
         return ", ".join(parts)
 
 

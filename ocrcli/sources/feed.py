@@ -1,5 +1,6 @@
 """Keeps the next few pages drawn and ready."""
 
+import time
 from collections import Counter
 from concurrent import futures
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -15,6 +16,7 @@ from ocrcli.tasks import PageTask
 _MOST_LANES = 8
 _PAGES_PER_LANE = 2
 _WAIT_SECONDS = 0.02
+_PATIENCE_SECONDS = 10.0
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ class Feed:
         lanes = min(max(cores // 2, 2), cores, _MOST_LANES) if on_gpu or options.ocr_mode != "force" else 1
         self.capacity = lanes * _PAGES_PER_LANE
         self._pages = Counter({_Lane(options, dpi, on_gpu): 0 for _ in range(lanes)})
-        self._coming: dict[Future[Event], _Lane] = {}
+        self._coming: dict[Future[Event], tuple[_Lane, float]] = {}
 
     @property
     def has_room(self) -> bool:
@@ -97,15 +99,20 @@ class Feed:
     def add(self, task: PageTask) -> None:
         lane = min(self._pages, key=self._pages.__getitem__)
         self._pages[lane] += 1
-        self._coming |= dict.fromkeys(lane.draw(task), lane)
+        self._coming |= dict.fromkeys(lane.draw(task), (lane, time.monotonic() + _PATIENCE_SECONDS))
 
     def take(self, wait: bool) -> Event | None:
-        """The oldest that is ready, so that a page that hangs one lane does not hold up the others."""
+        """In the order of adding, except that a page which hangs one lane does not hold up the others."""
+        now, awaited = time.monotonic(), []
+        for future, (_, deadline) in self._coming.items():
+            awaited.append(future)
+            if deadline > now:
+                break
         if wait:
-            futures.wait(self._coming, _WAIT_SECONDS, futures.FIRST_COMPLETED)
-        if (ready := next((future for future in self._coming if future.done()), None)) is None:
+            futures.wait(awaited, _WAIT_SECONDS, futures.FIRST_COMPLETED)
+        if (ready := next((future for future in awaited if future.done()), None)) is None:
             return None
-        lane, event = self._coming.pop(ready), ready.result()
+        (lane, _), event = self._coming.pop(ready), ready.result()
         self._pages[lane] -= isinstance(event, PageReady)
         return event
 
