@@ -52,6 +52,10 @@ def first_line(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
 
 
+def unexpected(error: Exception) -> str:
+    return f"unexpected {type(error).__name__}: {first_line(error)}; add -v for a traceback"
+
+
 @contextmanager
 def explain_load_failure(folder: Path) -> Iterator[None]:
     try:

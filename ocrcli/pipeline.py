@@ -6,7 +6,7 @@ from functools import partial
 
 from ocrcli.checkpoints import is_cuda
 from ocrcli.document import Stats
-from ocrcli.errors import HangError, InputError, OcrError, first_line
+from ocrcli.errors import HangError, InputError, OcrError, unexpected
 from ocrcli.layout.loading import Detector
 from ocrcli.loaded import LoadedModels
 from ocrcli.options import Options
@@ -128,5 +128,4 @@ class Pipeline:
         """A fault of ours that one odd page brings out must not end a batch."""
         if isinstance(error, OcrError) or self._options.verbose:
             raise error
-        reason = f"unexpected {type(error).__name__}: {first_line(error)}; add -v for a traceback"
-        self._done.append((task, PageRead.failure(task.number, reason)))
+        self._done.append((task, PageRead.failure(task.number, unexpected(error))))

@@ -340,6 +340,15 @@ def test_a_fault_of_ours_on_one_page_costs_that_page(ocr, reader, monkeypatch):
         ocr("run", "a.pdf", "-v")
 
 
+def test_a_fault_of_ours_on_one_document_costs_that_document(ocr, reader, monkeypatch):
+    monkeypatch.setattr(
+        "ocrcli.batch.run.assemble", lambda document, _: 1 / (document.source.name == "b.png")
+    )
+    outcome = ocr("run", make_image("a.png"), make_image("b.png"))
+    assert (outcome.code, tree()) == (1, ["b.md"])
+    assert "a.png: unexpected ZeroDivisionError" in outcome.errors[0]
+
+
 def test_convert_folder_gives_every_document_even_when_its_files_are_there(reader):
     make_image("in/a.png", 7)
     for _ in range(2):

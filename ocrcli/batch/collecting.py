@@ -6,7 +6,6 @@ from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ocrcli.assemble import assemble
 from ocrcli.batch.intake import Intake, Opened
 from ocrcli.batch.recipe import Recipe
 from ocrcli.batch.store import PageStore, packed, unpacked
@@ -136,11 +135,11 @@ class Collector:
             job = self._jobs.popleft()
             self._pages_held -= job.size
             if job.opened:
-                job.result.document = self._assembled(job, job.opened)
+                job.result.document = self._gathered(job, job.opened)
                 job.result.summary = Summary.of(job.result.document)
             yield job
 
-    def _assembled(self, job: Job, opened: Opened) -> Document:
+    def _gathered(self, job: Job, opened: Opened) -> Document:
         name = storable_name(opened.path.name)
         source = Source(name=name, sha256=opened.identity.sha256, page_count=opened.page_count)
         document = Document(source=source, model=self._model, stats=Stats(seconds=round(job.seconds, 2)))
@@ -150,7 +149,6 @@ class Collector:
             document.stats.add(read.stats)
             if number in job.reused:
                 self._observer.reused(opened.path, read.page)
-        assemble(document, opened.outline)
         return document
 
 

@@ -5,10 +5,11 @@ from collections.abc import Callable, Generator
 from contextlib import closing
 from pathlib import Path
 
+from ocrcli.assemble import assemble
 from ocrcli.batch.collecting import Collector, Job
 from ocrcli.batch.intake import Intake
 from ocrcli.batch.recipe import Recipe
-from ocrcli.errors import InputError, OutputError
+from ocrcli.errors import InputError, OutputError, unexpected
 from ocrcli.loaded import LoadedModels
 from ocrcli.observer import Observer
 from ocrcli.options import Options
@@ -53,16 +54,17 @@ class Run:
             closing(collector.run(intake)) as jobs,
         ):
             for job in jobs:
-                self._save(job, for_figures)
+                self._write(job, for_figures)
                 yield job.result
                 if self._without_room == _MOST_WITHOUT_ROOM:
                     raise OutputError("The disk is full. Make room, and run the same command to go on.")
 
-    def _save(self, job: Job, for_figures: Rasteriser) -> None:
+    def _write(self, job: Job, for_figures: Rasteriser) -> None:
         if not job.result.document:
             return
         try:
             if job.opened:
+                assemble(job.result.document, job.opened.outline)
                 recipe = self._recipe.key if job.is_final else None
                 self.outputs.save(job.result, job.opened.identity, recipe, for_figures)
             else:  # a saved result, which has no pages to draw
@@ -71,3 +73,7 @@ class Run:
         except OutputError as error:
             job.result.error = error
             self._without_room += getattr(error.__cause__, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        except Exception as error:  # a fault of ours that one odd document brings out must not end a batch
+            if isinstance(error, BrokenPipeError) or self._options.verbose:
+                raise
+            job.result.error = OutputError(f"{job.result.path}: {unexpected(error)}")

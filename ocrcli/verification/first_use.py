@@ -16,6 +16,7 @@ from ocrcli.checkpoints import Checkpoint
 from ocrcli.errors import ModelError
 from ocrcli.observer import Observer
 from ocrcli.readers.base import Reader, Reply, Request
+from ocrcli.repository import file_stamps
 from ocrcli.showing import show_crop
 from ocrcli.verification.samples import LINE, likeness, line_picture
 
@@ -70,7 +71,5 @@ def check_first_use(
 
 def _key(folder: Path, placement: str) -> str:
     """It changes with anything that could change the result."""
-    files = sorted(path for path in folder.iterdir() if path.suffix in (".json", ".jinja", ".safetensors"))
-    stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-    facts = (folder.resolve(), stamps, placement, version("ocrcli"), version("torch"))
+    facts = (folder.resolve(), file_stamps(folder), placement, version("ocrcli"), version("torch"))
     return hashlib.sha256(ascii(facts).encode()).hexdigest()
