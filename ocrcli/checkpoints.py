@@ -27,10 +27,8 @@ def find_checkpoint(model: str, device: str = "auto") -> Checkpoint:
     if model == "auto":
         model = DEFAULT_MODEL_ON_CUDA if is_cuda(device) else DEFAULT_MODEL
     folder = Path(model)
-    for card in all_cards().values():
-        if model == card.name or (model == card.repository.hub_id and not folder.is_dir()):
-            return Checkpoint(card.name, card)
-
+    if card := card_called(model):
+        return Checkpoint(card.name, card)
     if folder.is_dir():
         return Checkpoint(folder.resolve().name, _card_for(folder / "config.json"), local_folder=folder)
     if is_hub_id(model):
@@ -44,6 +42,18 @@ def find_checkpoint(model: str, device: str = "auto") -> Checkpoint:
         f"Unknown model {model!r}. Choose from: {', '.join(all_cards())}; "
         "or give a checkpoint's folder or hub id."
     )
+
+
+def card_called(model: str) -> Card | None:
+    """By its name, or by its hub id unless a folder has that path."""
+    for card in all_cards().values():
+        if model == card.name or (model == card.repository.hub_id and not Path(model).is_dir()):
+            return card
+    return None
+
+
+def card_of(architectures: list[str]) -> Card | None:
+    return next((card for card in all_cards().values() if set(card.architectures) & set(architectures)), None)
 
 
 def is_cuda(device: str) -> bool:
@@ -66,9 +76,8 @@ def _card_for(config: Path) -> Card:
         raise ModelError(
             f"Cannot read {config}: {first_line(error)}. Give --model the folder that holds a checkpoint."
         ) from error
-    for card in all_cards().values():
-        if set(card.architectures) & set(architectures):
-            return card
+    if card := card_of(architectures):
+        return card
     raise ModelError(
         f"{config} describes {', '.join(architectures) or 'no architecture'}, which is not supported. "
         f"Use one of these models or a fine-tune of it: {', '.join(all_cards())}."

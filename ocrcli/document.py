@@ -24,6 +24,12 @@ class Cell(BaseModel):
     text: str = ""
 
 
+def grid_size(cells: list[Cell]) -> tuple[int, int]:
+    """Rows and columns."""
+    rows = max((cell.row + cell.row_span for cell in cells), default=0)
+    return rows, max((cell.column + cell.column_span for cell in cells), default=0)
+
+
 class Block(BaseModel):
     type: str
     bbox: Box  # left, top, right, bottom, in the page's units

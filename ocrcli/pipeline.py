@@ -89,7 +89,6 @@ class Pipeline:
                     self._options,
                     lambda requests: self._unsent.append((task, requests)),
                     partial(self._models.observer.advanced, task.path, task.number),
-                    lambda: None,
                 ).start()
 
     def _detector(self) -> Detector | None:

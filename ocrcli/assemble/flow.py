@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ocrcli.assemble.furniture import body_of
 from ocrcli.assemble.hyphens import Words
 from ocrcli.checks.margins import FURNITURE
-from ocrcli.document import Block, Box, Document, Page
+from ocrcli.document import Block, Box, Document, Page, grid_size
 from ocrcli.markup.otsl import plain_text
 
 
@@ -37,17 +37,13 @@ def flow(document: Document) -> list[tuple[Page, list[Passage]]]:
                 whole.parts.append(Part(page, block.bbox, _extend(whole, block, words)))
             else:
                 copy = block.model_copy(update={"cells": block.cells and [*block.cells]})
-                passages.append(Passage(copy, [Part(page, block.bbox, 0)], _height(block)))
+                passages.append(Passage(copy, [Part(page, block.bbox, 0)], grid_size(block.cells or [])[0]))
                 if id(block) in may_go_on:
                     latest[block.type] = passages[-1]
     for passage in (passage for _, passages in pages for passage in passages):
         if passage.block.cells and passage.parts[1:]:
             passage.block.content = plain_text(passage.block.cells)
     return pages
-
-
-def _height(table: Block) -> int:
-    return max((cell.row + cell.row_span for cell in table.cells or ()), default=0)
 
 
 def _extend(passage: Passage, part: Block, words: Words) -> int:
@@ -63,7 +59,7 @@ def _extend(passage: Passage, part: Block, words: Words) -> int:
             if cell.row >= skipped
         )
         whole.cells += moved
-        passage.rows += max(_height(part) - skipped, 0)
+        passage.rows += max(grid_size(part.cells)[0] - skipped, 0)
         return start
     whole.content = words.joined(whole.content, part.content)
     return len(whole.content) - len(part.content)

@@ -5,6 +5,7 @@ from collections import Counter
 from functools import cached_property
 
 from ocrcli.document import Page
+from ocrcli.letters import UNSPACED
 from ocrcli.writers.escaping import split_maths
 
 PROSE = ("text", "list_item", "caption", "footnote")
@@ -13,7 +14,6 @@ _BROKEN = re.compile(r"(?<![^\W\d_])([^\W\d_]{2,})[-\xad] ([^\W\d_]{2,})")
 # "Pre- and post-war", "Ein- und Ausgang".
 _BETWEEN_HALVES = re.compile("and|n?or|to|as|but|vs|versus|und|oder|bis|sowie|als|et|ou|en|of|og|och")
 _KEEPS_ITS_HYPHEN = re.compile("well|self|ill|half|cross|high|low|long|short|full|so")
-_UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]{2}")
 
 
 class Words:
@@ -43,7 +43,9 @@ class Words:
         start, rest = re.search(r"([^\W\d_]+)[-\xad]$", first[-60:]), re.match(r"[^\W\d_]+", second)
         if start and rest:
             return first[:-1] + self.between(start[1], rest[0], is_line_end=True) + second
-        touches = _UNSPACED.fullmatch(first[-1:] + second[:1]) or re.search(r"\S[-\u2013\u2014]$", first[-2:])
+        touches = re.fullmatch(2 * UNSPACED, first[-1:] + second[:1]) or re.search(
+            r"\S[-\u2013\u2014]$", first[-2:]
+        )
         return first + second if touches else f"{first} {second}"
 
 

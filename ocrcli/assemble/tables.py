@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from ocrcli.assemble.captions import is_above, owner_of
 from ocrcli.assemble.furniture import body_of
-from ocrcli.document import Block, Cell, Page
+from ocrcli.document import Block, Cell, Page, grid_size
 from ocrcli.writers.tables import head_rows, rows_of
 
 _WORDS = r"continued|cont\.|cont['\u2019]?d\.?|continuación|fortsetzung|suite|续"
@@ -58,13 +58,9 @@ def _could_be_one(before: Page, upper: Block, page: Page, lower: Block) -> bool:
     return (
         floor - upper.bbox[3] < _MOST_ROOM_BELOW * before.height
         and abs(widths[0] - widths[1]) <= _SAME_WIDTH * max(widths)
-        and _columns(upper) == _columns(lower)
+        and grid_size(upper.cells or [])[1] == grid_size(lower.cells or [])[1]
         and not has_own_caption
     )
-
-
-def _columns(table: Block) -> int:
-    return max(cell.column + cell.column_span for cell in table.cells or [])
 
 
 def _repeated_rows(first: list[Cell], later: list[Cell]) -> int:

@@ -28,7 +28,7 @@ class Job:
     result: Result
     opened: Opened | None = None  # None if the result was settled without reading
     identity: Identity | None = None  # None once the file has changed
-    pages: dict[int, bytes] = field(default_factory=dict)  # packed, at a twentieth of their size
+    pages: dict[int, bytes] = field(default_factory=dict)  # packed, as the store holds them
     reused: frozenset[int] = frozenset()
     is_final: bool = True
     costly_pages: int = 0

@@ -46,7 +46,7 @@ class Report:
         self._began = time.monotonic()
         self._files = files
         self._statuses: Counter[str] = Counter()
-        self._lines: list[str] = []  # as text, which takes a tenth of the memory
+        self._lines: list[str] = []  # as text, which takes less memory than objects
 
     def add(self, result: Result) -> None:
         row = {

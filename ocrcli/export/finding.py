@@ -4,7 +4,8 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from ocrcli.cards import Card, all_cards
+from ocrcli.cards import Card
+from ocrcli.checkpoints import card_called, card_of
 from ocrcli.errors import ModelError, UsageError, explain_load_failure
 from ocrcli.repository import Repository, is_hub_id
 
@@ -30,9 +31,8 @@ class Source:
 def find_source(model: str) -> Source:
     """Refuses a model before its weights are downloaded."""
     folder = Path(model)
-    for card in all_cards().values():
-        if model == card.name or (model == card.repository.hub_id and not folder.is_dir()):
-            return Source(card.name, _family(model, card.architectures), card, card.repository)
+    if card := card_called(model):
+        return Source(card.name, _family(model, card.architectures), card, card.repository)
     if folder.is_dir():
         return _described(model, folder.resolve().name, folder, folder)
     if is_hub_id(model):
@@ -46,8 +46,7 @@ def find_source(model: str) -> Source:
 def _described(model: str, name: str, folder: Path, place: Path | Repository) -> Source:
     with explain_load_failure(folder):
         architectures = json.loads((folder / "config.json").read_bytes()).get("architectures") or []
-    card = next((card for card in all_cards().values() if set(card.architectures) & set(architectures)), None)
-    return Source(name, _family(model, architectures), card, place)
+    return Source(name, _family(model, architectures), card_of(architectures), place)
 
 
 def _family(model: str, architectures: list[str]) -> str:

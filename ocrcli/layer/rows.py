@@ -8,10 +8,9 @@ from itertools import groupby, pairwise
 from ocrcli.document import Box
 from ocrcli.layer.lies import is_right_to_left
 from ocrcli.layer.words import Word, box_of, by_line, usual_size
+from ocrcli.letters import UNSPACED
 from ocrcli.sources.base import GAP, Line, passages
 
-# Chinese and Japanese break a line anywhere, with no space.
-_UNSPACED = "[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]"
 _ALREADY_RAISED = re.compile("[®™©°\u2032\u2033'\u2019\"\u201d\xb2\xb3\xb9\u2070-\u209f]+")
 _ORDINAL = re.compile("st|nd|rd|th")
 _LATEX_NAMES = {"\\": r"\backslash ", "^": r"\wedge ", "~": r"\sim ", "$": r"\text{\textdollar}"}
@@ -113,7 +112,7 @@ def joined(rows: list[Row]) -> str:
         is_address = text.endswith(("/", "_")) and "://" in text.rpartition(" ")[2]
         if (
             is_address
-            or (re.match(_UNSPACED, row.text) and re.match(_UNSPACED, text[-1:]))
+            or (re.match(UNSPACED, row.text) and re.match(UNSPACED, text[-1:]))
             or (
                 re.search(r"\w[-\u2013\u2014]$", text[-2:])
                 and re.match(r"\w", row.text)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from ocrcli.document import Cell
+from ocrcli.document import Cell, grid_size
 
 TAG = re.compile(r"<(fcel|ecel|lcel|ucel|xcel|ched|rhed|srow|nl)>")
 _HEADERS = ("ched", "rhed")
@@ -52,8 +52,7 @@ def parse_cells(text: str) -> list[Cell]:
 
 def plain_text(cells: list[Cell]) -> str:
     """A line a row and a tab between columns. A spanning cell's text stands in its first place."""
-    rows = max((cell.row + cell.row_span for cell in cells), default=0)
-    columns = max((cell.column + cell.column_span for cell in cells), default=0)
+    rows, columns = grid_size(cells)
     grid = [[""] * columns for _ in range(rows)]
     for cell in cells:
         grid[cell.row][cell.column] = cell.text

@@ -54,13 +54,11 @@ class Dialogue:
         options: Options,
         send: Callable[[Iterator[Request]], None],
         on_progress: Callable[[float, int], None],
-        on_done: Callable[[], None],
     ) -> None:
         self._steps = steps
         self._options = options
         self._send = send
         self._on_progress = on_progress
-        self._on_done = on_done
         self._answers: dict[int, Answer] = {}
         self._progress: list[tuple[float, int]] = []  # of each open question
         self._earlier_tokens = 0
@@ -74,7 +72,6 @@ class Dialogue:
             while not questions:
                 questions = self._steps.send([])
         except StopIteration:
-            self._on_done()
             return
         self._earlier_tokens += sum(tokens for _, tokens in self._progress)
         self._answers, self._progress = {}, [(0.0, 0)] * len(questions)

@@ -1,12 +1,10 @@
 """A block's content as HTML. Whatever the content holds, it comes out as text or as mathematics."""
 
-import unicodedata
-from collections import Counter
-
 import nh3
 from markupsafe import Markup, escape
 
 from ocrcli.document import Cell
+from ocrcli.letters import right_to_left_share
 from ocrcli.review import maths
 from ocrcli.writers.escaping import split_maths
 from ocrcli.writers.tables import TABLE_ATTRIBUTES, TABLE_TAGS, table_html
@@ -36,5 +34,4 @@ def table(cells: list[Cell]) -> Markup:
 
 def direction(text: str) -> str:
     """That of most letters. A browser goes by the first, and Arabic text may well begin with a Latin name."""
-    kinds = Counter(map(unicodedata.bidirectional, "".join(split_maths(text)[::2])))
-    return "rtl" if kinds["R"] + kinds["AL"] > kinds["L"] else "ltr"
+    return "rtl" if right_to_left_share("".join(split_maths(text)[::2])) > 0.5 else "ltr"

@@ -13,6 +13,7 @@ from ocrcli.document import Block, Box, Cell
 from ocrcli.ink.marks import Marks
 from ocrcli.ink.upright import is_sideways, letter_boxes
 from ocrcli.layout.frames import Frame
+from ocrcli.letters import right_to_left_share
 from ocrcli.markup.latex import split_tag
 from ocrcli.searchable.aligning import GOOD_FIT, Alignment, Span, align, spread
 from ocrcli.searchable.font import ASCENT
@@ -23,7 +24,7 @@ from ocrcli.searchable.lines import (
     lines_by_column,
     table_columns,
 )
-from ocrcli.searchable.tokens import Token, is_wide, right_to_left_share, text_of, tokens_of
+from ocrcli.searchable.tokens import Token, is_wide, text_of, tokens_of
 
 _NARROWEST_SPACE = 0.22  # ems. Across less, viewers run two words together
 # Type is never so narrow: where the ink has less room than this for the text, it is not the text's.

@@ -47,13 +47,6 @@ def text_of(tokens: Iterable[Token]) -> str:
     return "".join(token.text + " " * bool(token.ending) for token in tokens).strip()
 
 
-def right_to_left_share(text: str) -> float:
-    """Of the characters that have a direction."""
-    kinds = [unicodedata.bidirectional(character) for character in text]
-    count = kinds.count("R") + kinds.count("AL")
-    return count / (count + kinds.count("L") or 1)
-
-
 def is_wide(character: str) -> bool:
     return unicodedata.east_asian_width(character) in "WF"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from ocrcli.document import Block, Document
+from ocrcli.document import Block, Document, grid_size
 from ocrcli.errors import InputError, first_line
 from ocrcli.markup.otsl import plain_text
 from ocrcli.sources.page_range import select_pages
@@ -43,7 +43,6 @@ def open_saved(path: Path, pages: str | None) -> Document:
 
 def _is_a_grid(block: Block) -> bool:
     cells = block.cells or []
-    rows = max((cell.row + cell.row_span for cell in cells), default=0)
-    columns = max((cell.column + cell.column_span for cell in cells), default=0)
+    rows, columns = grid_size(cells)
     is_sane = all(min(cell.row, cell.column, cell.row_span - 1, cell.column_span - 1) >= 0 for cell in cells)
     return is_sane and rows * columns <= _MOST_PLACES

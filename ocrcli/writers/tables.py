@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import nh3
 
-from ocrcli.document import Cell
+from ocrcli.document import Cell, grid_size
 from ocrcli.writers.escaping import pipe_cell
 
 TABLE_TAGS = {"table", "tbody", "tr", "th", "td"}
@@ -13,7 +13,7 @@ TABLE_ATTRIBUTES = {tag: {"rowspan", "colspan"} for tag in ("th", "td")}
 
 
 def rows_of(cells: list[Cell]) -> list[list[Cell]]:
-    rows: list[list[Cell]] = [[] for _ in range(max(cell.row + cell.row_span for cell in cells))]
+    rows: list[list[Cell]] = [[] for _ in range(grid_size(cells)[0])]
     for cell in cells:
         rows[cell.row].append(cell)
     return rows
