@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from email.utils import formatdate
 from pathlib import Path
 
@@ -430,13 +431,12 @@ def test_a_runaway_is_cut_and_its_stream_closed(server):
     hung_up = threading.Event()
 
     def run_away(call):
-        for _ in range(60):
-            for token in ("<text>", "<loc_30><loc_90><loc_200><loc_120>", LEFT[0], "</text>"):
-                call.token(token)
-        try:
+        with suppress(ConnectionError):  # the client may hang up before all of it is written
+            for _ in range(60):
+                for token in ("<text>", "<loc_30><loc_90><loc_200><loc_120>", LEFT[0], "</text>"):
+                    call.token(token)
             call.stall()
-        finally:
-            hung_up.set()
+        hung_up.set()
 
     first_then(server, run_away, lambda call: call.refuse(400))
     Typeset().add(LEFT[:1]).save("a.png")

@@ -163,3 +163,5 @@ byId("strip")?.addEventListener("click", (event) => {
   const count = event.currentTarget.viewBox.baseVal.width;
   goTo(pages[Math.floor((event.clientX / event.currentTarget.clientWidth) * count)]);
 });
+// So that the arrow keys scroll. Not `autofocus`, which comes later and races a first key press.
+scroller.focus({ preventScroll: true });
