@@ -4,25 +4,33 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: demo test test-peers lint examples clean
+.PHONY: demo test test-peers lint yardstick examples clean
 
 demo: .venv/installed
 	$(BIN)/ocr run examples/scan.pdf -m granite-docling
 	@cat output/scan.md
 
 # Small networks leave a second thread idle, so two processes of one thread each are quicker.
-test: .venv/installed
+test: .venv/dev-installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
 
 # The tests against other programs. llama-server and chromium must be on PATH.
-test-peers: .venv/installed
+test-peers: .venv/dev-installed
 	$(BIN)/pip install -e '.[peers]'
 	OMP_NUM_THREADS=1 $(BIN)/pytest -m 'ray or llama_cpp or browser'
 
-lint: .venv/installed
+lint: .venv/dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
+
+# The peers get an environment of their own. Tesseract is run if it is on PATH.
+yardstick: .venv/installed
+	$(PYTHON) -m venv .venv/peers
+	.venv/peers/bin/pip install -q pymupdf4llm liteparse rapidocr onnxruntime
+	$(BIN)/ocr models pull granite-docling
+	$(BIN)/python benchmarks/yardstick.py --peers .venv/peers/bin/python $(FLAGS)
 
 examples: .venv/installed
 	$(BIN)/ocr run examples/scan.pdf -m granite-docling -o examples/output -f md -f json --no-cache --overwrite
@@ -34,5 +42,9 @@ clean:
 .venv/installed: pyproject.toml setup.py $(wildcard ocrcli/engine/cpu/*.[ch])
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Name one, as in: make demo PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install '$(TORCH)' -e '.[dev]'
+	$(BIN)/pip install '$(TORCH)' -e .
+	touch $@
+
+.venv/dev-installed: .venv/installed
+	$(BIN)/pip install -e '.[dev]'
 	touch $@

@@ -24,9 +24,9 @@ from runs import BORN_DIGITAL, CORPUS, prepare
 from safetensors.torch import load_file, save_file
 
 import ocrcli
-from ocrcli.checkpoints import find_checkpoint
+from ocrcli.catalog.checkpoints import find_checkpoint
+from ocrcli.core.events import Observer
 from ocrcli.engine.device import CPU_FLOAT32
-from ocrcli.observer import Observer
 
 PAGES = [
     *BORN_DIGITAL,

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pymupdf
 
-from ocrcli.sources.identity import digest_of
+from ocrcli.sources.identity import sha256_of
 
 _SENTENCE = "the clerk counted every crate that came down the river before noon and wrote it in a book"
 
@@ -42,7 +42,7 @@ def pages_read(stderr: str) -> list[PageName]:
 def pages_stored(store: Path, inputs: Path) -> set[PageName]:
     if not (store / "pages.sqlite3").exists():
         return set()
-    paths = {digest_of(path): str(path) for path in inputs.rglob("*.pdf")}
+    paths = {sha256_of(path): str(path) for path in inputs.rglob("*.pdf")}
     with closing(sqlite3.connect(store / "pages.sqlite3")) as database:
         if not database.execute("PRAGMA user_version").fetchone()[0]:
             return set()

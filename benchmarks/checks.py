@@ -35,9 +35,9 @@ finally:
 _BARE = """
 import sys
 from PIL import Image
-from ocrcli.checkpoints import find_checkpoint
-from ocrcli.observer import Observer
-from ocrcli.options import resolve_options
+from ocrcli.catalog.checkpoints import find_checkpoint
+from ocrcli.core.events import Observer
+from ocrcli.core.options import resolve_options
 from ocrcli.readers.base import Request
 from ocrcli.readers.loading import load_reader
 

@@ -10,7 +10,7 @@ import torch
 from PIL.Image import Image
 from torch.utils.flop_counter import FlopCounterMode
 
-from ocrcli.cards import Card
+from ocrcli.catalog.cards import Card
 from ocrcli.engine.cache import bytes_per_token
 from ocrcli.engine.device import Placement, choose_placement
 from ocrcli.engine.linear import bytes_per_weight, make_linear

@@ -17,11 +17,11 @@ from random_runs import PAGE, Job, compare, random_checkpoint, time_ours
 from runs import describe_machine
 from timing import apart
 
+from ocrcli.core.errors import first_line
 from ocrcli.engine.drafts.sources import KnownText
 from ocrcli.engine.loop import Engine
 from ocrcli.engine.scheduler import Scheduler
 from ocrcli.engine.sequence import Sequence
-from ocrcli.errors import first_line
 
 MODELS = ("granite-docling", "paddleocr-vl", "glm-ocr", "deepseek-ocr", "deepseek-ocr-2")
 _PROMPT_LENGTHS = (9, 250, 40, 700, 130, 17)

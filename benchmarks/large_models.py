@@ -12,7 +12,7 @@ from pathlib import Path
 from runs import EXAMPLES, describe_machine, measure, run_ocr
 from timing import apart
 
-from ocrcli.cards import all_cards
+from ocrcli.catalog.cards import all_cards
 
 MODELS = ("paddleocr-vl", "glm-ocr", "deepseek-ocr", "deepseek-ocr-2")
 _LOAD = """

@@ -16,10 +16,10 @@ from PIL import Image, ImageDraw, ImageFont
 from random_models import write_checkpoint
 from timing import Timing, apart, print_heading, print_row
 
-from ocrcli.cards import Card, all_cards
+from ocrcli.catalog.cards import Card, all_cards
+from ocrcli.core.errors import first_line
 from ocrcli.engine.device import choose_placement
 from ocrcli.engine.loop import Engine, size_scheduler
-from ocrcli.errors import first_line
 from ocrcli.readers.base import Reply, Request
 from ocrcli.readers.native import NativeReader
 
@@ -131,24 +131,24 @@ def _read(reader: NativeReader, job: Job) -> Timing:
 
 
 def time_transformers(jobs: list[Job]) -> list[Timing]:
-    from ocrcli.readers.reference import RECIPES
-    from ocrcli.readers.reference.recipe import AutoRecipe
+    from ocrcli.readers.reference import ADAPTERS
+    from ocrcli.readers.reference.adapters import AutoAdapter
 
     first = jobs[0]
-    recipe = RECIPES.get(first.card.family, AutoRecipe)(
+    adapter = ADAPTERS.get(first.card.family, AutoAdapter)(
         first.folder, choose_placement(first.device, first.dtype)
     )
-    recipe.model.generation_config.eos_token_id = None
-    _generate(recipe, first.warm_up)
-    return [_generate(recipe, job) for job in jobs]
+    adapter.model.generation_config.eos_token_id = None
+    _generate(adapter, first.warm_up)
+    return [_generate(adapter, job) for job in jobs]
 
 
-def _generate(recipe: Any, job: Job) -> Timing:
-    pictures, timing, network = job.pictures(), Timing(), recipe.model
+def _generate(adapter: Any, job: Job) -> Timing:
+    pictures, timing, network = job.pictures(), Timing(), adapter.model
     for start in range(0, job.images, job.batch):
         timing.note(start, 0)
         each = [
-            recipe.inputs(picture, job.card.prompt("text"), job.card.image_settings("text", None))
+            adapter.inputs(picture, job.card.prompt("text"), job.card.image_settings("text", None))
             for picture in pictures[start : start + job.batch]
         ]
         inputs = {name: _joined([one[name] for one in each], network) for name in each[0]}

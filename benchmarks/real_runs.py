@@ -10,9 +10,9 @@ from typing import Any
 from timing import Timing, apart, print_heading, print_row
 
 import ocrcli
-from ocrcli.checkpoints import find_checkpoint
-from ocrcli.observer import Observer
-from ocrcli.sources.rasteriser import Rasteriser
+from ocrcli.catalog.checkpoints import find_checkpoint
+from ocrcli.core.events import Observer
+from ocrcli.sources.sandbox import Sandbox
 
 # Keeps a page that loops from taking the whole run.
 MAX_TOKENS = 2200
@@ -41,9 +41,9 @@ def compare(files: list[Path], options: dict[str, Any], contenders: dict[str, di
 
 
 def as_scan(pdf: Path, folder: Path) -> Path:
-    with closing(Rasteriser(None, 200)) as rasteriser:
-        rasteriser.open(pdf)
-        rasteriser.render(1).image.save(scan := folder / f"{pdf.stem}.png")
+    with closing(Sandbox(None, 200)) as sandbox:
+        sandbox.open(pdf)
+        sandbox.render(1).image.save(scan := folder / f"{pdf.stem}.png")
     return scan
 
 
@@ -51,8 +51,8 @@ def _floor(files: list[Path], options: dict[str, Any]) -> Any:
     from floor import measure_floor
 
     checkpoint = find_checkpoint(options["model"])
-    with closing(Rasteriser(None, checkpoint.card.dpi)) as rasteriser:
-        images = [rasteriser.render(1).image for path in files if rasteriser.open(path)]
+    with closing(Sandbox(None, checkpoint.card.dpi)) as sandbox:
+        images = [sandbox.render(1).image for path in files if sandbox.open(path)]
     return measure_floor(
         checkpoint.card, checkpoint.fetch(Observer()), images, options["device"], options["dtype"]
     )

@@ -17,9 +17,9 @@ import pymupdf
 from browsers import chromium
 from playwright.sync_api import Page as Tab
 
-from ocrcli.document import Document
-from ocrcli.review import review_page
-from ocrcli.sources.rasteriser import Rasteriser
+from ocrcli.converter import Document
+from ocrcli.sources.sandbox import Sandbox
+from ocrcli.writers.review import review_page
 
 _EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 _TWO_FRAMES = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
@@ -89,8 +89,8 @@ def main() -> None:
         pdf, file = Path(folder, "long.pdf"), Path(folder, "long.html")
         document = _lengthened(arguments.source, arguments.result, arguments.pages, pdf)
         began = time.perf_counter()
-        with closing(Rasteriser(None, 200)) as rasteriser:
-            size = file.write_bytes(review_page(document, pdf, rasteriser).encode())
+        with closing(Sandbox(None, 200)) as sandbox:
+            size = file.write_bytes(review_page(document, pdf, sandbox).encode())
         print(f"| {arguments.pages} pages of {arguments.source.name} | |\n|---|---|")
         print(f"| Writing | {time.perf_counter() - began:.1f} s |")
         print(

@@ -1,1 +1,1 @@
-"""Model cards, installed as `ocrcli.configs`."""
+"""Model cards and presets, installed as `ocrcli.configs`."""

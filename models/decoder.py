@@ -1,58 +1,14 @@
 """The language decoder that every model family shares."""
 
-from dataclasses import dataclass, replace
-from typing import Protocol
+from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
 
+from ocrcli.engine.interfaces import Attention, DecoderConfig
 from ocrcli.engine.linear import has_int8_kernel, make_linear
-from ocrcli.models.feed_forward import ExpertsConfig, GatedNetwork, MixtureOfExperts
-from ocrcli.models.norms import RmsNorm
-from ocrcli.models.rope import Rotary, neighbours_to_halves, rotate
+from ocrcli.models.layers import GatedNetwork, MixtureOfExperts, RmsNorm, Rotary, neighbours_to_halves, rotate
 from ocrcli.models.weights import Weights
-
-
-@dataclass(frozen=True)
-class DecoderConfig:
-    layers: int
-    hidden: int
-    heads: int
-    kv_heads: int
-    head_dim: int
-    mlp_width: int
-    vocabulary: int
-    context: int
-    norm_eps: float
-    rope_theta: float
-    mrope_sections: tuple[int, ...] = ()  # PaddleOCR-VL, GLM-OCR
-    rope_pairs_neighbours: bool = False  # GLM-OCR
-    norms_after: bool = False  # GLM-OCR also norms what attention and the MLP put out
-    experts: ExpertsConfig | None = None  # DeepSeek-OCR 1 and 2
-    qkv_bias: bool = False  # the Qwen2 inside DeepSeek-OCR 2's vision tower
-
-
-class Attention(Protocol):
-    """The cache's side of one forward pass."""
-
-    def __call__(self, layer: int, queries: Tensor, keys_values: Tensor) -> Tensor:
-        """Store the new keys and values, and attend to all that each row holds.
-
-        Both are [rows, tokens, heads, head_dim], the key heads before the value heads.
-        The result is [rows, tokens, heads * head_dim].
-        """
-
-
-class Lookahead(Protocol):
-    """A layer that guesses the token after the next. It keeps its keys in one more layer of the cache."""
-
-    def __call__(
-        self, following: Tensor, states: Tensor, cos: Tensor, sin: Tensor, attend: Attention
-    ) -> Tensor:
-        """What the decoder's head turns into the guess.
-
-        `states` are the decoder's, after its last norm, and `following` embeds the token after each.
-        """
 
 
 class DecoderLayer(nn.Module):
@@ -94,10 +50,12 @@ class Decoder(nn.Module):
         table = weights.stored("embed_tokens.weight", config.vocabulary, config.hidden)
         # Kept as stored: widening the rows that are looked up gives the same numbers in half the memory.
         self.table = nn.Parameter(table.to(self.placement.device), requires_grad=False)
-        self.rotary = Rotary(config.head_dim, config.rope_theta, config.mrope_sections, self.placement.device)
+        self.rotary: nn.Module = Rotary(
+            config.head_dim, config.rope_theta, config.mrope_sections, self.placement.device
+        )
         layers = replace(weights / "layers", quantise=True)
         self.layers = layers.layers(config.layers, lambda w, i: DecoderLayer(w, i, config))
-        self.norm = RmsNorm(weights / "norm", config.hidden, config.norm_eps)
+        self.norm: nn.Module = RmsNorm(weights / "norm", config.hidden, config.norm_eps)
         head_weight = self.table if head is None else head.stored("weight", config.vocabulary, config.hidden)
         # The head is a third of what a step reads. Through bitsandbytes it would only be slower.
         self.head = make_linear(head_weight, None, self.placement, quantise=has_int8_kernel(self.placement))
@@ -106,14 +64,14 @@ class Decoder(nn.Module):
         return nn.functional.embedding(token_ids, self.table).to(self.placement.dtype)
 
     def forward(self, x: Tensor, positions: Tensor, attend: Attention) -> Tensor:
-        """[rows, tokens, hidden] embeddings at [rows, tokens, 1 or 3] positions, to hidden states."""
+        """Return hidden states for [rows, tokens, hidden] embeddings at [rows, tokens, 1 or 3] positions."""
         cos, sin = self.rotary(positions, x.dtype)
         for layer in self.layers:
             x = layer(x, cos, sin, attend)
         return x
 
     def logits(self, hidden: Tensor) -> Tensor:
-        """Apart from `forward`, so that a prompt pays for the vocabulary at its last position only."""
+        """Return the logits. `forward` does not, so that a prompt pays for them at its last position only."""
         return self.head(self.norm(hidden)).float()
 
 

@@ -2,47 +2,27 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 from PIL import Image
 from torch import Tensor
 
-from ocrcli.engine.device import Placement
-from ocrcli.models.base import Prompt
+from ocrcli.models.base import ChatModel, Prompt
 from ocrcli.models.decoder import Decoder
-from ocrcli.models.settings import Settings, decoder_config, image_settings, read_json
-from ocrcli.models.siglip import Siglip
+from ocrcli.models.settings import Settings, decoder_config
 from ocrcli.models.tiles import TileEncoder, tiled_prompt, to_tiles
-from ocrcli.models.vision import Normaliser
-from ocrcli.models.vocabulary import ChatVocabulary
+from ocrcli.models.vision import Siglip
 from ocrcli.models.weights import Weights
 
 _IMAGE = "<image>"
 _BORDER = "<fake_token_around_image>"
 
 
-def load(folder: Path, placement: Placement) -> "GraniteDocling":
-    return GraniteDocling(
-        read_json(folder / "config.json"),
-        image_settings(folder),
-        ChatVocabulary(folder),
-        Weights.from_folder(folder, placement),
-    )
-
-
-class GraniteDocling:
-    repeat_rule = lookahead = None
-
-    def __init__(
-        self, config: Settings, image: Settings, vocabulary: ChatVocabulary, weights: Weights
-    ) -> None:
-        self.vocabulary = vocabulary
-        self.image_token_id: int = config["image_token_id"]
+class GraniteDocling(ChatModel):
+    def _build(self, config: Settings, image: Settings, weights: Weights) -> None:
         self.stop_ids = frozenset(np.atleast_1d(config["text_config"]["eos_token_id"]).tolist())
         self._size: Settings = image["size"]
         self._resample = Image.Resampling(image["resample"])
-        self.normalise = Normaliser(image["image_mean"], image["image_std"], weights.placement)
 
         text = decoder_config(config["text_config"])
         self.vision = Siglip(weights / "model.vision_model", config["vision_config"])
@@ -57,10 +37,8 @@ class GraniteDocling:
         weights.check_all_used()
 
     def prepare(self, image: Image.Image, instruction: str, settings: Settings) -> Prompt:
-        tile, long_side = (
-            self.vision.side * self.vision.patch,
-            settings.get("size", self._size)["longest_edge"],
-        )
+        tile = self.vision.side * self.vision.patch
+        long_side = settings.get("size", self._size)["longest_edge"]
         # Two resizes, not one: the model was trained on pixels that went through both.
         image = image.resize(scale_long_side(*image.size, long_side), self._resample)
         columns, rows = tile_grid(*image.size, tile)
@@ -80,8 +58,8 @@ class GraniteDocling:
         token_ids = self.vocabulary.encode(self.vocabulary.chat(instruction).replace(_IMAGE, layout, 1))
         return tiled_prompt(token_ids, [to_tiles(view, tile) for view in views])
 
-    def encode(self, prompts: Sequence[Prompt], room: int = 0) -> Iterator[Tensor]:
-        return self._tiles.encode(prompts, room, self._encode_tiles)
+    def encode(self, prompts: Sequence[Prompt], batch_tokens: int = 0) -> Iterator[Tensor]:
+        return self._tiles.encode(prompts, batch_tokens, self._encode_tiles)
 
     def _encode_tiles(self, tiles: Tensor) -> Tensor:
         side, shuffle, patch = self._tokens_per_side, self._shuffle, self.vision.patch
@@ -92,7 +70,7 @@ class GraniteDocling:
 
 
 def scale_long_side(width: int, height: int, long_side: int) -> tuple[int, int]:
-    """The short side follows in proportion, rounded down and then up to an even number."""
+    """Return the scaled size. The short side is rounded down and then up to an even number."""
     ratio = width / height
     short = int(long_side / ratio if width >= height else long_side * ratio)
     short = max(short + short % 2, 1)
@@ -100,9 +78,12 @@ def scale_long_side(width: int, height: int, long_side: int) -> tuple[int, int]:
 
 
 def tile_grid(width: int, height: int, tile: int) -> tuple[int, int]:
-    """Columns and rows: the long side grows to whole tiles, and the short side follows and does too."""
+    """Return columns and rows. The long side grows to whole tiles, and then the short side does."""
     ratio = width / height
     along = math.ceil(max(width, height) / tile)
     short = int(along * tile / ratio if width >= height else along * tile * ratio)
     across = max(math.ceil(short / tile), 1)
     return (along, across) if width >= height else (across, along)
+
+
+load = GraniteDocling.load

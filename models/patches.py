@@ -11,18 +11,18 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from ocrcli.engine.transfer import upload
+from ocrcli.engine.device import upload
 from ocrcli.models.base import Prompt
-from ocrcli.models.rope import rotate
+from ocrcli.models.layers import rotate
 from ocrcli.models.vision import Normaliser, attend_all, to_bytes
 from ocrcli.models.vocabulary import expand_placeholder
 
-_LONGEST_RATIO = 200
+_LONGEST_RATIO = 200  # of an image's sides. The makers' processors refuse more
 _ROPE_THETA = 10000.0
 
 
 def fit_to_blocks(width: int, height: int, block: int, fewest: float, most: float) -> tuple[int, int]:
-    """The nearest size in whole blocks, scaled if need be to hold from `fewest` to `most` pixels."""
+    """Return the nearest size in whole blocks, scaled if need be to hold from `fewest` to `most` pixels."""
     if max(width, height) > _LONGEST_RATIO * min(width, height):
         raise ValueError(f"the image is over {_LONGEST_RATIO} times as long as it is wide; cut it into parts")
     columns, rows = round(width / block), round(height / block)
@@ -36,7 +36,7 @@ def fit_to_blocks(width: int, height: int, block: int, fewest: float, most: floa
 
 
 def block_prompt(token_ids: list[int], placeholder: int, image: Image.Image, block: int) -> Prompt:
-    """A token for each block, placed for M-RoPE: text counts up on all three axes, an image on two."""
+    """Return a prompt with a token a block. For M-RoPE, text counts up on three axes and an image on two."""
     rows, columns = image.height // block, image.width // block
     expanded = expand_placeholder(token_ids, placeholder, rows * columns)
     start = token_ids.index(placeholder)
@@ -46,7 +46,7 @@ def block_prompt(token_ids: list[int], placeholder: int, image: Image.Image, blo
     return Prompt(expanded, (to_bytes(image),), positions)
 
 
-class Pack:
+class PackedImages:
     """The patches of several prompts' images, end to end. No patch attends outside its own image."""
 
     def __init__(
@@ -71,7 +71,7 @@ class Pack:
         self._sin = torch.cat([-angles.sin(), angles.sin()], dim=-1)
 
     def lay_out(self, grids: Sequence[Tensor]) -> Tensor:
-        """A [rows, columns, size] tensor for each image, to [patches, size] in the pack's order."""
+        """Join a [rows, columns, size] tensor for each image into [patches, size], block by block."""
         blocks = (-1, self._merge)
         return torch.cat(
             [grid.unflatten(1, blocks).unflatten(0, blocks).transpose(1, 2).flatten(0, 3) for grid in grids]

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ocrcli.errors import ModelError
-from ocrcli.models.decoder import DecoderConfig
+from ocrcli.core.errors import ModelError
+from ocrcli.engine.interfaces import DecoderConfig
 
 Settings = Mapping[str, Any]
 
@@ -15,10 +15,13 @@ def read_json(path: Path) -> dict[str, Any]:
     return json.loads(path.read_bytes())
 
 
+def optional_json(path: Path) -> dict[str, Any]:
+    return read_json(path) if path.exists() else {}
+
+
 def image_settings(folder: Path) -> dict[str, Any]:
     # transformers 5 saves them inside processor_config.json.
-    processor = folder / "processor_config.json"
-    nested = read_json(processor).get("image_processor") if processor.exists() else None
+    nested = optional_json(folder / "processor_config.json").get("image_processor")
     return nested or read_json(folder / "preprocessor_config.json")
 
 

@@ -12,12 +12,12 @@ from ocrcli.engine.device import Placement
 from ocrcli.models.base import Prompt
 from ocrcli.models.vision import Normaliser, to_bytes
 
-_REMEMBERED_TILES = 64
-_PIXELS_PER_UNIT_OF_ROOM = 32 * 32
+_REMEMBERED_TILES = 64  # those of the last few pages
+_PIXELS_PER_TOKEN = 32 * 32  # four patches
 
 
 def to_tiles(image: Image, side: int) -> Tensor:
-    """[rows, columns, side, side, 3]."""
+    """Cut an image into [rows, columns, side, side, 3] bytes."""
     tiles = to_bytes(image).unflatten(1, (-1, side)).unflatten(0, (-1, side)).transpose(1, 2)
     return torch.from_numpy(tiles.numpy().copy())  # not by torch: see Model.prepare
 
@@ -41,16 +41,16 @@ class TileEncoder:
         self._recent: OrderedDict[bytes, Tensor] = OrderedDict()
 
     def encode(
-        self, prompts: Sequence[Prompt], room: int, tower: Callable[[Tensor], Tensor]
+        self, prompts: Sequence[Prompt], batch_tokens: int, tower: Callable[[Tensor], Tensor]
     ) -> Iterator[Tensor]:
-        """The result for each tile in turn. `tower` takes [tiles, side, side, 3] normalised pixels."""
+        """Yield the result for each tile in turn. `tower` takes [tiles, side, side, 3] normalised pixels."""
         keys = [key for prompt in prompts for key in prompt.tile_keys]
         tiles = dict(zip(keys, (tile for prompt in prompts for tile in _tiles(prompt.views)), strict=True))
         done = {key: self._recent[key] for key in tiles if key in self._recent}
         for key in keys:
             if key not in done:
                 shape = tiles[key].shape
-                most = 1 if self._one_by_one else max(room * _PIXELS_PER_UNIT_OF_ROOM // shape[0] ** 2, 1)
+                most = 1 if self._one_by_one else max(batch_tokens * _PIXELS_PER_TOKEN // shape[0] ** 2, 1)
                 batch = [other for other in tiles if other not in done and tiles[other].shape == shape][:most]
                 pixels = torch.stack([self._normalise(tiles[other]) for other in batch])
                 # Cloned, so that a tile that is remembered does not keep its whole batch.

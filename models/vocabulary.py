@@ -1,4 +1,4 @@
-"""Text to token ids and back, from a checkpoint's own tokenizer and chat template.
+"""Turns text into token ids and back, with a checkpoint's own tokenizer and chat template.
 
 It uses the two libraries beneath transformers, whose own import would add seconds to every run.
 """
@@ -8,10 +8,11 @@ from pathlib import Path
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from tokenizers import Tokenizer
 
-from ocrcli.errors import ModelError
-from ocrcli.models.settings import read_json
+from ocrcli.core.errors import ModelError
+from ocrcli.models.settings import optional_json
 
-_UNFINISHED = "\ufffd"
+_UNFINISHED = "\ufffd"  # what part of a character decodes to
+_MOST_HELD = 64  # tokens that wait for a character to end, so that a run of bad bytes stays cheap
 
 
 class Vocabulary:
@@ -37,7 +38,7 @@ class Vocabulary:
         return found
 
     def pieces(self, token_ids: list[int]) -> list[str]:
-        """The text that each token adds. A character split over tokens belongs to its last."""
+        """Return the text that each token adds. A character split over tokens belongs to its last."""
         # Not the library's DecodeStream, which raises when a stray byte follows a character spelt in bytes.
         pieces: list[str] = []
         before: list[int] = []  # some decoders treat the start of a text apart
@@ -46,7 +47,7 @@ class Vocabulary:
             held.append(token_id)
             known, text = self.decode(before), self.decode(before + held)
             piece = text[len(known) :] if text.startswith(known) else self.decode(held)
-            if piece.endswith(_UNFINISHED) and place < len(token_ids) and len(held) < 64:
+            if piece.endswith(_UNFINISHED) and place < len(token_ids) and len(held) < _MOST_HELD:
                 pieces.append("")
             else:
                 pieces.append(piece)
@@ -68,13 +69,16 @@ class ChatVocabulary(Vocabulary):
         return self._template.render(messages=conversation(instruction), add_generation_prompt=True)
 
 
-def chat_template(folder: Path) -> str:
+def chat_template(folder: Path, required: bool = True) -> str:
+    """Return the checkpoint's chat template, or "" if it has none and none is required."""
     if (folder / "chat_template.jinja").exists():
         return (folder / "chat_template.jinja").read_text(encoding="utf-8")
     # Where transformers 4 saved it.
     for path in (folder / "chat_template.json", folder / "tokenizer_config.json"):
-        if path.exists() and (template := read_json(path).get("chat_template")):
+        if template := optional_json(path).get("chat_template"):
             return template
+    if not required:
+        return ""
     raise ModelError(f"{folder} has no chat_template.jinja. Copy it from the model that this was tuned from.")
 
 

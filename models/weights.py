@@ -15,12 +15,13 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
+from ocrcli.catalog.repository import weight_files
+from ocrcli.core.errors import ModelError, first_line
 from ocrcli.engine.device import Placement
 from ocrcli.engine.linear import constant, make_linear
-from ocrcli.errors import ModelError, first_line
-from ocrcli.repository import weight_files
 
 _REMEDY = "Check that the folder holds one whole checkpoint of this model."
+_MOST_THREADS = 4  # that build layers, since each holds a second copy of what it is packing
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Weights:
         return self.prefix + name in self.loaders
 
     def renamed(self, rules: Mapping[str, str]) -> "Weights":
-        """Each tensor under the name that the first matching pattern's replacement gives it."""
+        """Return the weights with each tensor renamed by the first pattern that matches it."""
         on_disk: dict[str, str] = {}
         for name in self.loaders:
             new = next((re.sub(old, new, name) for old, new in rules.items() if re.match(old, name)), name)
@@ -71,19 +72,19 @@ class Weights:
         )
 
     def ignore(self, pattern: str) -> None:
-        """These tensors may be there, and are not read."""
+        """Let the tensors that match stay unread, which `check_all_used` would otherwise refuse."""
         self.used.update(filter(re.compile(re.escape(self.prefix) + pattern).match, self.loaders))
 
     def shape(self, name: str) -> torch.Size:
         return self._read(self.prefix + name).shape
 
     def count(self, layers: str) -> int:
-        """How many numbered layers there are under this name."""
+        """Return how many numbered layers there are under this name."""
         numbered = re.compile(rf"{re.escape(self.prefix + layers)}\.([0-9]+)\.")
         return 1 + max((int(match[1]) for match in map(numbered.match, self.loaders) if match), default=0)
 
     def stored(self, name: str, *shape: int) -> Tensor:
-        """The tensor as it is on disk."""
+        """Return the tensor as it is on disk, which must have this shape."""
         name = self.prefix + name
         tensor = self._read(name)
         if tensor.shape != shape:
@@ -109,14 +110,19 @@ class Weights:
         return constant(self.stored(name, *shape), self.placement)
 
     def linear(self, inputs: int, outputs: Mapping[str, int], bias: bool = False) -> nn.Module:
-        """One layer that computes the named stored layers side by side."""
+        """Return one layer that computes the named stored layers side by side."""
         weight = torch.cat([self.stored(f"{name}.weight", rows, inputs) for name, rows in outputs.items()])
         biases = [self.stored(f"{name}.bias", rows) for name, rows in outputs.items() if bias]
         return make_linear(weight, torch.cat(biases) if bias else None, self.placement, self.quantise)
 
+    def convolution(self, *shape: int, bias: bool = False) -> nn.Module:
+        """Return the convolution of this shape as a linear layer, which takes each patch flattened."""
+        kernel = self.stored("weight", *shape).flatten(1)
+        return make_linear(kernel, self.stored("bias", shape[0]) if bias else None, self.placement)
+
     def layers(self, count: int, build: Callable[["Weights", int], nn.Module]) -> nn.ModuleList:
-        """The numbered layers under this prefix, built in parallel because packing takes one core."""
-        with ThreadPoolExecutor(min(torch.get_num_threads(), 4)) as pool:
+        """Build the numbered layers under this prefix, in parallel because packing takes one core."""
+        with ThreadPoolExecutor(min(torch.get_num_threads(), _MOST_THREADS)) as pool:
             return nn.ModuleList(pool.map(lambda index: build(self / str(index), index), range(count)))
 
     def check_all_used(self) -> None:

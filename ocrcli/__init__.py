@@ -3,13 +3,16 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ocrcli.errors import InputError, ModelError, OcrError, OutputError, UsageError
+from ocrcli.core.errors import InputError, ModelError, OcrError, OutputError, UsageError
+from ocrcli.core.telemetry import turn_off_telemetry
 
 if TYPE_CHECKING:
-    from ocrcli.converter import Converter, convert
-    from ocrcli.document import Block, Document, Page
-    from ocrcli.extraction import extract
-    from ocrcli.results import Result
+    from ocrcli.converter import Converter, Document, Result, convert
+    from ocrcli.core.document import Block, Page
+    from ocrcli.tools.extraction import extract
+
+# Here, because every process of ours imports this package before it loads a library that could report.
+turn_off_telemetry()
 
 __all__ = [
     "Block",
@@ -27,18 +30,18 @@ __all__ = [
 ]
 
 # Imported on first use, so that `ocr --help` and `ocr models list` answer at once.
-_HOMES = {
-    "Block": "document",
+_MODULES = {
+    "Block": "core.document",
     "Converter": "converter",
-    "Document": "document",
-    "Page": "document",
-    "Result": "results",
+    "Document": "converter",
+    "Page": "core.document",
+    "Result": "converter",
     "convert": "converter",
-    "extract": "extraction",
+    "extract": "tools.extraction",
 }
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -19,8 +19,8 @@ from typer.testing import CliRunner
 from ocrcli.cli.app import app
 from ocrcli.engine import cpu
 from ocrcli.readers import loading
-from ocrcli.sources import worker
-from ocrcli.sources.rasteriser import Rasteriser
+from ocrcli.sources import open_file
+from ocrcli.sources.sandbox import Sandbox
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=300)
 settings.load_profile("seeded")
@@ -35,8 +35,7 @@ def clean_surroundings(monkeypatch, tmp_path):
     monkeypatch.setenv("OCR_DEVICE", "cpu")
     monkeypatch.setenv("OCR_NO_CACHE", "1")  # many tests read one page twice, with other replies
     monkeypatch.setenv("OCR_CACHE_DIR", str(tmp_path / "store"))
-    monkeypatch.setenv("OCR_NO_VERIFY", "1")  # random weights cannot read the known line
-    monkeypatch.setenv("OCR_NO_REPAIR", "1")  # most tests' pages are plain grey, and would count as blank
+    monkeypatch.setenv("OCR_NO_VERIFY", "1")  # random weights cannot read the test line
     monkeypatch.setenv("TESSDATA_PREFIX", str(tmp_path))  # Tesseract, if installed, finds no language
     monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
 
@@ -46,14 +45,14 @@ def drawing_here(monkeypatch):
     """Draws pages in this process. Starting another takes longer than most tests do."""
     one_at_a_time = threading.Lock()
 
-    def ask(rasteriser, method, *arguments):
+    def ask(sandbox, function, arguments, seconds):
         with one_at_a_time:
-            if not rasteriser._process:
-                rasteriser._process = SimpleNamespace(worker=worker.Worker(), kill=int, wait=int)
-            return getattr(rasteriser._process.worker, method)(*arguments)
+            if not sandbox._child:
+                sandbox._child = SimpleNamespace(file=open_file.OpenFile(), kill=int)
+            return function(sandbox._child.file, *arguments)
 
-    monkeypatch.setattr(Rasteriser, "_ask", ask)
-    monkeypatch.setattr(worker, "_take_printed", str)
+    monkeypatch.setattr(Sandbox, "_ask", ask)
+    monkeypatch.setattr(open_file, "_take_printed", str)
 
 
 @pytest.fixture
@@ -62,8 +61,9 @@ def storing(monkeypatch):
 
 
 @pytest.fixture
-def repairing(monkeypatch):
-    monkeypatch.delenv("OCR_NO_REPAIR")
+def without_repair(monkeypatch):
+    """For tests of one request and its reply: no page is skipped as blank, turned, or read again."""
+    monkeypatch.setenv("OCR_NO_REPAIR", "1")
 
 
 @pytest.fixture(scope="session")

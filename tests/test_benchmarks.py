@@ -1,10 +1,11 @@
-"""The GPU check itself, on a CPU and a small network, so that it works when a card is at hand."""
+"""The GPU check, on a CPU and a small network, so that it works when a card is at hand; and the floors."""
 
 import os
 import subprocess
 import sys
 
 from stand_ins import REPOSITORY
+from yardstick import Outcome, shortfalls
 
 
 def test_the_gpu_check_runs_without_pymupdf(tmp_path):
@@ -27,3 +28,11 @@ def test_the_gpu_check_runs_without_pymupdf(tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
     assert "random weights" in done.stdout
     assert done.stdout.count(", equal |") == 2
+
+
+def test_a_score_under_its_floor_or_a_set_that_was_not_read_is_a_shortfall():
+    floors = {"overall": 0.9, "tables": 0.7}
+    assert shortfalls("digital", Outcome({"overall": 0.9, "tables": 0.7}, 1, ""), floors) == []
+    (fallen,) = shortfalls("digital", Outcome({"overall": 0.95, "tables": 0.699}, 1, ""), floors)
+    assert "tables is 0.6990" in fallen
+    assert shortfalls("digital", "it crashed", floors) == ["digital was not read"]

@@ -1,34 +1,30 @@
 """SAM's image encoder, with DeepSeek's two strided convolutions after it."""
 
 from dataclasses import dataclass
+from functools import cache, partial
 
 import torch
 from torch import Tensor, nn
 
-from ocrcli.engine.linear import make_linear
-from ocrcli.models.norms import LayerNorm
-from ocrcli.models.vision import SCORES_AT_ONCE, LayerConfig, LayerNames, VisionLayer
+from ocrcli.models.layers import LayerNorm
+from ocrcli.models.vision import SCORES_AT_ONCE, LayerStyle, TowerConfig, VisionLayer
 from ocrcli.models.weights import Weights
 
+PIXELS_PER_EMBEDDING = 64  # along a side: a patch, and then two convolutions of stride 2
 _PATCH = 16
 _EPS = 1e-6
-_NAMES = LayerNames("norm1", "attn.qkv", "attn.proj", "norm2", "mlp.lin1", "mlp.lin2")
+_STYLE = LayerStyle(_EPS, nn.GELU(), "norm1", "attn.qkv", "attn.proj", "norm2", "mlp.lin1", "mlp.lin2")
 
 
 @dataclass(frozen=True)
-class SamConfig:
-    layers: int
-    hidden: int
-    heads: int
-    mlp_width: int
-    side: int  # of the grid of patches that its positions were learnt for
+class SamConfig(TowerConfig):
     window: int
     global_layers: tuple[int, ...]  # these see the whole grid, and the others a window
     channels: tuple[int, int, int]  # after the neck, and after each strided convolution
 
 
 def resize_positions(table: Tensor, side: int) -> Tensor:
-    """[n, n, hidden] to [side, side, hidden]."""
+    """Resize an [n, n, hidden] table to [side, side, hidden]."""
     if len(table) == side:
         return table
     # On the CPU, because MPS has no antialiased bicubic. Callers keep the result.
@@ -40,8 +36,7 @@ def resize_positions(table: Tensor, side: int) -> Tensor:
 class SamLayer(nn.Module):
     def __init__(self, weights: Weights, index: int, config: SamConfig) -> None:
         super().__init__()
-        layer = LayerConfig(config.hidden, config.heads, config.mlp_width, _EPS, nn.functional.gelu)
-        self.layer = VisionLayer(weights, layer, _NAMES)
+        self.layer = VisionLayer(weights, config, _STYLE)
         self.window = None if index in config.global_layers else config.window
         shape = (2 * (self.window or config.side) - 1, config.hidden // config.heads)
         self.by_row = weights.parameter("attn.rel_pos_h", *shape)
@@ -63,7 +58,7 @@ class SamLayer(nn.Module):
         return attended.transpose(2, 3).flatten(3, 4).flatten(1, 2)[:, :side, :side]
 
     def _attend(self, qkv: Tensor) -> Tensor:
-        """[squares, side, side, 3, heads, head_dim], with a bias for how far apart two patches lie."""
+        """Attend over [squares, side, side, 3, heads, head_dim], with a bias for each pair's distance."""
         side = qkv.shape[1]
         queries, keys, values = qkv.permute(3, 0, 4, 1, 2, 5)
         keys, values = keys.flatten(2, 3), values.flatten(2, 3)
@@ -86,7 +81,7 @@ class SamLayer(nn.Module):
 
 
 def _by_distance(table: Tensor, side: int) -> Tensor:
-    """[query's place, key's place, head_dim], from a row for each distance."""
+    """Return [query's place, key's place, head_dim] from a table with a row for each distance."""
     if len(table) != 2 * side - 1:
         table = nn.functional.interpolate(table.T[None].float(), 2 * side - 1, mode="linear")[0].T.to(table)
     places = torch.arange(side, device=table.device)
@@ -94,12 +89,11 @@ def _by_distance(table: Tensor, side: int) -> Tensor:
 
 
 class Convolution(nn.Module):
-    """3 x 3 and channels last. As a linear layer it escapes cuDNN, which rounds float32 to TF32."""
+    """A 3 x 3 convolution, channels last. As a linear layer it escapes cuDNN, which rounds to TF32."""
 
     def __init__(self, weights: Weights, inputs: int, outputs: int, stride: int) -> None:
         super().__init__()
-        kernel = weights.stored("weight", outputs, inputs, 3, 3)
-        self.linear = make_linear(kernel.flatten(1), None, weights.placement)
+        self.linear = weights.convolution(outputs, inputs, 3, 3)
         self.stride = stride
 
     def forward(self, x: Tensor) -> Tensor:
@@ -111,18 +105,12 @@ class Sam(nn.Module):
     def __init__(self, weights: Weights, config: SamConfig) -> None:
         super().__init__()
         hidden, (neck, middle, last) = config.hidden, config.channels
-        self.patch_embedding = make_linear(
-            weights.stored("patch_embed.proj.weight", hidden, 3, _PATCH, _PATCH).flatten(1),
-            weights.stored("patch_embed.proj.bias", hidden),
-            weights.placement,
-        )
-        self.learnt = weights.parameter("pos_embed", 1, config.side, config.side, hidden)
-        self._positions: dict[int, Tensor] = {}
+        self.embedding = (weights / "patch_embed.proj").convolution(hidden, 3, _PATCH, _PATCH, bias=True)
+        learnt = weights.parameter("pos_embed", 1, config.side, config.side, hidden)
+        self._positions = cache(partial(resize_positions, learnt[0]))
         self.layers = (weights / "blocks").layers(config.layers, lambda w, index: SamLayer(w, index, config))
         self.neck = nn.Sequential(
-            make_linear(
-                weights.stored("neck.0.weight", neck, hidden, 1, 1).flatten(1), None, weights.placement
-            ),
+            (weights / "neck.0").convolution(neck, hidden, 1, 1),
             LayerNorm(weights / "neck.1", neck, _EPS),
             Convolution(weights / "neck.2", neck, neck, stride=1),
             LayerNorm(weights / "neck.3", neck, _EPS),
@@ -131,12 +119,9 @@ class Sam(nn.Module):
         )
 
     def forward(self, squares: Tensor) -> Tensor:
-        """[squares, side, side, 3] normalised pixels to [squares, side / 64, side / 64, channels]."""
-        x = self.patch_embedding(squares.unfold(1, _PATCH, _PATCH).unfold(2, _PATCH, _PATCH).flatten(3))
-        side = x.shape[1]
-        if side not in self._positions:
-            self._positions[side] = resize_positions(self.learnt[0], side)
-        x += self._positions[side]
+        """Encode [squares, side, side, 3] normalised pixels as [squares, side / 64, side / 64, channels]."""
+        x = self.embedding(squares.unfold(1, _PATCH, _PATCH).unfold(2, _PATCH, _PATCH).flatten(3))
+        x += self._positions(x.shape[1])
         for layer in self.layers:
             x = layer(x)
         return self.neck(x)

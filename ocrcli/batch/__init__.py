@@ -1,1 +1,1 @@
-"""Reading whole folders."""
+"""Converting many files: finding them, storing their pages, sharing out the work, and reporting."""

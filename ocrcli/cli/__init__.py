@@ -1,1 +1,4 @@
-"""Flags, progress and exit codes. Nothing here imports torch before a page needs it."""
+"""The `ocr` command: one module for each command or group of commands, listed in app.py.
+
+`ocr --help` imports them all, so each imports the rest of ocrcli inside the function that needs it.
+"""

@@ -1,38 +1,35 @@
-"""`ocr cache`."""
+"""`ocr cache` and `ocr cache clear`."""
 
 from typing import Any
 
 import typer
 
-from ocrcli.cli.flags import with_flags
-from ocrcli.cli.messages import failures_as_one_line, printable, say
-from ocrcli.cli.tally import count
+from ocrcli.cli.flags import options_from, with_flags
+from ocrcli.cli.messages import one_line_errors, plural, printable, say
 
-app = typer.Typer(help="Show or clear the pages that are stored for reruns.")
+app = typer.Typer(help="Show or clear the page store, which keeps finished pages for later runs.")
 
 
 @app.callback(invoke_without_command=True)
 @with_flags("cache_dir", "config")
 def show(context: typer.Context, **flags: Any) -> None:
     from ocrcli.batch.store import describe_store
-    from ocrcli.options import resolve_options
 
-    context.obj = flags
+    context.obj = flags  # for `clear`, whose flags may stand before it
     if context.invoked_subcommand is None:
-        with failures_as_one_line():
-            facts = describe_store(resolve_options(**flags))
-        print(printable(str(facts)))
+        options = options_from(flags)
+        with one_line_errors():
+            print(printable(str(describe_store(options))))
 
 
 @app.command()
 @with_flags("cache_dir", "config")
 def clear(context: typer.Context, **flags: Any) -> None:
-    """Delete every stored page. Results and models stay."""
+    """Delete every stored page. Output files and downloaded models are kept."""
     from ocrcli.batch.store import clear_store, describe_store
-    from ocrcli.options import resolve_options
 
-    with failures_as_one_line():
-        options = resolve_options(**{name: value or context.obj[name] for name, value in flags.items()})
+    options = options_from({name: value or context.obj[name] for name, value in flags.items()})
+    with one_line_errors():
         facts = describe_store(options)
         clear_store(options)
-    say(f"Deleted {count(facts.pages, 'page')} from {facts.file}", "green")
+    say(f"Deleted {plural(facts.pages, 'page')} from {facts.file}", "green")

@@ -1,10 +1,10 @@
-"""The `ocr` command's entry point."""
+"""The `ocr` command's entry point, which also handles Ctrl-C."""
 
 import os
 import signal
 import sys
 
-INTERRUPTED = 130
+_INTERRUPTED = 130  # the exit code that shells use for Ctrl-C
 
 
 def main() -> None:
@@ -12,24 +12,19 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         _dispatch(sys.argv[1:])
-        code = 0
-    except KeyboardInterrupt:
-        code = INTERRUPTED
-    except SystemExit as stop:
-        if not isinstance(stop.code, int):
+    except (KeyboardInterrupt, SystemExit) as stop:
+        # Once typer has started, it turns Ctrl-C into that exit code.
+        if isinstance(stop, SystemExit) and stop.code != _INTERRUPTED:
             raise
-        code = stop.code
-    if code == INTERRUPTED:
-        # Every file is whole or gone by now. An orderly exit would wait for the threads that rasterise.
+        # Every file is whole or gone by now. An orderly exit would wait for the threads that draw pages.
         print("Interrupted.", file=sys.stderr, flush=True)
-        os._exit(code)
-    sys.exit(code)
+        os._exit(_INTERRUPTED)
 
 
 def _dispatch(arguments: list[str]) -> None:
     # Listing should be instant, and starting typer alone takes twice as long as the rest of it.
     if arguments in (["models", "list"], ["models", "list", "--json"]):
-        from ocrcli.cli.listing import print_models
+        from ocrcli.cli.models_list import print_models
 
         print_models(as_json="--json" in arguments)
     else:

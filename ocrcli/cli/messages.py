@@ -1,4 +1,4 @@
-"""Messages on stderr, and the exit code for a failure."""
+"""Printing messages and errors on stderr, and turning an error into an exit code."""
 
 import logging
 import warnings
@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import typer
 from rich.console import Console
 
-from ocrcli.errors import OcrError, first_line
+from ocrcli.core.errors import OcrError, first_line
 
 # File names and documents' words are not markup, and a message stays one line.
 stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -19,12 +19,25 @@ def say(message: str, style: str | None = None) -> None:
 
 
 def printable(text: str) -> str:
-    """A file name can hold line breaks and terminal codes."""
+    """Return the text with line breaks and terminal codes escaped. A file name can hold both."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours} h {minutes} min"
+    return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+
+
 @contextmanager
-def failures_as_one_line(verbose: bool = False) -> Iterator[None]:
+def one_line_errors(verbose: bool = False) -> Iterator[None]:
+    """Print any exception as one line, and exit with its code. Unless `verbose`, silence the libraries."""
     try:
         with warnings.catch_warnings():
             if not verbose:
@@ -34,10 +47,8 @@ def failures_as_one_line(verbose: bool = False) -> Iterator[None]:
     except OcrError as error:
         say(f"error: {error}", "red")
         raise typer.Exit(error.exit_code) from error
-    except BrokenPipeError:
-        raise
     except Exception as error:
-        if verbose:
+        if verbose or isinstance(error, BrokenPipeError):  # typer ends quietly on a closed pipe
             raise
         say(f"error: Unexpected {type(error).__name__}: {first_line(error)}. Add -v for a traceback.", "red")
         raise typer.Exit(1) from error

@@ -9,12 +9,12 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from ocrcli.engine import cpu
 from ocrcli.engine.cache import KVCache
-from ocrcli.engine.transfer import upload_integers
-from ocrcli.models.decoder import Attention
+from ocrcli.engine.device import upload_integers
+from ocrcli.engine.interfaces import Attention
 
 
-class Share(NamedTuple):
-    """One row's part in a step: its newest token, and then its draft."""
+class RowFeed(NamedTuple):
+    """What one row feeds to a step: its newest token, and then its draft."""
 
     row: int
     cached: int  # tokens that the row holds already
@@ -23,28 +23,26 @@ class Share(NamedTuple):
 
 
 def prompt_attention(cache: KVCache, row: int, tokens: int) -> Attention:
-    """Fills one empty row."""
-    if cpu.serves(cache.layers):
-        return KernelAttention(cache, [Share(row, 0, 0, [0] * tokens)])
+    """Return the attention for a prompt, which fills one empty row."""
+    if cpu.supports(cache.layers):
+        return KernelAttention(cache, [RowFeed(row, 0, 0, [0] * tokens)])
     return CausalAttention(cache, row)
 
 
-def step_attention(cache: KVCache, shares: list[Share]) -> Attention:
-    return (KernelAttention if cpu.serves(cache.layers) else MaskedAttention)(cache, shares)
+def step_attention(cache: KVCache, feeds: list[RowFeed]) -> Attention:
+    return (KernelAttention if cpu.supports(cache.layers) else MaskedAttention)(cache, feeds)
 
 
 class KernelAttention:
-    """Each row reads only the keys that it has."""
+    """Attention by our CPU kernel, in which each row reads only the keys that it has."""
 
-    def __init__(self, cache: KVCache, shares: list[Share]) -> None:
-        assert all(share.cached + len(share.tokens) <= cache.width for share in shares)
+    def __init__(self, cache: KVCache, feeds: list[RowFeed]) -> None:
+        assert all(feed.cached + len(feed.tokens) <= cache.width for feed in feeds)
         self._layers = cache.layers.unbind()
-        firsts, row_step = (
-            accumulate((len(share.tokens) for share in shares), initial=0),
-            cache.layers.stride(1),
-        )
+        firsts = accumulate((len(feed.tokens) for feed in feeds), initial=0)
+        row_step = cache.layers.stride(1)
         self._runs = torch.tensor(
-            [(next(firsts), len(share.tokens), share.row * row_step, share.cached + 1) for share in shares]
+            [(next(firsts), len(feed.tokens), feed.row * row_step, feed.cached + 1) for feed in feeds]
         )
 
     def __call__(self, layer: int, queries: Tensor, keys_values: Tensor) -> Tensor:
@@ -52,6 +50,8 @@ class KernelAttention:
 
 
 class CausalAttention:
+    """Attention over one prompt, by torch's ops."""
+
     def __init__(self, cache: KVCache, row: int) -> None:
         self._cache = cache
         self._row = row
@@ -67,12 +67,12 @@ class CausalAttention:
 
 
 class MaskedAttention:
-    """For devices with no kernel of ours. Every row pays for the longest row and the longest draft."""
+    """A step's attention where we have no kernel. Every row pays for the longest row and longest draft."""
 
-    def __init__(self, cache: KVCache, shares: list[Share]) -> None:
+    def __init__(self, cache: KVCache, feeds: list[RowFeed]) -> None:
         config, device = cache.config, cache.layers.device
-        rows, tokens = 1 + max(share.row for share in shares), max(len(share.tokens) for share in shares)
-        span = max(share.cached + len(share.tokens) for share in shares)
+        rows, tokens = 1 + max(feed.row for feed in feeds), max(len(feed.tokens) for feed in feeds)
+        span = max(feed.cached + len(feed.tokens) for feed in feeds)
         # Sliced once for all layers: on a CPU, small ops inside the loop over layers add up.
         live = cache.layers[:, :rows, :, :span]
         self._by_position = live.transpose(2, 3).unbind()
@@ -80,9 +80,9 @@ class MaskedAttention:
         self._grid = (rows, tokens, config.kv_heads, -1)
 
         entries = [
-            (share.row, share.cached + offset, share.row * tokens + offset)
-            for share in shares
-            for offset in range(len(share.tokens))
+            (feed.row, feed.cached + offset, feed.row * tokens + offset)
+            for feed in feeds
+            for offset in range(len(feed.tokens))
         ]
         self._rows, self._places, self._cells = upload_integers(entries, device).unbind(1)
         # A cell of the grid that no token fills repeats the first token, and its result is dropped.

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ocrcli.engine.device import Placement
-from ocrcli.models.decoder import DecoderConfig
+from ocrcli.engine.interfaces import DecoderConfig
 
 
 def bytes_per_token(config: DecoderConfig, dtype: torch.dtype) -> int:
@@ -39,7 +39,7 @@ class KVCache:
         return len(self.lengths) - 1
 
     def remove_row(self, row: int) -> None:
-        """The last row takes its place."""
+        """Remove a row, and move the last one into its place."""
         last, length = len(self.lengths) - 1, self.lengths.pop()
         if row != last:
             self.lengths[row] = length

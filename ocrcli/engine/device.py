@@ -1,11 +1,15 @@
-"""Where a model runs, and in which number format."""
+"""Where a model runs and in which number format, and how tensors get there without stalling the host."""
 
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import cache
 
 import torch
+from torch import Tensor
 
-from ocrcli.errors import ModelError
+from ocrcli.core.errors import ModelError
+
+_BFLOAT16_CAPABILITY = 8  # CUDA compute capability. An older card only emulates bfloat16
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,7 @@ class Placement:
         return self.device.type == "cpu" and self.dtype == torch.float32
 
     def selected(self) -> AbstractContextManager[object]:
-        """Triton and graphs work on the current GPU, whichever their tensors are on."""
+        """Return a context that makes this GPU current. Triton and graphs use that one, not the tensors'."""
         return torch.cuda.device(self.device) if self.device.type == "cuda" else nullcontext()
 
 
@@ -53,8 +57,9 @@ def _choose_device(name: str) -> torch.device:
 
 
 def _choose_dtype(name: str, device: torch.device) -> torch.dtype:
-    # Before compute capability 8 a card only emulates bfloat16.
-    has_bfloat16 = device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
+    has_bfloat16 = (
+        device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= _BFLOAT16_CAPABILITY
+    )
     if name == "auto":
         # Never float16, which these models can overflow. A CPU gets the speed of 16-bit weights
         # in float32 too (see linear.py), and torch cannot tell which Macs have bfloat16 units.
@@ -62,3 +67,33 @@ def _choose_dtype(name: str, device: torch.device) -> torch.dtype:
     if name == "bfloat16" and device.type == "cuda" and not has_bfloat16:
         raise ModelError(f"The GPU {device} has no bfloat16 units. Use --dtype float32.")
     return getattr(torch, name)
+
+
+def pinned(tensor: Tensor, device: torch.device) -> Tensor:
+    """Return a page-locked copy for a GPU, which can fetch no other by itself. Any thread may call this."""
+    return tensor.pin_memory() if device.type == "cuda" else tensor
+
+
+def upload(tensor: Tensor, device: torch.device) -> Tensor:
+    return pinned(tensor, device).to(device, non_blocking=device.type == "cuda")
+
+
+def upload_integers(numbers: object, device: torch.device) -> Tensor:
+    return upload(torch.tensor(numbers, dtype=torch.long), device)
+
+
+def upload_alongside(tensor: Tensor, device: torch.device) -> Tensor:
+    """Upload something large, such as pixels, on another stream while the GPU works through its queue."""
+    if device.type != "cuda":
+        return tensor.to(device)
+    working, copying = torch.cuda.current_stream(device), _copying_stream(device)
+    with torch.cuda.stream(copying):
+        arrived = upload(tensor, device)
+    working.wait_stream(copying)
+    arrived.record_stream(working)
+    return arrived
+
+
+@cache
+def _copying_stream(device: torch.device) -> torch.cuda.Stream:
+    return torch.cuda.Stream(device)

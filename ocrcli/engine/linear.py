@@ -5,28 +5,31 @@ the weights stay in the 16 bits that they were published in, and only the arithm
 own kernel, or else by FBGEMM's, whose ops are deprecated and so appear in this module alone.
 """
 
+from collections.abc import Iterable
 from functools import cache
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
-from ocrcli.engine import cpu
+from ocrcli.engine import cpu, gpu
 from ocrcli.engine.device import Placement
 from ocrcli.engine.memory import return_freed_memory
 
-# Packing slows down once a matrix outgrows the processor's cache, so a vocabulary goes in parts.
-_ROWS_PER_PART = 16384
+QUANT_BLOCK = 64  # weights that share one float32 scale under bitsandbytes
+_ROWS_PER_PART = 16384  # of a vocabulary, because packing slows once a matrix outgrows the processor's cache
+_SMALLEST_SCALE = 1e-30  # so that a row of zeros is not divided by zero
 
 
 def make_linear(
     weight: Tensor, bias: Tensor | None, placement: Placement, quantise: bool = False
 ) -> nn.Module:
-    """`weight` and `bias` are as the checkpoint stores them. `quantise` lets the placement's format apply."""
+    """Return the best layer for tensors as a checkpoint stores them. `quantise` lets `--quant` apply."""
     if placement.device.type == "cpu":
         return_freed_memory(placement.device)
     if quantise and has_int8_kernel(placement):
         weight = weight.float()
-        scales = (weight.abs().amax(dim=1) / 127).clamp_(min=1e-30)
+        scales = (weight.abs().amax(dim=1) / 127).clamp_(min=_SMALLEST_SCALE)
         return cpu.PanelLinear((weight / scales[:, None]).round_().to(torch.int8), bias, scales)
     if quantise and placement.quant != "none":
         from ocrcli.engine.quantised import QuantisedLinear
@@ -44,7 +47,7 @@ def has_int8_kernel(placement: Placement) -> bool:
 
 
 def bytes_per_weight(placement: Placement) -> int:
-    """Of a checkpoint published in 16 bits, unquantised."""
+    """Return the bytes that an unquantised weight takes once loaded, if it was published in 16 bits."""
     return 2 if placement.is_cpu_float32 and (cpu.AVAILABLE or _can_pack()) else placement.dtype.itemsize
 
 
@@ -94,3 +97,20 @@ def _can_pack() -> bool:
     except (AttributeError, RuntimeError):
         return False
     return True
+
+
+def make_experts(weights: Iterable[Tensor], placement: Placement) -> nn.Module:
+    """Return one layer for all the experts. Of its input, expert e gets rows bounds[e]:bounds[e + 1]."""
+    # One by one, so that the unquantised weights are never on the device together.
+    layers = [make_linear(weight, None, placement, quantise=True) for weight in weights]
+    if gpu.supports(placement):
+        from ocrcli.engine.gpu.experts import StackedExperts
+
+        return StackedExperts(layers)
+    return ExpertLoop(layers)
+
+
+class ExpertLoop(nn.ModuleList):
+    def forward(self, x: Tensor, bounds: Tensor) -> Tensor:
+        shares = zip(self, pairwise(bounds.tolist()), strict=True)
+        return torch.cat([layer(x[start:end]) for layer, (start, end) in shares if start < end])

@@ -9,30 +9,33 @@ import torch
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from ocrcli.core.errors import first_line
 from ocrcli.engine import gpu
-from ocrcli.engine.attention import Share
+from ocrcli.engine.attention import RowFeed
 from ocrcli.engine.cache import KVCache, bytes_per_token
+from ocrcli.engine.device import upload, upload_integers
 from ocrcli.engine.drafts.policy import LONGEST_DRAFT, Drafter, step_cost
+from ocrcli.engine.interfaces import DecoderNetwork, Lookahead
 from ocrcli.engine.memory import free_bytes, is_out_of_memory, return_freed_memory
-from ocrcli.engine.passes import Outcome, Passes
+from ocrcli.engine.passes import ForwardPasses, PassResult
 from ocrcli.engine.scheduler import WIDTH_STEP, Scheduler
 from ocrcli.engine.sequence import Sequence
-from ocrcli.engine.transfer import upload, upload_integers
-from ocrcli.errors import first_line
-from ocrcli.models.decoder import Decoder, Lookahead
 
-_TOKENS_PER_PAGE = 2816
-_SMALLEST_BUDGET = 8192
+_MOST_ROWS = {"cpu": 8, "mps": 16, "cuda": 64}  # by 8 a CPU is bound by arithmetic, and more share nothing
+_PREFILL_ON_CPU, _PREFILL_ON_GPU = 512, 8192  # prompt tokens in a step, so that the caller waits little
+_TOKENS_PER_PAGE = 2816  # a dense page's prompt and reply
+_SMALLEST_BUDGET = 8192  # cached tokens. The cards' `working_gb` allows for this many
 _LONGEST_SEQUENCE = 16384  # the largest image and the longest reply, which even one row must hold
 # Not cuDNN's, which plans afresh for each key length, and ours changes with every step.
 _ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
-def size_scheduler(decoder: Decoder, reserved_bytes: int = 0, most_rows: int | None = None) -> Scheduler:
-    """Room for a full batch of dense pages, within half of the free memory and short of what is reserved."""
+def size_scheduler(
+    decoder: DecoderNetwork, reserved_bytes: int = 0, most_rows: int | None = None
+) -> Scheduler:
+    """Return a scheduler for a full batch of dense pages, or what half of the free memory can hold."""
     config, placement = decoder.config, decoder.placement
-    # By 8 rows a CPU is bound by arithmetic, and more rows would share nothing.
-    max_rows = {"cpu": 8, "mps": 16}.get(placement.device.type, 64)
+    max_rows = _MOST_ROWS.get(placement.device.type, _MOST_ROWS["cuda"])
     max_rows = min(max_rows, most_rows or max_rows)
     free = free_bytes(placement.device)
     affordable = min(free // 2, free - reserved_bytes) // bytes_per_token(config, placement.dtype)
@@ -41,11 +44,11 @@ def size_scheduler(decoder: Decoder, reserved_bytes: int = 0, most_rows: int | N
 
 
 class Engine:
-    """Sequences join at any time and leave as they end; all that hold a row advance in one pass."""
+    """Continuous batching: sequences join at any time and leave as they end, and one pass advances all."""
 
     def __init__(
         self,
-        decoder: Decoder,
+        decoder: DecoderNetwork,
         scheduler: Scheduler,
         drafts: bool = True,
         lookahead: Lookahead | None = None,
@@ -86,7 +89,7 @@ class Engine:
 
     @torch.inference_mode()
     def step(self) -> list[Sequence]:
-        """Start some that wait, and advance all that run. Returns those that ended."""
+        """Start some waiting sequences, advance all the running ones, and return those that ended."""
         if not self.sequences:
             return []
         try:
@@ -121,9 +124,11 @@ class Engine:
         # The lookahead layer's keys are one more layer of the cache.
         layers = config.layers + (self._lookahead is not None)
         self._cache = KVCache(replace(config, layers=layers), placement, self.scheduler.budget)
-        self._passes = Passes(self.decoder, self._cache, self._lookahead, self._drafter.guess_up_to)
+        self._passes = ForwardPasses(
+            self.decoder, self._cache, self._lookahead, self._drafter.lookahead_limit
+        )
         self._step, self._is_allocated = self._passes.step, True
-        if self.graphs and (fault := gpu.fault(placement) or self._capture()):
+        if self.graphs and (fault := gpu.why_unavailable(placement) or self._capture()):
             self.graphs = False
             self._warn(f"Decoding without CUDA graphs, which is several times slower: {fault}")
 
@@ -147,29 +152,29 @@ class Engine:
         self._cache.set_width(plan.width)
 
         running = self._rows.copy()
-        started = self._start(self.sequences[len(running) : plan.running])
+        started = self._prefill(self.sequences[len(running) : plan.running])
         fed: list[tuple[Sequence, list[int]]] = [(sequence, []) for sequence in started]
-        outcomes = list(started.values())
+        results = list(started.values())
         # While more wait for rows that are free, a step would read the weights for too few.
         if running and len(self._rows) == plan.running:
             drafts = self._drafter.choose(running)
             fed += zip(running, drafts, strict=True)
-            shares = [
-                Share(row, sequence.length - 1, sequence.last_position, [sequence.token_ids[-1], *draft])
+            feeds = [
+                RowFeed(row, sequence.length - 1, sequence.last_position, [sequence.token_ids[-1], *draft])
                 for row, (sequence, draft) in enumerate(zip(running, drafts, strict=True))
             ]
-            outcomes.append(self._step(shares))
-        if outcomes:
-            self._record(fed, Outcome(*map(torch.cat, zip(*outcomes, strict=True))))
+            results.append(self._step(feeds))
+        if results:
+            self._record(fed, PassResult(*map(torch.cat, zip(*results, strict=True))))
 
     def _need(self, sequence: Sequence) -> int:
         spare = LONGEST_DRAFT if sequence in self._rows else WIDTH_STEP
         return sequence.length + min(spare, sequence.tokens_left)
 
-    def _start(self, waiting: list[Sequence]) -> dict[Sequence, Outcome]:
-        """As many as make a short while's work, so that the caller is not kept waiting."""
+    def _prefill(self, waiting: list[Sequence]) -> dict[Sequence, PassResult]:
+        """Run the prompts of as many waiting sequences as one step allows."""
         device, started = self.decoder.placement.device, {}
-        room = 512 if device.type == "cpu" else 8192
+        room = _PREFILL_ON_CPU if device.type == "cpu" else _PREFILL_ON_GPU
         for sequence in waiting:
             row = self._cache.add_row()
             self._rows.append(sequence)
@@ -187,11 +192,11 @@ class Engine:
                 break
         return started
 
-    def _record(self, fed: list[tuple[Sequence, list[int]]], outcome: Outcome) -> None:
-        verdicts, first = outcome.verdicts.tolist(), 0  # the step's one read of the device
+    def _record(self, fed: list[tuple[Sequence, list[int]]], result: PassResult) -> None:
+        predictions, first = result.predictions.tolist(), 0  # the step's one read of the device
         for sequence, draft in fed:
             before, last = len(sequence.token_ids), first + 1 + len(draft)
-            sequence.record(verdicts[first:last], draft, partial(self._logits, outcome.hidden, first))
+            sequence.record(predictions[first:last], draft, partial(self._logits, result.hidden, first))
             self._drafter.learn(sequence, sequence.token_ids[before:])
             first = last
         # All but the newest token are cached. A wrong draft is dropped by not counting it.

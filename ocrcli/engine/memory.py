@@ -9,8 +9,8 @@ from pathlib import Path
 import psutil
 import torch
 
-from ocrcli.errors import ModelError
-from ocrcli.heap import trim_heap
+from ocrcli.core.errors import ModelError
+from ocrcli.core.heap import trim_heap
 
 _CGROUP = Path("/sys/fs/cgroup")
 
@@ -28,7 +28,7 @@ def free_bytes(device: torch.device) -> int:
 
 
 def return_freed_memory(device: torch.device) -> None:
-    """The holes that loading leaves between a model's weights come to a second copy."""
+    """Give freed memory back to the system. The holes that loading leaves add up to a second model."""
     if device.type == "cuda":
         torch.cuda.empty_cache()
     else:

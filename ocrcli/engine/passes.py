@@ -5,49 +5,49 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ocrcli.engine.attention import Share, prompt_attention, step_attention
+from ocrcli.engine.attention import RowFeed, prompt_attention, step_attention
 from ocrcli.engine.cache import KVCache
-from ocrcli.engine.transfer import upload_integers
-from ocrcli.models.decoder import Attention, Decoder, Lookahead
+from ocrcli.engine.device import upload_integers
+from ocrcli.engine.interfaces import Attention, DecoderNetwork, Lookahead
 
 
-class Outcome(NamedTuple):
+class PassResult(NamedTuple):
     hidden: Tensor  # [tokens, hidden]
     # [tokens, 3]: the next token, its log-probability, and a guess at the one after or else -1.
     # All are floats, which hold any token id exactly, so that one read fetches them.
-    verdicts: Tensor
+    predictions: Tensor
 
 
-class Passes:
+class ForwardPasses:
     def __init__(
-        self, decoder: Decoder, cache: KVCache, lookahead: Lookahead | None, guess_up_to: int
+        self, decoder: DecoderNetwork, cache: KVCache, lookahead: Lookahead | None, lookahead_limit: int
     ) -> None:
-        """A guess costs a second product with the vocabulary, so a step over `guess_up_to` makes none."""
+        """A step of over `lookahead_limit` tokens makes no guess, which costs a second pass of the head."""
         self.decoder = decoder
         self.cache = cache
         self._lookahead = lookahead
-        self._guess_up_to = guess_up_to
+        self._lookahead_limit = lookahead_limit
 
-    def prompt(self, x: Tensor, positions: Tensor, row: int) -> Outcome:
-        """[tokens, hidden] at [tokens, 1 or 3] positions. The outcome is that of the last token."""
+    def prompt(self, x: Tensor, positions: Tensor, row: int) -> PassResult:
+        """Run [tokens, hidden] at [tokens, 1 or 3] positions, and return the last token's result."""
         attend = prompt_attention(self.cache, row, len(x))
         hidden = self.decoder(x[None], positions[None], attend)
         return self._choose(hidden, positions[None], attend, known=x[None, 1:])
 
-    def step(self, shares: list[Share]) -> Outcome:
+    def step(self, feeds: list[RowFeed]) -> PassResult:
         entries = [
-            (token, share.position + offset) for share in shares for offset, token in enumerate(share.tokens)
+            (token, feed.position + offset) for feed in feeds for offset, token in enumerate(feed.tokens)
         ]
         tokens, positions = upload_integers(entries, self.decoder.placement.device).unbind(1)
-        return self.forward(tokens, positions, step_attention(self.cache, shares))
+        return self.forward(tokens, positions, step_attention(self.cache, feeds))
 
-    def forward(self, tokens: Tensor, positions: Tensor, attend: Attention) -> Outcome:
+    def forward(self, tokens: Tensor, positions: Tensor, attend: Attention) -> PassResult:
         positions = positions[None, :, None]
         hidden = self.decoder(self.decoder.embed(tokens)[None], positions, attend)
         return self._choose(hidden, positions, attend, known=hidden[:, :0])
 
-    def _choose(self, hidden: Tensor, positions: Tensor, attend: Attention, known: Tensor) -> Outcome:
-        """`known` embeds what follows each of the first tokens, so those need no choice."""
+    def _choose(self, hidden: Tensor, positions: Tensor, attend: Attention, known: Tensor) -> PassResult:
+        """Choose each token's successor. `known` embeds those of the first tokens, which need no choice."""
         decoder, skipped = self.decoder, known.shape[1]
         logits = decoder.logits(hidden[0, skipped:])
         best, choices = logits.max(dim=-1)
@@ -57,7 +57,7 @@ class Passes:
             following = torch.cat([known, decoder.embed(choices)[None]], dim=1)
             cos, sin = decoder.rotary(positions, hidden.dtype)
             ahead = self._lookahead(following, decoder.norm(hidden), cos, sin, attend)
-            if len(choices) <= self._guess_up_to:
+            if len(choices) <= self._lookahead_limit:
                 guesses = decoder.head(ahead[0, skipped:]).argmax(dim=-1)
-        verdicts = torch.stack([choices.float(), best - logits.logsumexp(dim=-1), guesses.float()], dim=1)
-        return Outcome(hidden[0, skipped:], verdicts)
+        predictions = torch.stack([choices.float(), best - logits.logsumexp(dim=-1), guesses.float()], dim=1)
+        return PassResult(hidden[0, skipped:], predictions)

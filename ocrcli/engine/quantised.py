@@ -12,12 +12,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ocrcli.core.errors import ModelError, first_line
 from ocrcli.engine.device import Placement
-from ocrcli.errors import ModelError, first_line
+from ocrcli.engine.linear import QUANT_BLOCK
 
 
 def _import_bitsandbytes() -> Any:
-    """Out of sight of `kernels`, through which on some processors it would fetch code from the hub."""
+    """Import it with `kernels` hidden, through which on some processors it would fetch code from the hub."""
     modules: dict[str, Any] = sys.modules
     hidden, modules["kernels"] = modules.get("kernels"), None
     logging.getLogger("bitsandbytes.backends.cpu.ops").setLevel(logging.ERROR)  # or it says that it could not
@@ -40,12 +41,11 @@ class QuantisedLinear(nn.Module):
         weight = weight.to(placement.device, placement.dtype).contiguous()
         self.bias = None if bias is None else bias.to(weight)
         self.bits = 4 if placement.quant == "4bit" else 8
+        ops = bitsandbytes.functional
         if self.bits == 4:
-            self.indices, self.state = bitsandbytes.functional.quantize_4bit(
-                weight, blocksize=64, quant_type="nf4"
-            )
+            self.indices, self.state = ops.quantize_4bit(weight, blocksize=QUANT_BLOCK, quant_type="nf4")
         else:
-            self.indices, self.state = bitsandbytes.functional.quantize_blockwise(weight, blocksize=64)
+            self.indices, self.state = ops.quantize_blockwise(weight, blocksize=QUANT_BLOCK)
 
     def restored(self) -> Tensor:
         if self.bits == 4:

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-# Rows widen by this many tokens at a time, and a prompt is not started with less than this to spare.
-WIDTH_STEP = 256
+WIDTH_STEP = 256  # tokens by which rows widen at a time. No prompt is started with less to spare
 
 
 @dataclass(frozen=True)
@@ -26,13 +25,13 @@ class Scheduler:
     max_rows: int
 
     def plan(self, needs: Iterable[int], width: int) -> Plan:
-        """`needs` is the room in tokens that each sequence asks for, oldest first; `width` is today's."""
+        """Plan a step from the tokens that each sequence needs, oldest first, and the current width."""
         running = widest = 0
         for need in needs:
             wider = max(widest, min(-(-need // WIDTH_STEP) * WIDTH_STEP, self.budget))
             if running == self.max_rows or (running + 1) * wider > self.budget:
                 break
             running, widest = running + 1, wider
-        # Changing the width moves every cached token, so one that still serves is kept.
-        serves = width >= widest and running * width <= self.budget
-        return Plan(running, width if serves else widest)
+        # Changing the width moves every cached token, so one that still fits is kept.
+        still_fits = width >= widest and running * width <= self.budget
+        return Plan(running, width if still_fits else widest)

@@ -1,4 +1,4 @@
-"""One prompt and its reply so far."""
+"""One prompt and its reply so far, and the rule against loops that a reply may have to obey."""
 
 import math
 from collections.abc import Callable
@@ -8,10 +8,28 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from ocrcli.engine.drafts.sources import Draft, ModelGuess, ReplySoFar, Source
-from ocrcli.engine.repeats import RepeatRule
+from ocrcli.engine.drafts.sources import Draft, DraftSource, Guess, ReplySoFar
 
 OVERFLOW = "the model's numbers overflowed; use --dtype float32"
+
+
+@dataclass(frozen=True)
+class RepeatRule:
+    """No run of `size` tokens may stand twice within `window`, unless it ends in an exempt token."""
+
+    size: int
+    window: int
+    exempt: frozenset[int] = frozenset()
+
+    def banned(self, reply: list[int]) -> set[int]:
+        """Return the tokens that may not come next."""
+        recent, stem = reply[-self.window :], self.size - 1
+        ending = recent[len(recent) - stem :]
+        return {
+            recent[last]
+            for last in range(stem, len(recent))
+            if recent[last - 1] == recent[-1] and recent[last - stem : last] == ending
+        } - self.exempt
 
 
 @dataclass(eq=False)
@@ -23,8 +41,8 @@ class Sequence:
     stop_ids: frozenset[int]
     prompt_positions: Tensor | None = None  # [prompt tokens, 3] for M-RoPE; None counts up from 0
     repeat_rule: RepeatRule | None = None
-    is_enough: Callable[[list[int]], bool] | None = None  # asked after each token
-    sources: list[Source] = field(default_factory=list)  # of drafts, besides its own two
+    should_stop: Callable[[list[int]], bool] | None = None  # asked after each token
+    sources: list[DraftSource] = field(default_factory=list)  # of drafts, besides `_so_far` and `_guess`
 
     token_ids: list[int] = field(default_factory=list)
     logprobs: list[float] = field(default_factory=list)
@@ -32,10 +50,10 @@ class Sequence:
     drafted: int = 0
     accepted: int = 0  # of the drafted tokens
     overruled: int = 0  # how often the repeat rule barred the token that the model wanted
-    had_enough: bool = False
+    stopped_early: bool = False
     error: Exception | None = None
     _so_far: ReplySoFar = field(default_factory=ReplySoFar)
-    _guess: ModelGuess = field(default_factory=ModelGuess)
+    _guess: int = -1  # the token that a lookahead layer expects next, or -1
 
     @cached_property
     def prompt(self) -> Tensor:
@@ -64,33 +82,37 @@ class Sequence:
 
     @property
     def ended(self) -> bool:
-        return self.stopped or self.had_enough or self.tokens_left == 0 or self.error is not None
+        return self.stopped or self.stopped_early or self.tokens_left == 0 or self.error is not None
 
     def positions(self) -> Tensor:
-        """[length, 1 or 3], for the prompt and the reply so far."""
+        """Return the [length, 1 or 3] positions of the prompt and the reply so far."""
         if self.prompt_positions is None:
             return torch.arange(self.length)[:, None]
         reply = self.reply_position + torch.arange(len(self.token_ids))
         return torch.cat([self.prompt_positions, reply[:, None].expand(-1, 3)])
 
-    def offers(self, most: int) -> list[Draft]:
+    def propose_drafts(self, most: int) -> list[Draft]:
         if (most := min(most, self.tokens_left - 1)) < 1:
             return []
-        sources = (*self.sources, self._so_far, self._guess)
-        return [draft for source in sources if (draft := source.propose(self.token_ids, most))]
+        drafts = [source.propose(self.token_ids, most) for source in (*self.sources, self._so_far)]
+        if self._guess >= 0:
+            drafts.append([Guess(self._guess, ("model",))])
+        return [draft for draft in drafts if draft]
 
-    def record(self, verdicts: list[list[float]], draft: list[int], logits: Callable[[int], Tensor]) -> None:
-        """Take one step's choices: the first, and each later one whose drafted forerunner was right."""
+    def record(
+        self, predictions: list[list[float]], draft: list[int], logits: Callable[[int], Tensor]
+    ) -> None:
+        """Append one step's tokens: the first, and each later one for as long as the draft was right."""
         self.steps += 1
         self.drafted += len(draft)
         for offset, ((chosen, logprob, guess), drafted) in enumerate(
-            zip(verdicts, [*draft, None], strict=True)
+            zip(predictions, [*draft, None], strict=True)
         ):
             if not math.isfinite(logprob):
                 self.error = FloatingPointError(OVERFLOW)
                 return
-            choice, self._guess.token = int(chosen), int(guess)
-            # Applied after the choice, so that the rule costs the device nothing unless it bites.
+            choice, self._guess = int(chosen), int(guess)
+            # Applied after the choice, so that the rule costs the device nothing unless it bans one.
             if self.repeat_rule and choice in (banned := self.repeat_rule.banned(self.token_ids)):
                 scores = logits(offset).log_softmax(dim=-1)
                 scores[list(banned)] = -math.inf
@@ -98,7 +120,7 @@ class Sequence:
                 self.overruled += 1
             self.token_ids.append(choice)
             self.logprobs.append(logprob)
-            self.had_enough = bool(self.is_enough and self.is_enough(self.token_ids))
+            self.stopped_early = bool(self.should_stop and self.should_stop(self.token_ids))
             if self.ended or choice != drafted:
                 return
             self.accepted += 1

@@ -1,12 +1,9 @@
-"""Scores readings against ground truth: a transcript by edit distance, or checks that pass or fail."""
+"""`ocr eval`: scores documents against a transcript by edit distance, or against checks that pass or fail."""
 
-from ocrcli.evaluation.check_files import read_checks
-from ocrcli.evaluation.discovery import find_truth
+from ocrcli.evaluation.checks import score_checks
 from ocrcli.evaluation.error_rates import score_text
-from ocrcli.evaluation.judging import score_checks
-from ocrcli.evaluation.running import evaluate
-from ocrcli.evaluation.scores import score_document, total
-from ocrcli.evaluation.transcripts import Transcript, read_transcript
+from ocrcli.evaluation.ground_truth import Transcript, find_truth, read_checks, read_transcript
+from ocrcli.evaluation.scores import evaluate, score_document, total
 
 __all__ = [
     "Transcript",

@@ -1,20 +1,17 @@
 """Character and word error rates against a transcript."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from pydantic import BaseModel, computed_field
 from rapidfuzz.distance import Levenshtein
 
-from ocrcli.checks.margins import FURNITURE
-from ocrcli.document import Block, Document
-from ocrcli.evaluation.normalising import comparable, words
-from ocrcli.evaluation.transcripts import Transcript
-from ocrcli.evaluation.unmarking import plain_text
+from ocrcli.converter import Document
+from ocrcli.core.document import MARGIN_TYPES, Block
+from ocrcli.evaluation.ground_truth import Transcript
+from ocrcli.evaluation.normalise import comparable, markdown_text, words
 
-# With a hint rapidfuzz searches a band that it widens as needed, so a good reading of a book is quick.
-_HINT = 64
-# A running head this long does not stand in the body by chance. A page number does.
-_DISTINCTIVE = 12
+_HINT = 64  # edits. rapidfuzz searches a band this wide and widens it as needed, so a good reading is quick
+_DISTINCTIVE_LENGTH = 12  # characters. The body holds a page number by chance, but not a head this long
 
 
 class Errors(BaseModel):
@@ -33,42 +30,38 @@ class TextScore(BaseModel):
 
 
 def score_text(document: Document | None, transcript: Transcript) -> TextScore:
-    """None stands for a document that could not be read.
+    """Return the errors against the transcript. A `document` of None could not be read, and is all wrong.
 
-    Transcripts differ over headers and footers, so the best of three counts: with all of them, with none,
-    and with those that the transcript has.
+    Some transcripts include headers and footers, so the best of three scores counts: with all of them, with
+    none, and with those that the transcript has.
     """
-    truth = plain_text(transcript.text) if transcript.markdown else transcript.text
+    truth = markdown_text(transcript.text) if transcript.markdown else transcript.text
     lines = {" ".join(line.split()) for line in truth.splitlines()}
 
     def is_in_truth(block: Block) -> bool:
         text = " ".join(block.content.split())
-        return text in lines or (len(text) >= _DISTINCTIVE and any(text in line for line in lines))
+        return text in lines or (len(text) >= _DISTINCTIVE_LENGTH and any(text in line for line in lines))
 
     choices = (lambda _: True, lambda _: False, is_in_truth)
     readings = dict.fromkeys(_markdown(document, keep) if document else "" for keep in choices)
-    scores = (_score(*comparable(truth, plain_text(reading))) for reading in readings)
+    pairs = (comparable(truth, markdown_text(reading)) for reading in readings)
+    scores = (TextScore(characters=_errors(*pair), words=_errors(*map(words, pair))) for pair in pairs)
     return min(scores, key=lambda score: score.characters.edits)
 
 
 def _markdown(document: Document, keep: Callable[[Block], bool]) -> str:
+    """Return the document's Markdown, with those headers and footers that `keep` accepts."""
     pages = []
     for page in document.pages:
         # Headers first and footers last, wherever the model wrote them.
         ordered = sorted(page.blocks, key=lambda block: {"header": -1, "footer": 1}.get(block.type, 0))
         blocks = [
-            block.model_copy(update={"type": "text"}) if block.type in FURNITURE and keep(block) else block
+            block.model_copy(update={"type": "text"}) if block.type in MARGIN_TYPES and keep(block) else block
             for block in ordered
         ]
         pages.append(page.model_copy(update={"blocks": blocks}))
     return document.model_copy(update={"pages": pages}).to_markdown()
 
 
-def _score(truth: str, reading: str) -> TextScore:
-    true_words = words(truth)
-    return TextScore(
-        characters=Errors(edits=Levenshtein.distance(truth, reading, score_hint=_HINT), length=len(truth)),
-        words=Errors(
-            edits=Levenshtein.distance(true_words, words(reading), score_hint=_HINT), length=len(true_words)
-        ),
-    )
+def _errors(truth: Sequence[str], reading: Sequence[str]) -> Errors:
+    return Errors(edits=Levenshtein.distance(truth, reading, score_hint=_HINT), length=len(truth))

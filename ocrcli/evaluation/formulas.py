@@ -1,4 +1,4 @@
-"""Finds LaTeX in Markdown, and spells it one way. Nothing is rendered."""
+"""Finds LaTeX in Markdown, and normalises its spelling so that two formulas can be compared as text."""
 
 import re
 import unicodedata
@@ -61,7 +61,7 @@ _ARGUMENTS = dict.fromkeys((r"\frac", r"\binom", r"\overset", r"\underset"), 2) 
 
 
 def split_formulas(markdown: str) -> list[str]:
-    """Markdown and LaTeX, by turns."""
+    """Return the pieces of Markdown, at even indices, and the LaTeX between them, at odd ones."""
     pieces, position = [], 0
     for found in _FORMULA.finditer(markdown):
         if found.lastgroup not in (None, "fence"):
@@ -71,17 +71,18 @@ def split_formulas(markdown: str) -> list[str]:
 
 
 def formula_tokens(latex: str) -> list[str]:
+    """Return a formula's tokens, without spacing or fonts, and with one spelling for each symbol."""
     latex = _LAYOUT.sub(" ", _PRIME.sub(lambda primes: "'" * primes[0].count("prime"), latex))
     groups: list[list[list[str]]] = [[]]  # the items of each brace that is open
     for token in _TOKEN.findall(latex):
         if token == "{":
             groups.append([])
         elif token == "}" and len(groups) > 1:
-            closed = _arranged(groups.pop())
+            closed = _in_standard_form(groups.pop())
             groups[-1].append(closed)
         elif not _IGNORED.fullmatch(token):
             groups[-1].append(_spelled(token))
-    return _arranged([item for group in groups for item in group])
+    return _in_standard_form([item for group in groups for item in group])
 
 
 def _spelled(token: str) -> list[str]:
@@ -93,8 +94,8 @@ def _spelled(token: str) -> list[str]:
     return [_USUAL.get(token, token)]
 
 
-def _arranged(items: list[list[str]]) -> list[str]:
-    """With braces round every argument and nowhere else, and a subscript before its superscript."""
+def _in_standard_form(items: list[list[str]]) -> list[str]:
+    """Return the tokens with braces around arguments only, and each subscript before its superscript."""
     parts: list[list[str]] = []
     rest = iter(items)
     for item in rest:

@@ -1,1 +1,1 @@
-"""A page's regions, in reading order, and the crops that a model reads for them."""
+"""Finds a page's regions in reading order, and their paragraphs, lists, headings and tables."""

@@ -1,28 +1,27 @@
-"""The picture that a model is shown for a region."""
+"""Cuts out the picture that a model is shown for a region."""
 
 import math
 
 import numpy as np
 from PIL import Image, ImageFilter, ImageOps
 
-from ocrcli.document import Box
-from ocrcli.geometry import area, intersection, scaled, whole_pixels
+from ocrcli.core.geometry import Box, area, intersection, scaled, whole_pixels
 from ocrcli.layout.regions import Region
 
 # The models refuse an image 200 times as long as it is wide, as one line across a large page can be.
 _LONGEST_RATIO = 100
-_INK = 200
+_INK = 200  # the lightest grey, of 255, that counts as ink
 
 
 def cut_region(page: Image.Image, region: Region, regions: list[Region]) -> tuple[Image.Image, Box]:
-    """The crop, and the part of the page that it stands for, which padding may take past the edge."""
+    """Return the crop and its box on the page, which padding may take past the page's edge."""
     box = whole_pixels(region.box, *page.size)
     left, top = box[:2]
     crop = page.crop(box)
-    if (foreign := _foreign_cells(region, regions)) is not None:
-        cells = scaled(box, foreign.width / page.width, foreign.height / page.height)
-        within = intersection(cells, (0, 0, *foreign.size))
-        crop.paste("white", mask=foreign.resize(crop.size, Image.Resampling.NEAREST, box=within))
+    if (mask := _neighbours_mask(region, regions)) is not None:
+        cells = scaled(box, mask.width / page.width, mask.height / page.height)
+        within = intersection(cells, (0, 0, *mask.size))
+        crop.paste("white", mask=mask.resize(crop.size, Image.Resampling.NEAREST, box=within))
     if region.task == "formula" and (ink := _ink_box(crop)):
         crop, left, top = crop.crop(ink), left + ink[0], top + ink[1]
     shortest = math.ceil(max(crop.size) / _LONGEST_RATIO)
@@ -31,8 +30,8 @@ def cut_region(page: Image.Image, region: Region, regions: list[Region]) -> tupl
     return crop, (left, top, left + crop.width, top + crop.height)
 
 
-def _foreign_cells(region: Region, regions: list[Region]) -> Image.Image | None:
-    """Where a neighbour reaches into this region's box, as on a slanted scan or beside an inset picture.
+def _neighbours_mask(region: Region, regions: list[Region]) -> Image.Image | None:
+    """Return a mask of where neighbours reach into this region's box, as on a slanted scan.
 
     The vendors whiten all that is outside a region's outline. But the outline is coarse and may cut a
     letter, so here only what another region accounts for is whitened.
@@ -53,6 +52,6 @@ def _foreign_cells(region: Region, regions: list[Region]) -> Image.Image | None:
 
 
 def _ink_box(crop: Image.Image) -> tuple[int, int, int, int] | None:
-    """Formulas were trained on without a margin."""
+    """Return the box of a crop's ink, unless that is a speck. The models learned formulas with no margin."""
     box = ImageOps.autocontrast(crop.convert("L")).point(lambda grey: 255 * (grey <= _INK)).getbbox()
     return box if box and min(box[2] - box[0], box[3] - box[1]) > 2 else None

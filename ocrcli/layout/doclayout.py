@@ -1,4 +1,4 @@
-"""PP-DocLayoutV3. The network is transformers'; what comes before and after it is ours."""
+"""Finds regions with PP-DocLayoutV3. The network is transformers'; the steps before and after it are here."""
 
 import math
 from pathlib import Path
@@ -9,18 +9,17 @@ from PIL.Image import Image
 from torch import Tensor
 from transformers import PPDocLayoutV3ForObjectDetection
 
-from ocrcli.document import Box
+from ocrcli.core.errors import ModelError
+from ocrcli.core.geometry import Box, intersection, scaled
 from ocrcli.engine.device import Placement
 from ocrcli.engine.memory import explain_out_of_memory
-from ocrcli.errors import ModelError
-from ocrcli.geometry import intersection, scaled
 from ocrcli.layout.filtering import filter_regions
 from ocrcli.layout.regions import DOCLAYOUT_LABELS, Region
+from ocrcli.models.pretrained import load_network
 from ocrcli.models.vision import to_bytes
-from ocrcli.pretrained import load_network
 
-_SIDE = 800
-_THRESHOLD = 0.3
+_SIDE = 800  # pixels, as in training
+_THRESHOLD = 0.3  # the least probability of a detection, and of a cell in its mask
 _LABELS = list(DOCLAYOUT_LABELS)
 
 
@@ -45,7 +44,7 @@ class DocLayout:
 
 
 def to_input(image: Image) -> Tensor:
-    """Squashed to a square without antialiasing, as in its training. Pillow cannot turn that off."""
+    """Return the page squashed to a square without antialiasing, as in training. Pillow always smooths."""
     pixels = to_bytes(image).permute(2, 0, 1)[None].float()
     square = torch.nn.functional.interpolate(pixels, (_SIDE, _SIDE), mode="bicubic")
     return square.clamp_(0, 255).round_().div_(255)
@@ -54,10 +53,10 @@ def to_input(image: Image) -> Tensor:
 def to_regions(
     logits: Tensor, boxes: Tensor, order: Tensor, masks: Tensor, width: int, height: int
 ) -> list[Region]:
-    """What the network says of each of its queries, to the sure detections in reading order."""
+    """Return the confident detections among the network's queries, in reading order."""
     # Above its diagonal, `order` says whether the row's box comes before the column's.
     precedes = order.sigmoid().triu(diagonal=1)
-    forerunners = (precedes.sum(dim=0) + (1 - precedes).triu(diagonal=1).sum(dim=1)).tolist()
+    ranks = (precedes.sum(dim=0) + (1 - precedes).triu(diagonal=1).sum(dim=1)).tolist()
     scores, places = logits.sigmoid().flatten().topk(len(logits))
     detections = [
         (*divmod(place, len(_LABELS)), score)
@@ -65,7 +64,7 @@ def to_regions(
         if score >= _THRESHOLD
     ]
     regions = []
-    for query, label, score in sorted(detections, key=lambda detection: forerunners[detection[0]]):
+    for query, label, score in sorted(detections, key=lambda detection: ranks[detection[0]]):
         x, y, across, down = boxes[query].tolist()
         box = intersection((x - across / 2, y - down / 2, x + across / 2, y + down / 2), (0, 0, 1, 1))
         mask = _within((masks[query].sigmoid() > _THRESHOLD).cpu().numpy(), box)

@@ -6,17 +6,17 @@ from pathlib import Path
 
 from PIL.Image import Image
 
-from ocrcli.cards import LAYOUT_MODEL
-from ocrcli.errors import DownloadError, UsageError, explain_load_failure
+from ocrcli.catalog.cards import LAYOUT_MODEL
+from ocrcli.catalog.repository import is_hub_id
+from ocrcli.core.errors import DownloadError, UsageError, explain_load_failure
+from ocrcli.core.events import Observer
 from ocrcli.layout.regions import Region
-from ocrcli.observer import Observer
-from ocrcli.repository import is_hub_id
 
 Detector = Callable[[Image], list[Region]]
 
 
 def fetch_layout_model(model: str | None, observer: Observer) -> Path:
-    """`model` is a folder, a hub id, or None for the published one."""
+    """Return the model's folder. `model` is a folder, a hub id, or None for the published one."""
     if model and Path(model).is_dir():
         return Path(model)
     if model and not is_hub_id(model):

@@ -1,18 +1,17 @@
-"""Reading order from boxes alone: columns from left to right, under whatever spans them."""
+"""Finds reading order from boxes alone: columns from left to right, under whatever spans them."""
 
-from ocrcli.checks.margins import FURNITURE
+from ocrcli.core.document import MARGIN_TYPES
 from ocrcli.layout.regions import Region
 
 _X, _Y = 0, 1
-# Neighbours may overlap by this much, in points or pixels.
-_SLACK = 2
-_LOOK_AHEAD = 4  # bands
+_SLACK = 2  # points or pixels by which neighbours may overlap
+_LOOK_AHEAD = 4  # bands: enough to get past two columns' headings to their text
 
 
 def reading_order(regions: list[Region], by_rows: bool = False) -> list[Region]:
-    """With `by_rows`, headings side by side begin a new row of cards, and columns do not run on past them."""
+    """Return the regions in order. With `by_rows`, headings side by side begin a new row of cards."""
     headers, footers = ([r for r in regions if r.block_type == kind] for kind in ("header", "footer"))
-    body = [region for region in regions if region.block_type not in FURNITURE]
+    body = [region for region in regions if region.block_type not in MARGIN_TYPES]
     return [region for part in (headers, body, footers) for region in _ordered(part, by_rows)]
 
 
@@ -21,13 +20,13 @@ def _ordered(regions: list[Region], by_rows: bool) -> list[Region]:
     parts = [regions] if by_rows and any(map(_heads_cards, bands[1:])) else _columns(regions)
     if len(parts) == 1:
         parts = _sections(bands, by_rows)
-    if len(parts) == 1:
-        return _untangled(regions)
+    if len(parts) == 1:  # no gap runs across them, as where a picture juts into a column
+        return sorted(regions, key=lambda region: (region.box[1], region.box[0]))
     return [region for part in parts for region in _ordered(part, by_rows)]
 
 
 def _split(regions: list[Region], axis: int) -> list[list[Region]]:
-    """The groups between gaps that run right across."""
+    """Split regions into groups, at the gaps along an axis that none of them crosses."""
     groups: list[list[Region]] = []
     reach = 0.0
     for region in sorted(regions, key=lambda region: region.box[axis]):
@@ -39,7 +38,7 @@ def _split(regions: list[Region], axis: int) -> list[list[Region]]:
 
 
 def _columns(regions: list[Region]) -> list[list[Region]]:
-    """A gap is a gutter only where two regions face each other across it, unlike a centred title's."""
+    """Split regions at gutters: gaps that two of them face each other across, unlike a centred title's."""
     groups = _split(regions, _X)
     columns = groups[:1]
     for place, group in enumerate(groups[1:], start=1):
@@ -59,7 +58,7 @@ def _heads_cards(band: list[Region]) -> bool:
 
 
 def _sections(bands: list[list[Region]], by_rows: bool) -> list[list[Region]]:
-    """Joins bands that share a gutter: a gap that two columns happen to have in common is no break."""
+    """Join the bands that share a gutter, since a gap that two columns happen to share is no break."""
     sections: list[list[Region]] = []
     for place, (band, following) in enumerate(zip(bands, [*bands[1:], []], strict=True)):
         # A short heading fits under the left column, but belongs with what it heads.
@@ -73,7 +72,7 @@ def _sections(bands: list[list[Region]], by_rows: bool) -> list[list[Region]]:
 
 
 def _bridges(section: list[Region], below: list[list[Region]]) -> bool:
-    """A centred line may clear the short headings of two columns, and yet bridge their gutter."""
+    """Return whether a section spans the gutter below it, as a centred line over two short headings may."""
     if len(_columns(section)) > 1:
         return False
     columns: list[Region] = []
@@ -84,8 +83,3 @@ def _bridges(section: list[Region], below: list[list[Region]]) -> bool:
         if len(_columns([*section, *columns])) == 1:
             return True
     return False
-
-
-def _untangled(regions: list[Region]) -> list[Region]:
-    """No gap runs across them, as where a picture juts into a column: from the top, then from the left."""
-    return sorted(regions, key=lambda region: (region.box[1], region.box[0]))

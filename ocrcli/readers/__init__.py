@@ -1,1 +1,1 @@
-"""An image and an instruction to the model's reply."""
+"""Readers, which give a model's reply to an image: by our engine, by transformers, or by a server."""

@@ -1,3 +1,5 @@
+"""What every reader takes and gives: a Request, a Reply, and the Reader protocol."""
+
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Mapping, Sequence
@@ -8,12 +10,12 @@ from typing import Any, Protocol
 
 from PIL.Image import Image
 
-END_CHECK_INTERVAL = 16
+END_CHECK_INTERVAL = 16  # tokens between calls of `has_ended`, which parses the whole reply
 
 
 @dataclass(frozen=True)
 class Reply:
-    """A server may not tell the ids or the probabilities of its tokens, and may send several as one piece."""
+    """What a model wrote. A server may leave out ids or probabilities, or join tokens into one piece."""
 
     token_ids: list[int] = field(default_factory=list)  # with the stop token, if it was reached
     pieces: list[str] = field(default_factory=list)  # the text of each token but the stop token
@@ -40,7 +42,7 @@ class Reply:
         return list(accumulate(map(len, self.pieces)))
 
     def confidence(self, start: int, end: int) -> float | None:
-        """The geometric mean of the probabilities of the tokens that spell `text[start:end]`."""
+        """Return the geometric mean probability of the tokens that spell `text[start:end]`."""
         if start >= end:
             return None
         logprobs = self.logprobs[bisect_left(self._ends, start + 1) : bisect_right(self._ends, end - 1) + 1]
@@ -62,8 +64,8 @@ class Request:
     draft_text: tuple[str, ...] = ()
 
 
-def end_check(request: Request, decode: Callable[[list[int]], str]) -> Callable[[list[int]], bool] | None:
-    """The request's `has_ended`, as a question to put after each token."""
+def stop_check(request: Request, decode: Callable[[list[int]], str]) -> Callable[[list[int]], bool] | None:
+    """Return the request's `has_ended` as a function of token ids, cheap enough to call after each."""
     if not (has_ended := request.has_ended):
         return None
     return lambda token_ids: len(token_ids) % END_CHECK_INTERVAL == 0 and has_ended(decode(token_ids))

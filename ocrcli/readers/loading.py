@@ -5,25 +5,25 @@ from importlib import import_module
 
 import torch
 
-from ocrcli.cards import Card
-from ocrcli.checkpoints import Checkpoint
+from ocrcli.catalog.cards import Card
+from ocrcli.catalog.checkpoints import Checkpoint
+from ocrcli.catalog.repository import weight_files
+from ocrcli.core.errors import explain_load_failure
+from ocrcli.core.events import Observer
+from ocrcli.core.options import Options
 from ocrcli.engine.device import Placement, choose_placement
-from ocrcli.engine.linear import bytes_per_weight
+from ocrcli.engine.linear import QUANT_BLOCK, bytes_per_weight
 from ocrcli.engine.loop import Engine, size_scheduler
 from ocrcli.engine.memory import explain_out_of_memory, free_bytes, require_memory
-from ocrcli.errors import explain_load_failure
-from ocrcli.observer import Observer
-from ocrcli.options import Options
 from ocrcli.readers.base import Reader
 from ocrcli.readers.native import NativeReader
-from ocrcli.repository import weight_files
-from ocrcli.verification.first_use import check_first_use
+from ocrcli.readers.self_check import check_first_use
 
 
 def load_reader(checkpoint: Checkpoint, options: Options, observer: Observer) -> Reader:
     family = checkpoint.card.family
     placement = fitting_placement(checkpoint, options)
-    if options.quant in checkpoint.card.ruined_by:
+    if options.quant in checkpoint.card.bad_quants:
         observer.warned(f"{checkpoint.card.name} misreads most pages with --quant {options.quant}. Use 8bit.")
     folder = checkpoint.fetch(observer)
     observer.loading(checkpoint.name)
@@ -45,6 +45,7 @@ def load_reader(checkpoint: Checkpoint, options: Options, observer: Observer) ->
 
 
 def fitting_placement(checkpoint: Checkpoint, options: Options) -> Placement:
+    """Return the device and number format to use, or raise ModelError if the model does not fit."""
     placement = choose_placement(options.device, options.dtype, options.quant)
     # An older card has no bfloat16 and gets float32. Where that does not fit, float16 is better than
     # nothing: an overflow fails its page, and does not pass in silence.
@@ -69,7 +70,6 @@ def needed_gb(checkpoint: Checkpoint, placement: Placement, engine: str) -> floa
         weights_gb = min(on_disk / 1e9, weights_gb)
     width: float = bytes_per_weight(placement) if engine == "native" else placement.dtype.itemsize
     if placement.quant != "none":
-        # With a float32 scale for each 64 weights.
-        quantised = {"8bit": 1, "4bit": 0.5}[placement.quant] + 4 / 64
+        quantised = {"8bit": 1, "4bit": 0.5}[placement.quant] + torch.float32.itemsize / QUANT_BLOCK
         width += card.decoder_share * (quantised - width)
     return weights_gb * width / 2 + _working_gb(card, placement)

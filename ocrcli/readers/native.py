@@ -3,35 +3,28 @@
 import os
 import time
 from collections import deque
-from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from PIL.Image import Image
+
+from ocrcli.core.errors import first_line
 from ocrcli.engine import cpu
-from ocrcli.engine.drafts.sources import KnownText, Source
+from ocrcli.engine.device import pinned
+from ocrcli.engine.drafts.sources import DraftSource, KnownText
 from ocrcli.engine.loop import Engine
 from ocrcli.engine.memory import explain_out_of_memory, is_out_of_memory
 from ocrcli.engine.sequence import Sequence
-from ocrcli.engine.transfer import pinned
-from ocrcli.errors import first_line
 from ocrcli.models.base import Model, Prompt
-from ocrcli.readers.base import Reply, Request, end_check
+from ocrcli.readers.base import Reply, Request, stop_check
 from ocrcli.readers.vision_queue import VisionQueue
 
-# Telling of every row's progress after every step would take as long as a GPU's step.
-_PROGRESS_SECONDS = 0.05
+_PROGRESS_SECONDS = 0.05  # between reports. One after every step would take as long as a GPU's step
+_MOST_RESIZERS = 8  # threads for a GPU, which outruns several. On a CPU the model needs every core
+_SPARE_PROMPTS, _PER_ROWS = 8, 16  # more prompts for each so many rows, as several end in one step
+_NO_IMAGE = Image()  # stands in for a request's own, which is large and is done with once it is resized
 
-_Prepared = tuple[Prompt, list[Source]]
-
-
-@dataclass(frozen=True)
-class _Ticket:
-    """A request without its image, which is large and is done with once it has been resized."""
-
-    max_tokens: int | None
-    on_progress: Callable[[float, int], None]
-    on_reply: Callable[[Reply], None]
-    is_enough: Callable[[list[int]], bool] | None
+_Prepared = tuple[Prompt, list[DraftSource]]
 
 
 class NativeReader:
@@ -40,14 +33,13 @@ class NativeReader:
         self._engine = engine
         self._vision = VisionQueue(model, working_bytes)
         placement, scheduler = model.decoder.placement, engine.scheduler
-        # On a CPU the model has a use for every core. A GPU outruns several.
-        resizers = 1 if placement.device.type == "cpu" else min(os.cpu_count() or 1, 8)
+        resizers = 1 if placement.device.type == "cpu" else min(os.cpu_count() or 1, _MOST_RESIZERS)
         self._resizer = ThreadPoolExecutor(resizers, thread_name_prefix="resize")
-        self._preparing: deque[tuple[_Ticket, Future[_Prepared]]] = deque()
-        self._tickets: dict[Sequence, _Ticket] = {}
-        self._told_at = 0.0
+        self._preparing: deque[tuple[Request, Future[_Prepared]]] = deque()
+        self._requests: dict[Sequence, Request] = {}
+        self._reported_at = 0.0
         # More than fit, so that a row that falls free has a prompt ready for it.
-        self.capacity = scheduler.max_rows + 1 + scheduler.max_rows // 16 * 8
+        self.capacity = scheduler.max_rows + 1 + scheduler.max_rows // _PER_ROWS * _SPARE_PROMPTS
         has_kernels = cpu.AVAILABLE and placement.is_cpu_float32
         way = "CUDA graphs" if engine.graphs else "its own kernels" if has_kernels else "torch's kernels"
         self.description = (
@@ -57,32 +49,31 @@ class NativeReader:
 
     @property
     def in_flight(self) -> int:
-        return len(self._preparing) + len(self._tickets)
+        return len(self._preparing) + len(self._requests)
 
     def submit(self, request: Request) -> None:
-        is_enough = end_check(request, self._model.vocabulary.decode)
-        ticket = _Ticket(request.max_tokens, request.on_progress, request.on_reply, is_enough)
-        self._preparing.append((ticket, self._resizer.submit(self._prepare, request)))
+        prepared = self._resizer.submit(self._prepare, request)
+        self._preparing.append((replace(request, image=_NO_IMAGE), prepared))
 
     def step(self) -> None:
         with explain_out_of_memory(self._model.decoder.placement.device):
             # With nothing to decode, waiting for a resize costs little and fills the tower's next pack.
-            while self._preparing and (self._preparing[0][1].done() or self._starved()):
+            while self._preparing and (self._preparing[0][1].done() or self._wants_prompts()):
                 self._admit(*self._preparing.popleft())
             ended = self._engine.step()
-        if is_due := time.monotonic() > self._told_at + _PROGRESS_SECONDS:
-            self._told_at = time.monotonic()
-        for sequence in self._tickets if is_due else ended:
+        if is_due := time.monotonic() > self._reported_at + _PROGRESS_SECONDS:
+            self._reported_at = time.monotonic()
+        for sequence in self._requests if is_due else ended:
             if sequence.token_ids:
-                self._tickets[sequence].on_progress(1.0, len(sequence.token_ids))
+                self._requests[sequence].on_progress(1.0, len(sequence.token_ids))
         for sequence in ended:
-            self._tickets.pop(sequence).on_reply(self._reply(sequence))
+            self._requests.pop(sequence).on_reply(self._reply(sequence))
 
     def cancel(self) -> None:
         for _, prompt in self._preparing:
             prompt.cancel()
         self._preparing.clear()
-        self._tickets.clear()
+        self._requests.clear()
         self._vision.clear()
         self._engine.clear()
 
@@ -93,10 +84,10 @@ class NativeReader:
         known = [model.vocabulary.encode(passage) for passage in request.draft_text]
         return replace(prompt, views=views), [KnownText(known)] if known else []
 
-    def _starved(self) -> bool:
+    def _wants_prompts(self) -> bool:
         return self._engine.idle and self._vision.has_room
 
-    def _admit(self, ticket: _Ticket, prepared: Future[_Prepared]) -> None:
+    def _admit(self, request: Request, prepared: Future[_Prepared]) -> None:
         try:
             prompt, sources = prepared.result()
             room = self._engine.context - len(prompt.token_ids)
@@ -105,20 +96,20 @@ class NativeReader:
         except Exception as error:
             if is_out_of_memory(error):
                 raise
-            ticket.on_reply(Reply(error=first_line(error)))
+            request.on_reply(Reply(error=first_line(error)))
             return
         sequence = Sequence(
-            self._vision.add(prompt, lambda seen: ticket.on_progress(seen, 0)),
+            self._vision.add(prompt, lambda seen: request.on_progress(seen, 0)),
             len(prompt.token_ids),
-            min(ticket.max_tokens or room, room),
+            min(request.max_tokens or room, room),
             self._model.stop_ids,
             prompt.positions,
             self._model.repeat_rule,
-            ticket.is_enough,
+            stop_check(request, self._model.vocabulary.decode),
             sources,
         )
         self._engine.add(sequence)
-        self._tickets[sequence] = ticket
+        self._requests[sequence] = request
 
     def _reply(self, sequence: Sequence) -> Reply:
         written = sequence.token_ids[:-1] if sequence.stopped else sequence.token_ids
@@ -127,7 +118,7 @@ class NativeReader:
             self._model.vocabulary.pieces(written),
             sequence.logprobs,
             sequence.steps,
-            sequence.stopped or sequence.had_enough,
+            sequence.stopped or sequence.stopped_early,
             None if sequence.error is None else first_line(sequence.error),
             sequence.overruled,
             sequence.drafted,

@@ -1,1 +1,1 @@
-"""A PDF or an image file to page pictures."""
+"""Turns a PDF or an image file into page pictures, their ink, and the words of a text layer."""

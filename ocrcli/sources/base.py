@@ -1,46 +1,13 @@
-import re
-from collections.abc import Iterable
+"""What a source of pages provides: each page's picture and, for a PDF, its text layer."""
+
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from PIL.Image import Image
 
-from ocrcli.document import Block, Box
-from ocrcli.layout.regions import Region
-
-GAP = "\ufffd"  # stands for a word of a text layer that is not what the page shows
-
-
-class Line(NamedTuple):
-    text: str
-    box: Box  # in the pixels of the page's picture
-    continues: bool  # the paragraph of the line before it
-    sound: bool = False  # it is from a text layer, and proved to say what the page shows
-
-
-@dataclass(frozen=True)
-class LayerPart:
-    """A region of a page, and what its text layer says there. Boxes are in pixels."""
-
-    region: Region
-    blocks: tuple[Block, ...]  # with a `lack` they are only the layer's best, and none if it lies
-    lack: str | None = None  # why a model must read it, as in "it holds mathematics"
-    lacks_few_words: bool = False  # and nothing else, so its blocks are better than a model's would be
-
-
-@dataclass(frozen=True)
-class Layer:
-    lines: tuple[Line, ...] = ()
-    parts: tuple[LayerPart, ...] = ()  # in reading order, if asked for and any line is sound
-    turn: int = 0  # degrees clockwise that set its sound lines upright
-
-
-def passages(lines: Iterable[Line]) -> tuple[str, ...]:
-    """Paragraphs and cells, each on one line as a model would write it."""
-    joined = "".join(("\r" if line.continues else "\n") + line.text for line in lines)
-    return tuple(
-        re.sub(r"(?<=[^\W\d])[-\xad]\r(?=[a-z])", "", joined).replace("\r", " ").strip().splitlines()
-    )
+from ocrcli.core.geometry import Box, Transform
+from ocrcli.core.words import PageWords
 
 
 @dataclass(frozen=True)
@@ -51,7 +18,23 @@ class Picture:
     width: float  # points for a PDF, pixels for an image
     height: float
     warnings: tuple[str, ...] = ()
-    regions: tuple[Region, ...] = ()  # by the built-in layout, if asked for and the page has a text layer
+
+
+class Detection(NamedTuple):
+    """A region that PyMuPDF's layout model found: its class name, its box, and the boxes of its lines."""
+
+    kind: str
+    box: Box
+    lines: list[Box]
+
+
+@dataclass(frozen=True)
+class TextLayer:
+    """The words that a PDF stores for a page."""
+
+    page: PageWords
+    to_pixels: Transform  # from the upright page to its picture
+    detect: Callable[[], list[Detection]]  # runs the layout model on the PDF's own page
 
 
 class Bookmark(NamedTuple):
@@ -61,19 +44,23 @@ class Bookmark(NamedTuple):
 
 
 class PageSource(Protocol):
+    """An open file. The defaults are those of one that has only pictures."""
+
     page_count: int
-    needs_password: bool
+    needs_password: bool = False
 
-    def render(self, number: int, with_regions: bool = False) -> Picture:
-        """Pages count from 1. Raises InputError for one that is damaged."""
+    def render(self, number: int) -> Picture:
+        """Draw a page, counted from 1. Raises InputError if it cannot be drawn."""
 
-    def layer(self, number: int, image: Image, with_parts: bool) -> Layer:
-        """`image` is the page's picture."""
+    def layer(self, number: int, image: Image) -> TextLayer | None:
+        """Return the page's text layer, if it has one. `image` is the page's picture."""
+        return None
 
-    def outline(self) -> list[Bookmark]: ...
+    def outline(self) -> list[Bookmark]:
+        return []
 
     def close(self) -> None: ...
 
 
-def damage_warning(complaint: str) -> str:
-    return f"the page is damaged and part of it may be missing ({complaint})"
+def damage_warning(detail: str) -> str:
+    return f"the page is damaged and part of it may be missing ({detail})"

@@ -1,4 +1,4 @@
-"""Image files, read by Pillow. Each frame of a TIFF is a page, unless it is a thumbnail."""
+"""Opens image files with Pillow. Each frame of a TIFF is a page, unless it is a thumbnail."""
 
 import re
 import struct
@@ -12,11 +12,16 @@ from PIL import Image, ImageFile, ImageOps, TiffImagePlugin, UnidentifiedImageEr
 from PIL.ExifTags import Base as Tag
 from pillow_heif import register_heif_opener
 
-from ocrcli.errors import InputError, first_line
+from ocrcli.core.errors import InputError, first_line
+from ocrcli.core.geometry import Size
 from ocrcli.sources import limits
-from ocrcli.sources.base import Bookmark, Layer, Picture
+from ocrcli.sources.base import PageSource, Picture
 from ocrcli.sources.pixels import load_as_rgb
 
+LOWEST_DPI = 10  # a file that states less gives only a ratio or a placeholder
+
+_PIXEL_RATIOS = (1.2, 4.5)  # of a pixel's sides. Less is not worth undoing, and more is a wrong tag
+_LARGEST_THUMBNAIL = 0.75  # of the longest side among a TIFF's frames
 _FORMATS = ("PNG", "JPEG", "TIFF", "WEBP", "BMP", "HEIF")
 _BROKEN_CHAIN = re.compile("truncated|corrupt", re.IGNORECASE)
 _QUARTER_TURNS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
@@ -27,21 +32,25 @@ TiffImagePlugin.OPEN_INFO.setdefault((TiffImagePlugin.MM, 0, (1,), 1, (16,), ())
 
 
 class Frame(NamedTuple):
-    position: int
+    """One page of an image file."""
+
+    position: int  # for `Image.seek`
     pixel_height: float  # in pixel widths, as Pillow loads the frame
 
+    def square_size(self, width: int, height: int) -> Size:
+        """Return the frame's size once it is stretched so that its pixels are square."""
+        return (width * max(1 / self.pixel_height, 1), height * max(self.pixel_height, 1))
 
-class ImageSource:
-    needs_password = False
 
+class ImageSource(PageSource):
     def __init__(self, path: Path) -> None:
         # Pillow refuses at twice this, from the header of each frame.
         Image.MAX_IMAGE_PIXELS = limits.MOST_IMAGE_PIXELS // 2
-        self._only: Picture | None = None
-        with ExitStack() as stack, _explained():
+        self._only_page: Picture | None = None
+        with ExitStack() as stack, _as_input_errors():
             # Given a path, Pillow maps an uncompressed TIFF into memory, and scrambles one that is turned.
             stream = stack.enter_context(path.open("rb"))
-            with warnings.catch_warnings(record=True) as complaints:
+            with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always", UserWarning)
                 self._file = Image.open(stream, formats=_FORMATS)
                 stack.callback(self._file.close)
@@ -49,38 +58,32 @@ class ImageSource:
                     limits.check_page_count(_count_tiff_frames(stream))
                     self.frames = _tiff_pages(self._file)
                     # Where the chain of frames breaks off, Pillow only warns and counts the ones before.
-                    if any(_BROKEN_CHAIN.search(str(complaint.message)) for complaint in complaints):
+                    if any(_BROKEN_CHAIN.search(str(warning.message)) for warning in caught):
                         raise OSError("its list of frames breaks off")
                 else:  # the other frames are previews or animation
                     dpi = self._file.info.get("dpi", (0, 0))
                     self.frames = [Frame(self._file.tell(), _pixel_height(*dpi))]
             self.page_count = len(self.frames)
             if self.page_count == 1:
-                self._only = self.render(1)  # so that a truncated image is refused before a model is loaded
+                self._only_page = self.render(1)  # so that a truncated one is refused before a model loads
                 stack.close()
             self._open = stack.pop_all()
 
-    def render(self, number: int, with_regions: bool = False) -> Picture:
-        if self._only:
-            return self._only
+    def render(self, number: int) -> Picture:
+        if self._only_page:
+            return self._only_page
         frame = self.frames[number - 1]
-        with _explained():
+        with _as_input_errors():
             self._file.seek(frame.position)
-            return _picture(self._file, frame.pixel_height)
-
-    def layer(self, number: int, image: Image.Image, with_parts: bool) -> Layer:
-        return Layer()
-
-    def outline(self) -> list[Bookmark]:
-        return []
+            return _picture(self._file, frame)
 
     def close(self) -> None:
         self._open.close()
 
 
-def _picture(file: ImageFile.ImageFile, pixel_height: float) -> Picture:
+def _picture(file: ImageFile.ImageFile, frame: Frame) -> Picture:
     width, height = file.size
-    square = (width * max(1 / pixel_height, 1), height * max(pixel_height, 1))
+    square = frame.square_size(width, height)
     zoom = min(limits.largest_zoom(*square), 1)
     size = (max(round(square[0] * zoom), 1), max(round(square[1] * zoom), 1))
     if zoom < 1:
@@ -93,18 +96,19 @@ def _picture(file: ImageFile.ImageFile, pixel_height: float) -> Picture:
 
 
 def _pixel_height(dpi_across: float, dpi_down: float) -> float:
-    """A fax has half as many dots to the inch down the page as across it."""
+    """Return a pixel's height in pixel widths. A fax has half as many dots down the page as across it."""
     across, down = float(dpi_across), float(dpi_down)
-    is_real = across > 10 and down > 10 and 1.2 < max(across / down, down / across) < 4.5
+    least, most = _PIXEL_RATIOS
+    is_real = across > LOWEST_DPI and down > LOWEST_DPI and least < max(across / down, down / across) < most
     return across / down if is_real else 1
 
 
 def _count_tiff_frames(stream: BinaryIO) -> int:
-    """Stops just over the limit. Pillow's own count takes time that grows with its square."""
+    """Count a TIFF's frames, up to just over the page limit. Pillow's own count takes quadratic time."""
     stream.seek(0)
     head = stream.read(16)
     order = "<" if head.startswith(b"II") else ">"
-    is_big = 43 in head[2:4]
+    is_big = 43 in head[2:4]  # BigTIFF, whose fields are wider
     count, link = (struct.Struct(order + code) for code in ("QQ" if is_big else "HI"))
     seen: set[int] = set()
     (offset,) = link.unpack_from(head, link.size)
@@ -128,12 +132,12 @@ def _tiff_pages(file: TiffImagePlugin.TiffImageFile) -> list[Frame]:
         is_reduced = tags.get(Tag.NewSubfileType, 0) & 1 or tags.get(Tag.SubfileType) == 2
         frames.append((Frame(position, _pixel_height(*dpi)), is_reduced, max(file.size)))
     # A frame of full size is a page whatever it calls itself: to drop it would lose text without a sign.
-    longest = max(side for _, _, side in frames)
-    return [frame for frame, is_reduced, side in frames if not (is_reduced and side < 0.75 * longest)]
+    page_side = _LARGEST_THUMBNAIL * max(side for _, _, side in frames)
+    return [frame for frame, is_reduced, side in frames if not (is_reduced and side < page_side)]
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _as_input_errors() -> Iterator[None]:
     try:
         yield
     except InputError:

@@ -2,21 +2,17 @@
 
 import math
 
-from ocrcli.errors import InputError
+from ocrcli.core.errors import InputError
 
-MOST_PAGES = 100_000
-DRAW_SECONDS = 120.0  # to open a file or draw a page, unless --draw-timeout says otherwise
-# Phones make 200 megapixels.
-MOST_IMAGE_PIXELS = 300_000_000
-# For a black-and-white image in a PDF. An A0 sheet at 600 dpi has 558 megapixels.
-MOST_BILEVEL_PIXELS = 1_200_000_000
-
-MOST_PICTURE_PIXELS = 24_000_000
-LONGEST_PICTURE_SIDE = 65_000
+MOST_PAGES = 100_000  # a file that claims more is likely to be damaged
+MOST_IMAGE_PIXELS = 300_000_000  # phones make 200 megapixels
+MOST_BILEVEL_PIXELS = 1_200_000_000  # for a black-and-white image in a PDF. A0 at 600 dpi has 558 million
+MOST_PICTURE_PIXELS = 24_000_000  # 72 MB in RGB
+LONGEST_PICTURE_SIDE = 65_000  # pixels, just under what a JPEG can hold
 
 
 def largest_zoom(width: float, height: float) -> float:
-    """The most that a page of this size may be scaled by to make its picture."""
+    """Return the most that a page of this size may be scaled by to make its picture."""
     return min(math.sqrt(MOST_PICTURE_PIXELS / (width * height)), LONGEST_PICTURE_SIDE / max(width, height))
 
 

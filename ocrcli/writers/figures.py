@@ -1,32 +1,74 @@
-"""Cuts figures out of their pages."""
+"""Saves a document's figures as PNG files, in a folder beside its results."""
 
 import io
+import os
 import re
-from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from ocrcli.document import Block, Page
-from ocrcli.geometry import scaled, whole_pixels
-from ocrcli.ink.pose import Pose
-from ocrcli.sources.base import Picture
+from ocrcli.core.document import DocumentRecord, Page, storable_name
+from ocrcli.core.errors import InputError
+from ocrcli.core.geometry import scaled, whole_pixels
+from ocrcli.sources.ink.orientation import Orientation
+from ocrcli.sources.sandbox import Sandbox
+from ocrcli.writers.files.naming import fingerprint
+from ocrcli.writers.files.staging import Staging
+from ocrcli.writers.formats import FORMATS
 
+LINKING_FORMATS = {name for name, writer in FORMATS.items() if writer.links_figures}
 _FOLDER_SUFFIX = "_figures"
 _FILE_NAME = re.compile(r"page-[0-9]+-figure-[0-9]+\.png")
 
 
-def figures_of(page: Page) -> list[Block]:
-    return [block for block in page.blocks if block.type == "figure"]
+def stage_figures(
+    document: DocumentRecord, beside: Path, staging: Staging, origin: Path, sandbox: Sandbox
+) -> None:
+    """Crop each figure from `origin`, write it next to the result `beside`, and link its block to it."""
+    pages = [page for page in document.pages if any(block.type == "figure" for block in page.blocks)]
+    if not pages:
+        return
+    # The pages are drawn again, because the memory to keep every crop would grow with the document.
+    try:
+        sandbox.open(origin)
+        while pages:
+            _stage_page(pages[0], beside, staging, sandbox)
+            pages.pop(0)
+    except InputError as error:
+        # The file went away while it was being read. Its text is still worth having.
+        for page in pages:
+            page.doubt(f"its figures could not be saved: {error}")
 
 
-def cut_figures(page: Page, picture: Picture, stem: str) -> Iterator[tuple[Block, str, bytes]]:
-    """Each figure, with its file's path relative to the document called `stem`, and its PNG."""
-    image = Pose(page.rotation).applied(picture.image)
+def _stage_page(page: Page, beside: Path, staging: Staging, sandbox: Sandbox) -> None:
+    image = Orientation(page.rotation).applied(sandbox.render(page.number).image)
     across, down = image.width / page.width, image.height / page.height
-    for index, block in enumerate(figures_of(page), start=1):
+    for index, block in enumerate((block for block in page.blocks if block.type == "figure"), start=1):
         png = io.BytesIO()
         image.crop(whole_pixels(scaled(block.bbox, across, down), *image.size)).save(png, "PNG")
-        yield block, f"{stem}{_FOLDER_SUFFIX}/page-{page.number}-figure-{index}.png", png.getvalue()
+        link = f"{_folder_name(beside)}/page-{page.number}-figure-{index}.png"
+        staging.write(beside.parent / link, png.getvalue())
+        block.image = link
+
+
+def relink_figures(document: DocumentRecord, beside: Path, saved: Path) -> None:
+    """Point a saved result's figure links at the files where they are, as seen from the new output."""
+    for block in (block for page in document.pages for block in page.blocks if block.image):
+        figure = os.path.relpath(saved.parent / str(block.image), beside.parent)
+        block.image = storable_name(Path(figure).as_posix())
 
 
 def is_saved_figure(path: Path) -> bool:
     return path.parent.name.endswith(_FOLDER_SUFFIX) and _FILE_NAME.fullmatch(path.name) is not None
+
+
+def saved_figures(beside: Path) -> list[Path]:
+    """Return the existing files that the figures of the result `beside` could replace."""
+    with suppress(OSError):
+        return sorted(filter(is_saved_figure, (beside.parent / _folder_name(beside)).iterdir()))
+    return []
+
+
+def _folder_name(beside: Path) -> str:
+    # A link must be valid UTF-8, and names that are not would all look alike once made so.
+    stem = beside.stem if storable_name(beside.stem) == beside.stem else fingerprint(beside.stem)
+    return stem + _FOLDER_SUFFIX

@@ -36,8 +36,8 @@ if _BUILD and _BUILD.origin:
     _library = open_library(_BUILD.origin)
 
 
-def serves(x: Tensor) -> bool:
-    # Not a subclass, such as the tensors without contents that tracing uses.
+def supports(x: Tensor) -> bool:
+    """Return whether the kernels take this tensor. They take no subclass, such as tracing's empty ones."""
     return AVAILABLE and type(x) is Tensor and x.is_cpu and x.dtype is torch.float32
 
 
@@ -66,7 +66,7 @@ class PanelLinear(nn.Module):
 
 
 def attend(queries: Tensor, fresh: Tensor | None, stored: Tensor, runs: Tensor, causal: bool) -> Tensor:
-    """[1, tokens, heads, head_dim] queries to [1, tokens, heads * head_dim].
+    """Attend with [1, tokens, heads, head_dim] queries, and return [1, tokens, heads * head_dim].
 
     `stored` is [rows, 2 * kv_heads, width, head_dim]. `fresh` keys and values are a slice of the same
     tensor as the queries, and are stored first. attention.c describes a row of `runs`.
@@ -75,13 +75,8 @@ def attend(queries: Tensor, fresh: Tensor | None, stored: Tensor, runs: Tensor, 
     assert stored.is_contiguous() and queries.stride(2) == size
     result, keys = queries.new_empty((1, tokens, heads * size)), stored.data_ptr()
     values = keys + both // 2 * width * size * stored.element_size()
-    pointers = (
-        queries.data_ptr(),
-        None if fresh is None else fresh.data_ptr(),
-        keys,
-        values,
-        result.data_ptr(),
-    )
+    fresh_pointer = None if fresh is None else fresh.data_ptr()
+    pointers = (queries.data_ptr(), fresh_pointer, keys, values, result.data_ptr())
     sizes = (runs.shape[0], queries.stride(1), width * size, heads, both // 2, size)
     if _library.attend(*pointers, runs.data_ptr(), *sizes, causal, torch.get_num_threads()):
         raise MemoryError
@@ -109,7 +104,7 @@ def gelu_tanh(x: Tensor) -> Tensor:
 
 
 def rotate(heads: Tensor, cos: Tensor, sin: Tensor) -> None:
-    """[..., tokens, heads, head_dim], whose tokens are evenly spaced, with a row of the tables for each."""
+    """Apply RoPE in place to [..., tokens, heads, head_dim]. The tokens must be evenly spaced in memory."""
     count, size = heads.shape[-2:]
     rows = cos.numel() // size
     assert heads.numel() == rows * count * size and cos.is_contiguous() and sin.is_contiguous()

@@ -9,10 +9,10 @@ from ocrcli.engine.device import Placement
 from ocrcli.engine.drafts.sources import Draft
 from ocrcli.engine.sequence import Sequence
 
-LONGEST_DRAFT = 11
-# The counts behind a rate are halved on reaching this, so that it follows the document in hand.
-_MEMORY = 400
-_UNTRIED = (0.5, 1.0)
+LONGEST_DRAFT = 11  # tokens, for which each running row keeps room in the cache
+_HALVE_AFTER = 400  # trials. A rate's counts are then halved, so that it follows the document in hand
+_UNTRIED = (0.5, 1.0)  # right guesses and trials: an even chance, which the first few results outweigh
+_FEWEST_TOKENS_PER_ROW = 4  # that a step must allow. With fewer, asking the sources costs more than it saves
 _OVERHEAD = 0.6  # of a step: its many small ops
 
 
@@ -30,31 +30,11 @@ class StepCost:
 
 
 def step_cost(placement: Placement, has_experts: bool) -> StepCost:
-    """The CPU's figures are measured. The GPUs' are estimates from their ratio of arithmetic to memory."""
+    """Return a device's costs: measured for a CPU, and estimated from arithmetic and bandwidth for a GPU."""
     if placement.device.type == "cpu":
         # Each token calls on experts of its own, whose weights must be read too.
-        return StepCost(6, 0.3, 0.4 if has_experts else 0.12, most_tokens=48)
-    return StepCost(64, 0.0, 0.1 if has_experts else 0.02, most_tokens=64)
-
-
-class Acceptance:
-    """How often guesses on each grounds have been right. Those that were not used count too."""
-
-    def __init__(self) -> None:
-        self._counts: dict[Hashable, tuple[float, float]] = {}
-
-    def chances(self, draft: Draft) -> list[float]:
-        """For each guess, that it and all before it are right."""
-        counts = (self._counts.get(guess.grounds, _UNTRIED) for guess in draft)
-        return list(accumulate((right / trials for right, trials in counts), mul))
-
-    def learn(self, draft: Draft, written: list[int]) -> None:
-        for guess, token in zip(draft, written, strict=False):
-            right, trials = self._counts.get(guess.grounds, _UNTRIED)
-            kept = 0.5 if trials >= _MEMORY else 1
-            self._counts[guess.grounds] = (right * kept + (guess.token == token), trials * kept + 1)
-            if guess.token != token:
-                return
+        return StepCost(free_tokens=6, per_row=0.3, per_token=0.4 if has_experts else 0.12, most_tokens=48)
+    return StepCost(free_tokens=64, per_row=0.0, per_token=0.1 if has_experts else 0.02, most_tokens=64)
 
 
 class Drafter:
@@ -63,17 +43,16 @@ class Drafter:
     def __init__(self, cost: StepCost) -> None:
         self.cost = cost
         # With more tokens than this in a step, a lookahead layer's guess costs more than it saves.
-        self.guess_up_to = min(2 * cost.free_tokens, cost.most_tokens // 2)
-        self._acceptance = Acceptance()
-        self._offers: dict[Sequence, list[Draft]] = {}
+        self.lookahead_limit = min(2 * cost.free_tokens, cost.most_tokens // 2)
+        self._counts: dict[Hashable, tuple[float, float]] = {}  # right guesses and trials, of each kind
+        self._proposals: dict[Sequence, list[Draft]] = {}
 
     def choose(self, sequences: list[Sequence]) -> list[list[int]]:
         rows = tokens = len(sequences)
-        # In a large batch, even asking the sources would take longer than it could save.
-        if 4 * rows > self.cost.most_tokens:
+        if _FEWEST_TOKENS_PER_ROW * rows > self.cost.most_tokens:
             return [[] for _ in sequences]
-        self._offers = {sequence: sequence.offers(LONGEST_DRAFT) for sequence in sequences}
-        best = [self._most_promising(drafts) for drafts in self._offers.values()]
+        self._proposals = {sequence: sequence.propose_drafts(LONGEST_DRAFT) for sequence in sequences}
+        best = [self._most_promising(drafts) for drafts in self._proposals.values()]
         expected, lengths = float(rows), [0] * rows
         # A draft's chances fall from token to token, so taking the likeliest first takes its start.
         likeliest = sorted(((chance, row) for row in range(rows) for chance in best[row][0]), reverse=True)
@@ -88,9 +67,20 @@ class Drafter:
         ]
 
     def learn(self, sequence: Sequence, written: list[int]) -> None:
-        for draft in self._offers.pop(sequence, ()):
-            self._acceptance.learn(draft, written)
+        """Count how often guesses of each kind are right. Those that were not used count too."""
+        for draft in self._proposals.pop(sequence, ()):
+            for guess, token in zip(draft, written, strict=False):
+                right, trials = self._counts.get(guess.kind, _UNTRIED)
+                kept = 0.5 if trials >= _HALVE_AFTER else 1
+                self._counts[guess.kind] = (right * kept + (guess.token == token), trials * kept + 1)
+                if guess.token != token:
+                    break
+
+    def _chances(self, draft: Draft) -> list[float]:
+        """Return for each guess the chance that it and all before it are right."""
+        counts = (self._counts.get(guess.kind, _UNTRIED) for guess in draft)
+        return list(accumulate((right / trials for right, trials in counts), mul))
 
     def _most_promising(self, drafts: list[Draft]) -> tuple[list[float], Draft]:
-        rated = ((self._acceptance.chances(draft), draft) for draft in drafts)
+        rated = ((self._chances(draft), draft) for draft in drafts)
         return max(rated, key=lambda rating: sum(rating[0]), default=([], []))

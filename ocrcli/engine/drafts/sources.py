@@ -6,25 +6,25 @@ from collections.abc import Hashable
 from itertools import takewhile
 from typing import NamedTuple, Protocol
 
-_LONGEST_KEY = 2
-_CANDIDATES = 4
+_LONGEST_KEY = 2  # tokens in the runs that are indexed. Longer matches are found by comparing
+_CANDIDATES = 4  # places that are compared, so that a common run costs no more than a rare one
+_SURE = 10  # tokens. A match this long says as much as any longer one
+_SURE_IN_REPLY = 4  # the same, for rating a guess from the reply itself
+_CHANCE_MATCH = 2  # tokens. Far away, so short a match is more often chance than a jump
 _BREAK = -1  # after each passage, where a reply has markup that the text lacks
-# A match this long says as much as any longer one.
-_SURE = 10
 
 
 class Guess(NamedTuple):
     token: int
-    # Guesses with the same grounds are taken to be equally often right, given that those before them were.
-    grounds: Hashable
+    kind: Hashable  # guesses of one kind are taken to be equally often right, if those before them were
 
 
 Draft = list[Guess]
 
 
-class Source(Protocol):
+class DraftSource(Protocol):
     def propose(self, reply: list[int], most: int) -> Draft:
-        """`reply` extends the one given last time."""
+        """Return up to `most` tokens that may follow `reply`, which extends the one given last time."""
 
 
 class _Index:
@@ -35,14 +35,14 @@ class _Index:
         self._indexed = 1
 
     def add(self, text: list[int]) -> None:
-        """`text` extends the one given last time."""
+        """Index what is new in `text`, which extends the one given last time."""
         for place in range(self._indexed, len(text)):
             for size in range(1, min(_LONGEST_KEY, place) + 1):
                 self._followers[tuple(text[place - size : place])].append(place)
         self._indexed = max(len(text), 1)
 
     def followers(self, reply: list[int]) -> list[int]:
-        """Of the longest ending of the reply that the text has."""
+        """Return the places that follow the longest ending of the reply that the text has."""
         for size in range(_LONGEST_KEY, 0, -1):
             if places := self._followers.get(tuple(reply[-size:])):
                 return places
@@ -50,13 +50,13 @@ class _Index:
 
 
 def _match(text: list[int], place: int, reply: list[int]) -> int:
-    """How many tokens before this place are the reply's last ones."""
+    """Return how many tokens before this place are the reply's last ones."""
     most = min(_SURE, place, len(reply))
     return next((size for size in range(most) if text[place - 1 - size] != reply[-1 - size]), most)
 
 
 class ReplySoFar:
-    """What followed when the reply last ended as it does now: markup and phrases recur."""
+    """Proposes what followed when the reply last ended as it does now: markup and phrases recur."""
 
     def __init__(self) -> None:
         self._index = _Index()
@@ -70,7 +70,7 @@ class ReplySoFar:
                 (tokens.count(token), _match(reply, place, ending), place, token)
                 for place, token in zip(places, tokens, strict=True)
             )
-            draft.append(Guess(token, ("reply", min(matched, 4), votes, len(places))))
+            draft.append(Guess(token, ("reply", min(matched, _SURE_IN_REPLY), votes, len(places))))
             ending.append(token)
             if 2 * votes <= len(places):
                 break
@@ -100,8 +100,7 @@ class KnownText:
         candidates = [self._place, *places[ahead : ahead + _CANDIDATES], *places[max(ahead - 1, 0) : ahead]]
         place = max(candidates, key=lambda place: _match(text, place, reply))
         matched, is_near = _match(text, place, reply), 0 <= place - self._place <= _SURE
-        # One or two tokens far away are more often chance than a jump.
-        if is_near or matched > 2:
+        if is_near or matched > _CHANCE_MATCH:
             self._place = place
         tokens = takewhile(_BREAK.__ne__, text[place : place + most])
         # With no match, it is the token before that tells whether markup has ended.
@@ -109,13 +108,3 @@ class KnownText:
             Guess(token, ("text", is_near, min(size, _SURE)) if size else ("text after", reply[-1]))
             for size, token in enumerate(tokens, start=matched)
         ]
-
-
-class ModelGuess:
-    """What a multi-token prediction layer said in the last pass."""
-
-    def __init__(self) -> None:
-        self.token = -1
-
-    def propose(self, reply: list[int], most: int) -> Draft:
-        return [Guess(self.token, ("model",))] if self.token >= 0 else []

@@ -3,25 +3,25 @@
 import threading
 from functools import cache
 
+from ocrcli.core.errors import first_line
 from ocrcli.engine.device import Placement
-from ocrcli.errors import first_line
 
 # Layers are built on several threads, and Triton must not start on two at once.
-_ONE_TRIAL = threading.Lock()
+_SELF_TEST_LOCK = threading.Lock()
 
 
-def serves(placement: Placement) -> bool:
-    with _ONE_TRIAL:
-        return placement.device.type == "cuda" and fault(placement) is None
+def supports(placement: Placement) -> bool:
+    with _SELF_TEST_LOCK:
+        return placement.device.type == "cuda" and why_unavailable(placement) is None
 
 
 @cache
-def fault(placement: Placement) -> str | None:
-    """Why the kernels cannot be used. Triton needs a C compiler when it runs, and Windows has no Triton."""
+def why_unavailable(placement: Placement) -> str | None:
+    """Return why the kernels cannot be used, or None. Triton needs a C compiler, and is not on Windows."""
     try:
-        from ocrcli.engine.gpu.trial import try_kernels
+        from ocrcli.engine.gpu.self_test import check_kernels
 
-        try_kernels(placement)
+        check_kernels(placement)
     except Exception as error:
         return first_line(error)
     return None

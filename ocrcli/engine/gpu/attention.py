@@ -10,13 +10,14 @@ from torch import Tensor
 
 from ocrcli.engine.cache import KVCache
 
-_MOST_SPLITS = 32
-# Programs to aim for: two for each multiprocessor of the largest cards.
-_PROGRAMS = 256
+_MOST_SPLITS = 32  # of one row's keys. `join_shares` holds them all at once
+_PROGRAMS = 256  # to aim for: two for each multiprocessor of the largest cards
+_SMALLEST_DOT = 16  # rows or columns, below which Triton's `dot` does not compile
+_BLOCK_BYTES = 128  # in a column of the keys taken at once, so that any dtype takes the same shared memory
 
 
 class DeviceAttention:
-    """Each token has its own row and place. One whose place is -1 is padding, and touches no row."""
+    """Attention in which each token has its own row and place. Place -1 is padding, and touches no row."""
 
     def __init__(self, cache: KVCache, rows: Tensor, places: Tensor, widths: Tensor) -> None:
         heads = torch.arange(2 * cache.config.kv_heads, device=rows.device)
@@ -33,14 +34,14 @@ class DeviceAttention:
 
 
 def attend(queries: Tensor, slots: Tensor, starts: Tensor, lengths: Tensor) -> Tensor:
-    """[tokens, heads, size]. `starts` is [tokens, 2 * kv_heads]: where in `slots` each head's keys begin."""
+    """Return [tokens, heads, size]. `starts`, [tokens, 2 * kv_heads], has each head's first slot."""
     (tokens, heads, size), kv_heads = queries.shape, starts.shape[1] // 2
     # A few rows would leave most of the card idle, so their keys are shared out between programs.
     splits = min(max(_PROGRAMS // (tokens * kv_heads), 1), _MOST_SPLITS)
     partial = queries.new_empty((tokens, heads, splits, size), dtype=torch.float32)
     log_totals = queries.new_empty((tokens, heads, splits), dtype=torch.float32)
     result = queries.new_empty((tokens, heads, size))
-    padded = max(triton.next_power_of_2(size), 16)
+    padded = max(triton.next_power_of_2(size), _SMALLEST_DOT)
     attend_share[tokens, kv_heads, splits](
         queries,
         slots,
@@ -52,9 +53,9 @@ def attend(queries: Tensor, slots: Tensor, starts: Tensor, lengths: Tensor) -> T
         size**-0.5,
         SHARING=heads // kv_heads,
         SIZE=size,
-        PADDED_SHARING=max(triton.next_power_of_2(heads // kv_heads), 16),
+        PADDED_SHARING=max(triton.next_power_of_2(heads // kv_heads), _SMALLEST_DOT),
         PADDED_SIZE=padded,
-        BLOCK=128 // slots.element_size(),
+        BLOCK=_BLOCK_BYTES // slots.element_size(),
     )
     join_shares[(tokens * heads,)](
         partial, log_totals, result, splits, SIZE=size, PADDED_SIZE=padded, MOST_SPLITS=_MOST_SPLITS
@@ -78,7 +79,7 @@ def attend_share(
     PADDED_SIZE: tl.constexpr,
     BLOCK: tl.constexpr,
 ) -> None:
-    """One token's queries that share a key head, over one share of its keys."""
+    """Attend with one token's queries that share a key head, over one share of its keys."""
     token, kv_head, split = tl.program_id(0), tl.program_id(1), tl.program_id(2)
     kv_heads, splits = tl.num_programs(1), tl.num_programs(2)
     members, numbers = tl.arange(0, PADDED_SHARING), tl.arange(0, PADDED_SIZE)[None, :]

@@ -11,8 +11,8 @@ import triton
 import triton.language as tl
 from torch import Tensor, nn
 
-_OUTPUTS_AT_ONCE = 64
-_INPUTS_AT_ONCE = 64
+_OUTPUTS_AT_ONCE = _INPUTS_AT_ONCE = 64  # the sides of the block of weights that a program holds
+_FEW_ROWS, _MANY_ROWS = 16, 64  # at once: Triton's smallest product for a step, and a larger one for a prompt
 
 
 class StackedExperts(nn.Module):
@@ -53,7 +53,7 @@ def multiply(
         INPUTS=inputs,
         BITS=bits,
         BLOCK=block,
-        ROWS_AT_ONCE=16 if rows <= 16 * experts else 64,
+        ROWS_AT_ONCE=_FEW_ROWS if rows <= _FEW_ROWS * experts else _MANY_ROWS,
         OUTPUTS_AT_ONCE=_OUTPUTS_AT_ONCE,
         INPUTS_AT_ONCE=_INPUTS_AT_ONCE,
         num_stages=2,  # more would not fit an older card's shared memory in float32
@@ -79,7 +79,7 @@ def multiply_expert(
     OUTPUTS_AT_ONCE: tl.constexpr,
     INPUTS_AT_ONCE: tl.constexpr,
 ) -> None:
-    """Some of one expert's outputs, for all the rows that chose it."""
+    """Compute some of one expert's outputs, for all the rows that chose it."""
     expert = tl.program_id(0).to(tl.int64)
     columns = (tl.program_id(1) * OUTPUTS_AT_ONCE + tl.arange(0, OUTPUTS_AT_ONCE))[None, :]
     own_weights, own_scales = weights + expert * weights_step, scales + expert * scales_step

@@ -10,44 +10,41 @@ from contextlib import suppress
 import torch
 from torch import Tensor
 
-from ocrcli.engine.attention import Share
+from ocrcli.engine.attention import RowFeed
+from ocrcli.engine.device import pinned
 from ocrcli.engine.gpu.attention import DeviceAttention
-from ocrcli.engine.gpu.trial import require_close
-from ocrcli.engine.passes import Outcome, Passes
-from ocrcli.engine.transfer import pinned
+from ocrcli.engine.gpu.self_test import require_close
+from ocrcli.engine.passes import ForwardPasses, PassResult
 
-SIZES = (1, 2, 4, 8, 16, 24, 32, 48, 64)
-# Token, position, row, place in the row, and the cache's width.
-_PADDING = (0, 0, 0, -1, 0)
+SIZES = (1, 2, 4, 8, 16, 24, 32, 48, 64)  # tokens in a step. Each size has its own graph
+_PADDING = (0, 0, 0, -1, 0)  # token, position, row, place in the row, and the cache's width
 
-Pass = Callable[[], Outcome]
+Pass = Callable[[], PassResult]
 
 
 class Graphs:
-    def __init__(
-        self, passes: Passes, most_tokens: int, capture: Callable[[Pass], Pass] | None = None
-    ) -> None:
-        """The cache must be empty. Raises if a capture fails, or if a replay differs from an eager pass."""
+    def __init__(self, passes: ForwardPasses, most_tokens: int) -> None:
+        """Capture over an empty cache. Raise if that fails, or if a replay differs from an eager pass."""
         self._passes = passes
         self._device = passes.decoder.placement.device
         self._graphs: dict[int, tuple[Tensor, Pass]] = {}
-        capture = capture or _Capture(self._device)
+        capture = _Capture(self._device)
         largest = next(size for size in SIZES if size >= most_tokens)
         # The largest first, so that the others fit in the memory that it leaves in their pool.
         for size in reversed(SIZES[: SIZES.index(largest) + 1]):
             self._graphs[size] = self._captured(size, capture)
 
-    def step(self, shares: list[Share]) -> Outcome:
-        """What it returns holds until the next step."""
+    def step(self, feeds: list[RowFeed]) -> PassResult:
+        """Replay a step. The next one overwrites its result."""
         width = self._passes.cache.width
         entries = [
-            (token, share.position + offset, share.row, share.cached + offset, width)
-            for share in shares
-            for offset, token in enumerate(share.tokens)
+            (token, feed.position + offset, feed.row, feed.cached + offset, width)
+            for feed in feeds
+            for offset, token in enumerate(feed.tokens)
         ]
         inputs, replay = self._graphs[min(size for size in self._graphs if size >= len(entries))]
         self._fill(inputs, entries)
-        return Outcome(*(part[: len(entries)] for part in replay()))
+        return PassResult(*(part[: len(entries)] for part in replay()))
 
     def _captured(self, size: int, capture: Callable[[Pass], Pass]) -> tuple[Tensor, Pass]:
         inputs = torch.tensor([_PADDING] * size, device=self._device)
@@ -64,8 +61,8 @@ class Graphs:
         inputs.copy_(pinned(padded, self._device), non_blocking=True)
 
 
-def static_step(passes: Passes, inputs: Tensor) -> Outcome:
-    """Its ops and their shapes depend on nothing but the number of inputs."""
+def static_step(passes: ForwardPasses, inputs: Tensor) -> PassResult:
+    """Run a step whose ops and shapes depend on nothing but the number of inputs."""
     tokens, positions, rows, places, widths = inputs.unbind(1)
     return passes.forward(tokens, positions, DeviceAttention(passes.cache, rows, places, widths))
 
@@ -89,15 +86,15 @@ class _Capture:
                 torch.cuda.stream(self._stream),
                 torch.cuda.graph(graph, self._pool, self._stream, capture_error_mode="thread_local"),
             ):
-                outcome = run()
+                result = run()
         except Exception:
             # Or torch 2.11's allocator goes on waiting for the capture's end, and frees no uploaded pixels.
             with suppress(Exception):
                 torch._C._cuda_endAllocateToPool(self._stream.device_index, self._pool)
             raise
 
-        def replay() -> Outcome:
+        def replay() -> PassResult:
             graph.replay()
-            return outcome
+            return result
 
         return replay

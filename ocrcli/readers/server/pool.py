@@ -1,184 +1,143 @@
-"""Shares one run's requests between the servers, and keeps them from any that is in trouble."""
+"""Finds out which of the servers answer, and which of our models they serve."""
 
-import asyncio
-import random
-import time
-from collections.abc import Callable
-from dataclasses import dataclass
+import re
 
-from ocrcli.errors import ModelError
-from ocrcli.readers.base import Reply, Request
-from ocrcli.readers.server.exchange import Watcher, exchange
-from ocrcli.readers.server.failures import Busy, Denied, Failure, Refusal, Unfit
-from ocrcli.readers.server.fleet import Fleet, denied
-from ocrcli.readers.server.server import Server
-from ocrcli.verification.first_use import KnownLine
+from ocrcli.catalog.cards import Card, all_cards
+from ocrcli.catalog.checkpoints import Checkpoint, find_checkpoint
+from ocrcli.core.errors import ModelError, OcrError, UsageError
+from ocrcli.core.events import Observer
+from ocrcli.core.options import Options
+from ocrcli.readers.server.api import LLAMA_CPP, VLLM, NotFound, Refused, ServedModel, ServerError
+from ocrcli.readers.server.client import Server, parse_servers, run_in_background
 
-_MOST_FAULTS = 4  # of one request
-_MOST_BUSY_ANSWERS = 12
-_FIRST_PAUSE = 0.5  # seconds, as are the next three
-_LONGEST_PAUSE = 15.0
-_LONGEST_RETRY_AFTER = 600.0
-_PATIENCE = 60.0  # with a server that does not answer
-# After this many requests fail with no success between them, the fault is not in the pages.
-_MOST_FAILED_IN_A_ROW = 10
+_FIRST_RETRIES = 2  # for the list of models at the start, so that one lost packet does not end a run
+_MOST_NAMES_SHOWN = 8  # in a message, because a gateway may list hundreds
 
 
-@dataclass(eq=False)
-class _Post:
-    """A server's standing in this run."""
+class ServerPool:
+    """The servers of one Converter. Making one asks each of them for its models."""
 
-    server: Server
-    most: int
-    allowed: float  # fewer than `most` since it said that it was busy
-    busy: int = 0
-    closed_until: float = 0.0
-    pauses: int = 0  # since its last reply
-    reopening: asyncio.Task[None] | None = None  # while there is one, it takes no requests
-    lost: Failure | None = None  # why it is no longer waited for
+    def __init__(self, options: Options, observer: Observer) -> None:
+        for name in ("engine", "dtype", "quant"):
+            if (value := getattr(options, name)) != Options.model_fields[name].default:
+                raise UsageError(f"--{name} {value} has no effect on a --server. Leave it out.")
+        self.options = options
+        self.servers = parse_servers(options.server, options.server_timeout)
+        named = None if options.model == "auto" else find_checkpoint(options.model)
+        self._wanted_card = named.card if named else None
+        self._answered = self._connect(observer)
+        self.checkpoint = named or self._recognise()
+        self._identities = {server.model.identity for server in self._answered}
+        # What is served, and not where: it stays the same when a server moves, or a copy of it is added.
+        self.identity = ", ".join(sorted(self._identities))
 
+    def max_batch(self, server: Server) -> int:
+        """Return how many requests a server gets at once. One that is not up is taken to be like the rest."""
+        model = server.model if server.model.id else self._answered[0].model
+        return self.options.max_batch or model.default_batch
 
-class Pool:
-    """Lives on the background loop."""
-
-    def __init__(self, fleet: Fleet, warn: Callable[[str], None]) -> None:
-        self._fleet = fleet
-        self._card = fleet.checkpoint.card
-        self._warn = warn
-        self._posts: list[_Post] = []
-        self._changed = asyncio.Event()
-        self._failed_in_a_row = 0
-
-    async def read(self, request: Request, watch: Watcher) -> Reply:
-        """Raises ModelError once no page could be read."""
-        if not self._posts:
-            self._open()
-        tried: set[_Post] = set()
-        faults = busy_answers = 0
-        while True:
-            post = await self._take(tried)
-            try:
-                reply = await exchange(post.server, self._card, request, watch)
-            except Denied as failure:
-                raise denied(post.server, failure) from None
-            except Failure as failure:
-                tried.add(post)
-                busy_answers += isinstance(failure, Busy)
-                faults += not isinstance(failure, Busy)
-                self._set_back(post, failure)
-                # Another server may have a longer context, or have been started rightly.
-                is_final = isinstance(failure, Refusal) and not self._untried(tried)
-                if is_final or faults >= _MOST_FAULTS or busy_answers >= _MOST_BUSY_ANSWERS:
-                    return self._give_up(f"the server {post.server.url} {failure}")
-            else:
-                self._failed_in_a_row = post.pauses = 0
-                post.allowed = min(post.allowed + 1 / post.allowed, post.most)
-                return reply
-            finally:
-                post.busy -= 1
-                self._wake()
-
-    async def close(self) -> None:
-        for post in self._posts:
-            if post.reopening:
-                post.reopening.cancel()
-
-    def _open(self) -> None:
-        for server in self._fleet.servers:
-            most = self._fleet.batch_of(server)
-            self._posts.append(post := _Post(server, most, most))
-            post.reopening = asyncio.create_task(self._reopen(post))
-
-    def _untried(self, tried: set[_Post]) -> list[_Post]:
-        return [post for post in self._posts if not post.reopening and post not in tried]
-
-    async def _take(self, tried: set[_Post]) -> _Post:
-        while True:
-            for post in self._posts:
-                if isinstance(post.lost, Denied):
-                    raise denied(post.server, post.lost)
-                if post.reopening and post.reopening.done():
-                    post.reopening.result()  # an error of our own must not look like a slow server
-            if all(post.lost for post in self._posts):
-                troubles = "; ".join(f"{post.server.url} {post.lost}" for post in self._posts)
-                raise ModelError(f"No server can be used: {troubles}.")
-            posts = self._untried(tried) or self._untried(set())
-            if free := [post for post in posts if post.busy + 1 <= post.allowed]:
-                post = min(free, key=lambda post: (post.pauses, post.busy / post.allowed))
-                post.busy += 1
-                return post
-            await self._changed.wait()
-
-    def _wake(self) -> None:
-        self._changed.set()
-        self._changed.clear()
-
-    def _give_up(self, reason: str) -> Reply:
-        self._failed_in_a_row += 1
-        if self._failed_in_a_row >= _MOST_FAILED_IN_A_ROW:
-            raise ModelError(f"{_MOST_FAILED_IN_A_ROW} requests in a row have failed: {reason}.")
-        return Reply(error=reason)
-
-    def _set_back(self, post: _Post, failure: Failure) -> None:
-        if isinstance(failure, Refusal):
+    def check_resolution(self, resolution: str | None) -> None:
+        """Refuse a `--resolution` that the servers would ignore."""
+        card = self.checkpoint.card
+        if resolution not in card.resolutions or resolution == card.serving.resolution:
             return
-        if isinstance(failure, Busy):
-            post.allowed = max(min(post.allowed, post.busy - 1), 1)
-        # Requests that fail together make one pause, not one each.
-        self._pause(post, failure, is_new=not post.reopening)
-        if not post.reopening:
-            self._warn(f"The server {post.server.url} {failure}. Trying again.")
-            post.reopening = asyncio.create_task(self._reopen(post))
-
-    def _pause(self, post: _Post, failure: Failure, is_new: bool = True) -> None:
-        seconds = min(failure.retry_after, _LONGEST_RETRY_AFTER)
-        if is_new:
-            back_off = min(_FIRST_PAUSE * 2 ** min(post.pauses, 20), _LONGEST_PAUSE)
-            seconds = max(seconds, back_off * random.uniform(0.75, 1))
-            post.pauses += 1
-        post.closed_until = max(post.closed_until, time.monotonic() + seconds)
-
-    async def _reopen(self, post: _Post) -> None:
-        """Pages wait for this, so an outage costs each no more than one of its tries."""
-        began = time.monotonic()
-        try:
-            while True:
-                while (seconds := post.closed_until - time.monotonic()) > 0:
-                    await asyncio.sleep(seconds)
-                try:
-                    await self._examine(post.server)
-                except Refusal as failure:
-                    self._lose(post, failure)
-                    return
-                except Failure as failure:
-                    self._pause(post, failure)
-                    if time.monotonic() - began > _PATIENCE:
-                        self._lose(post, failure)
-                else:
-                    if post.closed_until <= time.monotonic():
-                        post.reopening = post.lost = None
-                        return
-        finally:
-            self._wake()
-
-    def _lose(self, post: _Post, failure: Failure) -> None:
-        was_lost, post.lost = post.lost, failure
-        if not (was_lost or isinstance(failure, Denied) or all(other.lost for other in self._posts)):
-            self._warn(f"Going on without the server {post.server.url}, which {failure}.")
-        self._wake()
-
-    async def _examine(self, server: Server) -> None:
-        await self._fleet.greet_again(server)
-        if server.has_read_line or self._fleet.options.no_verify:
-            return
-        line = KnownLine(self._card)
-        request = line.request(lambda _: None)
-        reply = await exchange(
-            server, self._card, request, lambda part: bool(request.has_ended and request.has_ended(part.text))
-        )
-        if fault := line.fault(reply):
-            raise Unfit(
-                f"{fault}, so its text cannot be trusted; check that it serves {self._card.name}, "
-                "or use --no-verify if that model is not meant to read English"
+        engines = [VLLM] if card.serving.vllm_takes_sizes else []
+        engines += [LLAMA_CPP] if card.sheet_tile else []  # we cut its tiles to fit the size of the export
+        if any(server.model.engine not in engines for server in self._answered):
+            raise UsageError(
+                f"These servers choose the size of {card.name}'s images themselves. "
+                f"Leave out --resolution {resolution}."
             )
-        server.has_read_line = True
+
+    async def check_model(self, server: Server) -> None:
+        """Refuse a server that has come up late, or come back, with another model than the run's."""
+        listed = await server.list_models(self.options.server_model)
+        if not listed:
+            raise ServerError("lists no model")
+        try:
+            model = self._choose_model(server.url, listed)
+        except OcrError:
+            model = None
+        if not model or model.identity not in self._identities:
+            raise Refused(f"now serves {(model or listed[0]).id}, which is not what this run began with")
+        server.model = model
+
+    def _connect(self, observer: Observer) -> list[Server]:
+        """Ask all the servers for their models at once, and return those that answer."""
+        wanted = self.options.server_model
+        lists = [run_in_background(server.list_models(wanted, _FIRST_RETRIES)) for server in self.servers]
+        errors: dict[Server, ServerError] = {}
+        try:
+            for server, listed in zip(self.servers, lists, strict=True):
+                try:
+                    server.model = self._choose_model(server.url, listed.result())
+                except ServerError as error:
+                    errors[server] = error
+        finally:
+            for listed in lists:
+                listed.cancel()
+        reasons = [f"{server.url} {error}" for server, error in errors.items()]
+        if len(errors) == len(self.servers):
+            remedy = "Check the URL, and that the server is running"
+            if any(isinstance(error, NotFound) for error in errors.values()):
+                remedy = "Check the URL, or give --server-model if it has no list of models"
+            raise ModelError(f"No server can be used: {'; '.join(reasons)}. {remedy}.")
+        for reason in reasons:
+            observer.warned(f"The server {reason}. The others read until it is up.")
+        return [server for server in self.servers if server not in errors]
+
+    def _choose_model(self, url: str, listed: list[ServedModel]) -> ServedModel:
+        """Return the listed model that `--server-model` or `-m` asks for, or the only one that could do."""
+        if not listed:
+            raise ModelError(f"The server {url} serves no model. Load one there.")
+        names = ", ".join(model.id for model in listed[:_MOST_NAMES_SHOWN])
+        names += ", ..." if len(listed) > _MOST_NAMES_SHOWN else ""
+        if wanted := self.options.server_model:
+            if named := [model for model in listed if model.id == wanted]:
+                return named[0]
+            raise UsageError(
+                f"The server {url} has no model {wanted!r}. Give --server-model one of: {names}."
+            )
+        card = self._wanted_card
+        known = [(model, own) for model in listed if (own := _card_for(model))]
+        same = [model for model, own in known if not card or own.name == card.name]
+        alike = same or [model for model, own in known if card and own.family == card.family]
+        if len(alike) == 1:
+            return alike[0]
+        if len(listed) > 1:
+            raise UsageError(f"The server {url} serves several models. Give --server-model one of: {names}.")
+        if card and known:
+            raise UsageError(
+                f"The server {url} serves {names}, not {card.name}. "
+                "Leave out -m, or give that name as --server-model if it misleads."
+            )
+        return listed[0]
+
+    def _recognise(self) -> Checkpoint:
+        """Return the one model of ours that the served names stand for."""
+        cards: dict[str, Card] = {}
+        for server in self._answered:
+            if not (card := _card_for(server.model)):
+                raise UsageError(
+                    f"The server {server.url} serves {server.model.id!r}, which does not say what model "
+                    f"it is. Give -m one of: {', '.join(all_cards())}."
+                )
+            cards[card.name] = card
+        if len(cards) > 1:
+            raise UsageError(f"The servers have different models: {', '.join(cards)}. Use those of one.")
+        return Checkpoint(*cards.popitem())
+
+
+def _card_for(model: ServedModel) -> Card | None:
+    """Return the card whose hub id is the served name, or else whose name is in it, however punctuated."""
+    cards = all_cards().values()
+    for name in filter(None, (model.root, model.id)):
+        exact = [card for card in cards if card.repository.hub_id == name]
+        if found := exact or [card for card in cards if _mentions(name, card)]:
+            return max(found, key=lambda card: len(card.name))
+    return None
+
+
+def _mentions(name: str, card: Card) -> bool:
+    pattern = r"[\W_]?".join(re.findall(r"\w+", card.name)) + "(?![0-9a-z])"
+    return bool(re.search(pattern, name, re.IGNORECASE))

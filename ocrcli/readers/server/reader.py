@@ -1,99 +1,80 @@
-"""The Reader over servers. Streams run in the background, and `step` passes their news to the caller."""
+"""The Reader over servers. Streams run in the background, and `step` calls back on the caller's thread."""
 
 import queue
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import replace
+from functools import cache
 
-from ocrcli.observer import Observer
+from ocrcli.core.events import Observer
 from ocrcli.readers.base import Reply, Request
-from ocrcli.readers.server import background
-from ocrcli.readers.server.fleet import Fleet
-from ocrcli.readers.server.pool import Pool
+from ocrcli.readers.server.client import run_in_background
+from ocrcli.readers.server.dispatch import Dispatcher
+from ocrcli.readers.server.pool import ServerPool
 
-# The longest that a step waits. Meanwhile no new page is sent, and on Windows Ctrl-C is not seen.
-_WAIT_SECONDS = 0.05
-
-
-@dataclass(eq=False)
-class _Job:
-    request: Request
-    reply: Future[Reply] = field(init=False)
+_WAIT_SECONDS = 0.05  # in a step. Meanwhile no new page is sent, and on Windows Ctrl-C is not seen
 
 
 class ServerReader:
-    def __init__(self, fleet: Fleet, observer: Observer) -> None:
-        self._fleet = fleet
-        self._observer = observer
-        self._jobs: set[_Job] = set()
-        self._news: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._warnings: set[str] = set()
-        self._pool = self._new_pool()
+    def __init__(self, pool: ServerPool, observer: Observer) -> None:
+        self._pool = pool
+        self._warn_once = cache(observer.warned)
+        self._requests: dict[Future[Reply], Request] = {}
+        self._start_run()
         # One more than fit, so that a place that falls free has a request ready for it.
-        self.capacity = sum(map(fleet.batch_of, fleet.servers)) + 1
+        self.capacity = sum(map(pool.max_batch, pool.servers)) + 1
         self.description = "server " + " and ".join(
-            f"{server.url} ({server.model.id or 'not up'}, {fleet.batch_of(server)} requests at once)"
-            for server in fleet.servers
+            f"{server.url} ({server.model.id or 'not up'}, {pool.max_batch(server)} requests at once)"
+            for server in pool.servers
         )
 
     @property
     def in_flight(self) -> int:
-        return len(self._jobs)
+        return len(self._requests)
 
     def submit(self, request: Request) -> None:
-        job = _Job(request)
-
-        def watch(reply: Reply) -> bool:
-            self._news.put(partial(self._advance, job, reply))
+        def should_stop(so_far: Reply) -> bool:
+            self._callbacks.put(lambda: self._update(future, so_far))
             return False  # `has_ended` belongs to the caller's thread, which cancels the stream
 
-        self._jobs.add(job)
-        job.reply = background.start(self._pool.read(request, watch))
-        job.reply.add_done_callback(lambda _: self._news.put(partial(self._collect, job)))
+        future = run_in_background(self._dispatcher.read(request, should_stop))
+        self._requests[future] = request
+        future.add_done_callback(lambda _: self._callbacks.put(lambda: self._update(future)))
 
     def step(self) -> None:
         with suppress(queue.Empty):
-            self._news.get(timeout=_WAIT_SECONDS)()
+            self._callbacks.get(timeout=_WAIT_SECONDS)()
 
     def cancel(self) -> None:
-        for job in self._jobs:
-            job.reply.cancel()
-        self._jobs.clear()
-        background.start(self._pool.close())
-        # The next run gives a server that was lost another chance.
-        self._news = queue.SimpleQueue()
-        self._pool = self._new_pool()
+        for future in self._requests:
+            future.cancel()
+        self._requests.clear()
+        run_in_background(self._dispatcher.close())
+        self._start_run()  # which gives a server that was lost another chance
 
-    def _new_pool(self) -> Pool:
-        news = self._news
-        return Pool(self._fleet, lambda message: news.put(partial(self._warn, message)))
+    def _start_run(self) -> None:
+        callbacks = self._callbacks = queue.SimpleQueue[Callable[[], None]]()
+        self._dispatcher = Dispatcher(self._pool, lambda text: callbacks.put(lambda: self._warn_once(text)))
 
-    def _advance(self, job: _Job, reply: Reply) -> None:
-        if job not in self._jobs:
+    def _update(self, future: Future[Reply], so_far: Reply | None = None) -> None:
+        """Pass on a stream's progress, or without `so_far` its end, unless its request is done with."""
+        if not (request := self._requests.get(future)):
             return
-        if job.request.has_ended and job.request.has_ended(reply.text):
-            job.reply.cancel()
-            self._answer(job, replace(reply, stopped=True))
+        if so_far is None:
+            self._answer(future, future.result())
+        elif request.has_ended and request.has_ended(so_far.text):
+            future.cancel()
+            self._answer(future, replace(so_far, stopped=True))
         else:
-            job.request.on_progress(1.0, reply.tokens)
+            request.on_progress(1.0, so_far.tokens)
 
-    def _collect(self, job: _Job) -> None:
-        if job in self._jobs:
-            self._answer(job, job.reply.result())
-
-    def _answer(self, job: _Job, reply: Reply) -> None:
-        self._jobs.remove(job)
+    def _answer(self, future: Future[Reply], reply: Reply) -> None:
+        request = self._requests.pop(future)
         if reply.text and all(logprob is None for logprob in reply.logprobs):
-            self._warn(
+            self._warn_once(
                 "The server gives no log-probabilities, so blocks have no confidence, the checks that need "
                 "one are skipped, and an upside-down page is not turned."
             )
-        job.request.on_progress(1.0, reply.tokens)
-        job.request.on_reply(reply)
-
-    def _warn(self, message: str) -> None:
-        if message not in self._warnings:
-            self._warnings.add(message)
-            self._observer.warned(message)
+        request.on_progress(1.0, reply.tokens)
+        request.on_reply(reply)

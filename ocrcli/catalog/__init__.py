@@ -1,0 +1,1 @@
+"""Which models exist, and how to find or download their files."""

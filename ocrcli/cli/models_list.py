@@ -1,0 +1,51 @@
+"""What `ocr models list` prints. It is apart from models.py so that it can run without typer."""
+
+import json
+
+from rich.console import Console
+from rich.table import Table
+
+from ocrcli.catalog.cards import DEFAULT_MODEL, DEFAULT_MODEL_ON_CUDA, Card, all_cards
+
+_NOTES = """
+"Real weights" means that we have read real pages with the model. "Random weights" means that it \
+matches transformers on made-up weights, and that we have never run its published ones. \
+`ocr models verify NAME` tests those on your machine."""
+
+
+def print_models(as_json: bool) -> None:
+    cards = all_cards().values()
+    if as_json:
+        print(json.dumps(list(map(_record, cards)), indent=2))
+        return
+
+    table = Table(box=None, pad_edge=False, collapse_padding=True)
+    for title in ("Model", "Size", "Memory", "Licence", "Languages", "Tested on", "Downloaded"):
+        table.add_column(title, no_wrap=True)
+    for card in cards:
+        table.add_row(
+            card.name,
+            f"{card.repository.download_mb / 1000:.1f} GB",
+            f"{card.memory_gb:.1f} GB",
+            card.licence,
+            card.languages[0] if len(card.languages) == 1 else str(len(card.languages)),
+            "real weights" if card.real_weights_run else "random weights",
+            "yes" if card.repository.downloaded else "no",
+        )
+    console = Console(markup=False, highlight=False)
+    console.print(table)
+    console.print(_NOTES)
+
+
+def _record(card: Card) -> dict[str, object]:
+    return {
+        "name": card.name,
+        **{key: getattr(card.repository, key) for key in ("hub_id", "revision", "download_mb")},
+        **{key: getattr(card, key) for key in ("parameters", "memory_gb", "licence", "languages", "layout")},
+        "tasks": list(card.prompts),
+        "resolutions": list(card.resolutions),
+        "real_weights_run": card.real_weights_run,
+        "default": card.name == DEFAULT_MODEL,
+        "default_on_cuda": card.name == DEFAULT_MODEL_ON_CUDA,
+        "downloaded": card.repository.downloaded,
+    }

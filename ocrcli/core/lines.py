@@ -1,0 +1,226 @@
+"""Finds the printed lines that words stand on, and gives each line's text."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby, pairwise
+from statistics import median_low
+from typing import NamedTuple
+
+from ocrcli.core.geometry import Box, Transform, union
+from ocrcli.core.text import join_lines
+from ocrcli.core.words import ASCENT, GAP, NO_LINE, Word, box_of, by_line, is_right_to_left, usual_size
+
+# In ems, that is, in sizes of the line's type.
+_FULL_SIZE = 0.87  # smaller type may be a superscript or a subscript
+_OVERSIZE = 1.7  # larger type is a drop capital or a tall sign
+_LEAST_RISE, _LEAST_DROP = 0.15, 0.08  # of a superscript and of a subscript, from the baseline
+_FULL_SIZE_RISES = (0.25, 0.6)  # less may be uneven typing, and more is a fraction's numerator
+_SAME_BASELINE = 0.05  # allows for rounding
+_CAPITAL_HEIGHT = 0.7  # in most fonts
+_TOUCHING = 0.15  # a narrower gap is kerning
+_SURE_SPACE = 0.5  # a wider gap parts two words, even if the source has no space there
+_NEARBY = 0.8  # a script stands at least this near to full-size type
+_NEXT_CELL = 0.9  # a wider gap is between a table's cells
+_WIDEST_SPACE = 1.2  # justified lines stay under it, and a gutter or a tab is wider
+
+_LEAST_OVERLAP = 0.4  # of the shorter one's height, between two pieces of a line. A script has that much
+_ALREADY_RAISED = re.compile("[®™©°\u2032\u2033'\u2019\"\u201d\xb2\xb3\xb9\u2070-\u209f]+|[•▪◦●■]")
+_ORDINAL = re.compile("st|nd|rd|th")
+_LATEX_NAMES = {"\\": r"\backslash ", "^": r"\wedge ", "~": r"\sim ", "$": r"\text{\textdollar}"}
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """Words that are printed side by side, in reading order."""
+
+    words: Sequence[Word]
+    continues: bool = False  # it belongs to the paragraph of the line before it
+    usable: bool = False  # it is from a text layer, and proved to say what the page shows
+
+    def transformed(self, transform: Transform) -> "Line":
+        return replace(self, words=[word.transformed(transform) for word in self.words])
+
+    @cached_property
+    def box(self) -> Box:
+        return box_of(self.words)
+
+    @cached_property
+    def size(self) -> float:
+        """The size of its main type. In a short line, scripts may have more characters than that has."""
+        usual = usual_size(self.words)
+        return max(word.size for word in self.words if word.size < _OVERSIZE * usual)
+
+    @cached_property
+    def baseline(self) -> float:
+        full = (word for word in self.words if _FULL_SIZE * self.size < word.size <= self.size)
+        return max(full, key=lambda word: len(word.text)).baseline
+
+    @cached_property
+    def text(self) -> str:
+        return self.text_of(self.words)
+
+    def text_of(self, words: Sequence[Word]) -> str:
+        """Return the text of some of its words, with scripts as LaTeX and a GAP for each bad encoding."""
+        spaces = [False, *(is_spaced(*pair) for pair in pairwise(words))]
+        pieces = [
+            ("", " " * space + GAP) if word.bad_encoding else (self.script(word), " " * space + word.text)
+            for word, space in zip(words, spaces, strict=True)
+        ]
+        text = ""
+        for sign, run in groupby(pieces, key=lambda piece: piece[0]):
+            part = "".join(piece for _, piece in run)
+            if sign and not (text[-1:].isdecimal() and _ORDINAL.fullmatch(part)):
+                text += f"{' ' * part.startswith(' ')}${sign}{{{_latex(part.strip())}}}$"
+            else:
+                # A digit straight after the closing dollar would make money of it.
+                text += " " * (text.endswith("}$") and part[0].isdecimal()) + part
+        return " ".join(text.replace("}$$^{", "}^{").replace("}$$_{", "}{}_{").split())
+
+    def split(self, are_apart: Callable[[Word, Word], bool]) -> list[list[Word]]:
+        """Return its words in groups, cut between each two neighbours that are apart."""
+        starts = [place for place, pair in enumerate(pairwise(self.words), 1) if are_apart(*pair)]
+        return [[*self.words[start:end]] for start, end in pairwise([0, *starts, len(self.words)])]
+
+    def split_at_gaps(self, ems: float) -> list[list[Word]]:
+        """Return its words in groups, cut at each gap that is wider than this."""
+        return self.split(lambda a, b: _gap(a.box, b.box) > ems * self.size)
+
+    def script(self, word: Word) -> str:
+        """Return "^" if one of its words is a superscript, "_" if it is a subscript, and otherwise ""."""
+        rise = (self.baseline - word.baseline) / self.size
+        if -_LEAST_DROP < rise < _LEAST_RISE:
+            return ""
+        # Only the source's own level text has a size and a baseline that can be trusted.
+        if word.turn is None or word.field is not None or not word.font:
+            return ""
+        if word.size > _FULL_SIZE * self.size:
+            # A note's number may be raised without being set smaller, and must not join the figure before it.
+            is_drawn_with_line = any(w.line == word.line for w in self.words if w.baseline == self.baseline)
+            is_mark = word.text.isdecimal() and not word.spaced and is_drawn_with_line
+            return "^" if is_mark and _FULL_SIZE_RISES[0] < rise < _FULL_SIZE_RISES[1] else ""
+        if _ALREADY_RAISED.fullmatch(word.text) or not self._is_near_full_size_word(word):
+            return ""
+        return "^" if rise > 0 else "_"
+
+    def _is_near_full_size_word(self, word: Word) -> bool:
+        """Return False for small type that stands apart, such as a note or another cell."""
+        alike = (w for w in self.words if abs(w.baseline - word.baseline) < _SAME_BASELINE * self.size)
+        own = union(w.level_box for w in alike if w.line == word.line)
+        others = (w.level_box for w in self.words if w.size > _FULL_SIZE * self.size)
+        return any(_gap(own, box) < _NEARBY * self.size for box in others)
+
+
+class _Piece(NamedTuple):
+    """One of the source's own lines, which may be only a part of a printed one."""
+
+    top: float
+    bottom: float
+    length: int  # in characters
+    words: list[Word]
+
+    @classmethod
+    def of(cls, words: list[Word], usual: float) -> "_Piece":
+        main = max(words, key=lambda word: (len(word.text) > 1, round(word.size), len(word.text)))
+        top, length = main.baseline - _CAPITAL_HEIGHT * main.size, sum(len(word.text) for word in words)
+        is_drop_capital = length == 1 and main.size > _OVERSIZE * usual  # it belongs to its first line
+        return cls(top, top + _CAPITAL_HEIGHT * usual if is_drop_capital else main.baseline, length, words)
+
+    def is_level_with(self, other: "_Piece") -> bool:
+        overlap = min(self.bottom, other.bottom) - max(self.top, other.top)
+        return overlap > _LEAST_OVERLAP * min(self.bottom - self.top, other.bottom - other.top)
+
+
+def find_lines(words: list[Word]) -> list[Line]:
+    """Return the printed lines, from the top down, of level words that are given in the order of drawing."""
+    if not words:
+        return []
+    usual = usual_size(words)
+    groups: list[list[_Piece]] = []
+    for piece in sorted((_Piece.of(line, usual) for line in by_line(words)), key=lambda piece: piece[:2]):
+        # The longest piece gives a line its height, so that a superscript does not.
+        if not (groups and piece.is_level_with(max(groups[-1], key=lambda other: other.length))):
+            groups.append([])
+        groups[-1].append(piece)
+    return [_line_of([piece.words for piece in group]) for group in groups]
+
+
+def _line_of(pieces: list[list[Word]]) -> Line:
+    backwards = any(map(is_right_to_left, pieces))
+    pieces.sort(key=lambda piece: min(word.box[0] for word in piece), reverse=backwards)
+    words = [word for piece in pieces for word in piece]
+    # A formula's scripts, or a form's values, may be drawn later into the gaps of a line.
+    is_interleaved = not backwards and any(a[-1].box[0] > b[0].box[0] for a, b in pairwise(pieces))
+    return Line(sorted(words, key=lambda word: word.box[0]) if is_interleaved else words)
+
+
+def with_line_numbers(words: Sequence[Word]) -> Sequence[Word]:
+    """Return bare words in lines, from the top down. Words whose source gave them lines are left alone.
+
+    Boxes that hug the ink differ in height, so each word also takes its line's size and baseline.
+    """
+    if any(word.line != NO_LINE for word in words):
+        return words
+    lines = [
+        piece
+        for line in find_lines([word for word in words if word.turn == 0])
+        for piece in line.split(lambda a, b: b.box[0] - a.box[2] > _WIDEST_SPACE * max(a.size, b.size))
+    ]
+    lines += [[word] for word in words if word.turn != 0]
+    numbered = []
+    for number, line in enumerate(lines):
+        baseline = median_low(word.level_box[3] for word in line)  # most words have no descender
+        size = (baseline - min(word.level_box[1] for word in line)) / ASCENT or 1
+        numbered += [replace(word, size=size, baseline=baseline, block=number, line=number) for word in line]
+    return numbered
+
+
+def source_lines(words: Iterable[Word]) -> list[Line]:
+    """Return the lines that the source itself gives, in its order, marking those that go on a paragraph."""
+    lines: list[Line] = []
+    for line in by_line(words):
+        left, top, _, bottom = union(word.level_box for word in line)
+        above = lines[-1].words if lines and lines[-1].words[0].block == line[0].block else []
+        # One that stands well to the right of the line before it is a table's next cell.
+        lines.append(
+            Line(line, any(left < word.level_box[2] + _NEXT_CELL * (bottom - top) for word in above))
+        )
+    return lines
+
+
+def paragraph_texts(lines: Iterable[Line]) -> tuple[str, ...]:
+    """Return the lines' paragraphs and cells, each on one line as a model would write it."""
+    paragraphs: list[list[str]] = []
+    for line in lines:
+        if not (line.continues and paragraphs):
+            paragraphs.append([])
+        paragraphs[-1].append(" ".join(line.text.replace(GAP, " ").split()))
+    return tuple(filter(None, map(join_lines, paragraphs)))
+
+
+def joined_text(lines: list[Line]) -> str:
+    return join_lines(line.text for line in lines)
+
+
+def words_of(lines: Iterable[Line]) -> list[Word]:
+    return [word for line in lines for word in line.words]
+
+
+def is_spaced(before: Word, word: Word) -> bool:
+    """Return whether a space belongs between two neighbours in a printed line."""
+    if before.line == word.line:
+        is_far = word.level_box[0] - before.level_box[2] > _SURE_SPACE * word.size
+        return word.spaced or (is_far and before.text[-1] != "_")
+    is_drop_capital = len(before.text) == 1 and before.size > _OVERSIZE * word.size
+    is_near = abs(_gap(before.level_box, word.level_box)) < _TOUCHING * word.size
+    starts_word = is_drop_capital and before.text.isalpha() and before.text not in "AI"
+    return not (is_near or starts_word) or word.spaced or before.field != word.field
+
+
+def _gap(a: Box, b: Box) -> float:
+    return max(b[0] - a[2], a[0] - b[2])
+
+
+def _latex(text: str) -> str:
+    return re.sub(r"[\\^~$%#&_{}]", lambda sign: _LATEX_NAMES.get(sign[0], f"\\{sign[0]}"), text)

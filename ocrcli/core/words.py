@@ -1,0 +1,104 @@
+"""Words with boxes: the form in which every source gives a page's text."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import TypeVar
+
+from ocrcli.core.geometry import Box, Size, Transform, union
+
+GAP = "\ufffd"  # stands in a text for a word whose font has a wrong Unicode map
+TICK_BOXES = {"☐": False, "☑": True, "☒": True}  # and whether each is ticked
+NO_LINE = -1
+# In sizes of its type, how far a word's box reaches above and below the baseline.
+ASCENT, DESCENT = 0.75, 0.2
+# For each `Word.turn`, the map that makes such a word level.
+LEVELLING = {turn: Transform.rotation(turn or 0) for turn in (None, 0, 90, 180, 270)}
+
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]")
+
+
+@dataclass(eq=False, slots=True)
+class Word:
+    """A word, or a part of one that has a style of its own. Only its text and its box are required."""
+
+    text: str
+    box: Box
+    size: float = 0.0  # of its type. If it is not given, it and the baseline are estimated from the box
+    baseline: float = 0.0  # in the coordinates of `level_box`
+    turn: int | None = 0  # degrees clockwise that make it level. None if it slants or runs down the page
+    block: int = 0  # the source's own paragraph, counted over the page
+    line: int = NO_LINE  # likewise its line
+    spaced: bool = True  # a space stands before it in that line
+    font: str = ""  # its name, if it is known
+    fixed_pitch: bool = False
+    bad_encoding: str | None = None  # why `text` is not what the page shows
+    field: int | None = None  # the form field whose value it is
+
+    def __post_init__(self) -> None:
+        if not self.size:
+            _, top, _, bottom = self.level_box
+            self.size = (bottom - top) / (ASCENT + DESCENT) or 1
+            self.baseline = bottom - DESCENT * self.size
+
+    @property
+    def level_box(self) -> Box:
+        """Its box on the page turned so that it reads from left to right. For most words that is `box`."""
+        return LEVELLING[self.turn](self.box) if self.turn else self.box
+
+    def transformed(self, transform: Transform) -> "Word":
+        """Return the same word in another coordinate space."""
+        turn = None if self.turn is None else (self.turn - transform.turn) % 360
+        box, zoom = transform(self.box), transform.zoom
+        baseline = zoom * self.baseline + (LEVELLING[turn](box)[3] - zoom * self.level_box[3])
+        style = (self.spaced, self.font, self.fixed_pitch, self.bad_encoding, self.field)
+        return Word(self.text, box, zoom * self.size, baseline, turn, self.block, self.line, *style)
+
+
+@dataclass(frozen=True)
+class PageWords:
+    """A page's visible words, from which its structure is found. The page is upright, and in points.
+
+    Only the words and the size are required. A source that knows what else the page draws gets better
+    tables and figures by saying so.
+    """
+
+    words: Sequence[Word]
+    size: Size
+    rules: Iterable[Box] = ()  # level and upright lines. Read once, and only if the page has a table
+    images: Sequence[Box] = ()
+    drawings: Sequence[Box] = ()  # all that is drawn and is not text, the images included
+    hidden: Sequence[Word] = ()  # words that do not show. An image that has many is a scan, not a figure
+    is_first: bool = False  # of its document, and so it may hold the title
+
+    @property
+    def box(self) -> Box:
+        return (0, 0, *self.size)
+
+
+AnyWord = TypeVar("AnyWord", bound=Word)
+
+
+def by_line(words: Iterable[AnyWord]) -> list[list[AnyWord]]:
+    """Group neighbours that the source put on one line. A word that it gave no line stands alone."""
+    return [[*line] for _, line in groupby(words, lambda word: word if word.line == NO_LINE else word.line)]
+
+
+def box_of(words: Iterable[Word]) -> Box:
+    return union(word.box for word in words)
+
+
+def plain(words: Iterable[Word]) -> str:
+    """Return the words' characters and spaces as the source has them."""
+    return "".join(" " * word.spaced + word.text for word in words).strip()
+
+
+def usual_size(words: Iterable[Word]) -> float:
+    """Return the type size of the median character."""
+    sizes = sorted(word.size for word in words for _ in word.text or " ")
+    return sizes[len(sizes) // 2]
+
+
+def is_right_to_left(words: Iterable[Word]) -> bool:
+    return any(not word.text.isascii() and _RIGHT_TO_LEFT.search(word.text) for word in words)

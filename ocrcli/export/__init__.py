@@ -1,1 +1,0 @@
-"""`ocr models export`: a checkpoint to the GGUF files that llama.cpp reads."""

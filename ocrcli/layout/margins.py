@@ -1,0 +1,55 @@
+"""What counts as a page's margin, and as a page number.
+
+A "header" or "footer" from layout or from a model is only a proposal. `pipeline.assemble.running_heads`
+decides which of them are left out of the text.
+"""
+
+import re
+
+from ocrcli.core.document import MARGIN_TYPES, Page
+from ocrcli.core.geometry import Box, Size
+
+_MARGIN = 0.15  # of the page's height or width. Books and papers have wide ones
+_TALLEST_SHEET = 2  # widths. A taller page is a scroll, whose margins do not grow with its length
+
+_ORNAMENT = r"[-\u2013\u2014 .|()\[\]\xb7]{0,4}"
+_PAGE = r"(?:page|p\.?|pg\.?|seite|página|pagina|sida|strona|стр\.?|第)"
+_OF = r"(?: ?/ ?| \w{2,3} )\d{1,4}"
+_ROMAN = r"(?=[ivx])x{0,3}(?:ix|iv|v?i{0,3})"
+_IN_A_CHAPTER = r"(?:[a-z]{1,2}|\d\d?) ?- ?\d\d?"
+WORDED_NUMBER = re.compile(rf"(?<!\w){_PAGE} ?\|? ?\d{{1,4}}(?:{_OF}| ?页)?(?![\w,.]\d)", re.IGNORECASE)
+# The forms are "7"; "Page 7 of 9"; and those that other things take too: "7/9", "xiv" and "A-8".
+PAGE_NUMBER = re.compile(
+    rf"""{_ORNAMENT}(?:(?P<bare>\d{{1,4}})|(?P<worded>{WORDED_NUMBER.pattern})"""
+    rf"""|(?P<ambiguous>\d{{1,3}}{_OF}|{_ROMAN}|{_IN_A_CHAPTER})){_ORNAMENT}""",
+    re.IGNORECASE,
+)
+
+
+def looks_like_page_number(text: str) -> bool:
+    """Return whether a text may be a page number by its look alone. "II" and "A-8" may be headings."""
+    number = PAGE_NUMBER.fullmatch(text)
+    return number is not None and (not number["ambiguous"] or text[0].isdecimal())
+
+
+def margin_of(box: Box, size: Size) -> str | None:
+    """Return "header" for a box in a page's top margin, "footer" for one in its bottom margin, or None."""
+    width, height = size
+    margin = _MARGIN * min(height, _TALLEST_SHEET * width)
+    return "header" if box[3] <= margin else "footer" if box[1] >= height - margin else None
+
+
+def in_margin(box: Box, size: Size) -> bool:
+    """Return whether a box is within any of the four margins."""
+    is_at_side = min(box[2], size[0] - box[0]) <= _MARGIN * size[0]
+    return is_at_side or margin_of(box, size) is not None
+
+
+def keep_body_text(page: Page) -> None:
+    """Turn into text each header or footer that is outside the margins, or is all that the page says."""
+    for block in page.blocks:
+        if block.type in MARGIN_TYPES and not in_margin(block.bbox, (page.width, page.height)):
+            block.type = "text"
+    if not any(block.content and block.type not in MARGIN_TYPES for block in page.blocks):
+        for block in page.blocks:
+            block.type = "text" if block.content else block.type

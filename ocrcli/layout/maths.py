@@ -1,0 +1,53 @@
+"""Tells mathematics, which a text layer holds only as scattered symbols, from prose with a symbol in it."""
+
+import re
+from itertools import groupby
+
+from ocrcli.core.lines import Line, words_of
+from ocrcli.core.words import Word
+
+_FONT = re.compile(
+    r"math|katex|mjx|stixsize|cm(mi|b?sy|ex)|ms[ab]m|eu[fs][mb]|rsfs|[tp]x(mi|sy|ex)|mt(mi|sy|ex)|mt.?extra",
+    re.IGNORECASE,
+)
+# These have limits or an argument, or occur only in formulas.
+_OPERATOR = re.compile(
+    "[\u2200-\u220d\u220f-\u2211\u221a\u221d\u2227-\u2233\u2282-\u228b\u2295-\u2299\u22c0-\u22c3\u239b-\u23b3]"
+)
+_VARIABLE = re.compile("[A-Za-z\u0370-\u03ff\u2102-\u2138\U0001d400-\U0001d7cb]")
+_STYLED_LETTER = re.compile("[\U0001d400-\U0001d7cb]")
+_RELATION = re.compile("[=<>\u2248\u2260\u2261\u2264\u2265]")
+_SIGN = re.compile(f"{_RELATION.pattern}|[+\u2212\xd7\xb7\u22c5(|]")
+_LONG_WORD = re.compile(r"[^\W\d_]{3}")
+_MOST_PROSE = 0.25  # of a formula's characters, which allows for "log" and "where"
+
+
+def has_maths(line: Line) -> bool:
+    if any(_OPERATOR.search(word.text) for word in line.words):
+        return True
+    if not any(_is_in_maths_font(word) or "=" in word.text for word in line.words):
+        return False
+    runs = groupby(line.words, key=lambda word: _is_in_maths_font(word) or not _LONG_WORD.search(word.text))
+    return any(is_terse and _is_expression([*run], line) for is_terse, run in runs)
+
+
+def is_formula(lines: list[Line]) -> bool:
+    """Return whether lines hold mathematics and next to no prose."""
+    words = words_of(lines)
+    prose = sum(len(w.text) for w in words if _LONG_WORD.search(w.text) and not _is_in_maths_font(w))
+    return prose < _MOST_PROSE * sum(len(word.text) for word in words) and any(map(has_maths, lines))
+
+
+def _is_in_maths_font(word: Word) -> bool:
+    return bool(_FONT.search(word.font) or _STYLED_LETTER.search(word.text))
+
+
+def _is_expression(words: list[Word], line: Line) -> bool:
+    """Return whether words have a variable with a script or a sign. A lone one reads well as plain text."""
+    has_script = any(line.script(word) for word in words[1:])
+    text = "".join(word.text for word in words)
+    if any(
+        _is_in_maths_font(word) and _VARIABLE.search(word.text) for word in words if not line.script(word)
+    ):
+        return has_script or bool(_SIGN.search(text.lstrip("(")))
+    return has_script and "=" in text and bool(_VARIABLE.search(text))

@@ -1,0 +1,184 @@
+"""Analyses a page in the sandbox, before any model sees it: its image, its ink and its text layer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from PIL.Image import Image
+
+from ocrcli.core.errors import InputError, first_line
+from ocrcli.core.geometry import Box, Transform
+from ocrcli.core.lines import Line, source_lines
+from ocrcli.core.words import is_right_to_left
+from ocrcli.layout.maths import has_maths
+from ocrcli.layout.regions import Region
+from ocrcli.layout.structure import find_structure
+from ocrcli.pipeline.checks.coverage import shares
+from ocrcli.sources.base import Picture, TextLayer
+from ocrcli.sources.ink.orientation import Orientation
+from ocrcli.sources.ink.sheet import Sheet, oriented_sheet, upright_sheet
+from ocrcli.sources.open_file import OpenFile
+from ocrcli.sources.sandbox import Sandbox
+
+_LAYER_FAILED = "the text layer could not be read, so it was not used"
+_LAYOUT_FAILED = "the layout model failed, so the order and structure may be wrong"
+_LEAST_FROM_LAYER = 0.4  # of the page's writing. With less, crops cost more than the page and read worse
+_FULL_LAYER = 0.5  # likewise. With more, it is a better reference than Tesseract, and says which way is up
+_TESSERACT_SECONDS = 20  # on a photograph or a halftone it can take minutes, and no draft is worth that
+
+
+@dataclass(frozen=True)
+class AnalysisOptions:
+    may_use_layer: bool
+    must_use_layer: bool
+    regions_only: bool  # find regions in the text layer, but leave them all for a model to read
+    may_turn: bool  # and straighten, and skip a blank page
+
+
+@dataclass(frozen=True)
+class LayerAnalysis:
+    """What a page's text layer says, in the pixels of the page's picture."""
+
+    lines: Sequence[Line] = ()
+    regions: Sequence[Region] = ()  # in reading order
+    turn: int = 0  # degrees clockwise that set its usable lines upright
+    warnings: tuple[str, ...] = ()  # what failed while it was read
+
+
+@dataclass(frozen=True)
+class PageAnalysis:
+    """A page that is ready to be read. Boxes are in the sheet's pixels."""
+
+    sheet: Sheet
+    drawn_size: tuple[int, int]  # in pixels, before it was turned
+    width: float  # likewise, in the page's units
+    height: float
+    warnings: tuple[str, ...]
+    is_blank: bool
+    regions: tuple[Region, ...]
+    uses_layer: bool  # the regions' own blocks are the page's first reading
+    lines: tuple[Line, ...]  # to draft from
+    reference_text: tuple[Line, ...]  # to check a model's reading against
+    has_full_layer: bool
+    layer_failed: bool  # the text layer or its layout failed. Another run may not, so the page is not stored
+
+
+def analyse_page(sandbox: Sandbox, number: int, options: AnalysisOptions) -> PageAnalysis:
+    try:
+        return sandbox.call(_analyse, number, options, True)
+    except InputError as error:
+        cause = error
+        if sandbox.is_running or options.must_use_layer:
+            raise
+    # It may have been the text layer that crashed the sandbox, so the page is tried without it.
+    analysis = sandbox.call(_analyse, number, options, False)
+    return replace(
+        analysis, warnings=(*analysis.warnings, _with_cause(_LAYER_FAILED, cause)), layer_failed=True
+    )
+
+
+def read_with_tesseract(sandbox: Sandbox, image: Image) -> list[Line]:
+    """Return Tesseract's lines, or none if it fails. It is a call of its own, so a crash costs no picture."""
+    try:
+        return sandbox.call(_tesseract, image, seconds=_TESSERACT_SECONDS)
+    except InputError:
+        return []
+
+
+def analyse_layer(layer: TextLayer, options: AnalysisOptions, image_size: tuple[int, int]) -> LayerAnalysis:
+    """Return a text layer's lines, and its regions if they will be used."""
+    page, warnings = layer.page, list[str]()
+    lines = [replace(line, usable=_is_usable(line)) for line in source_lines(page.words)]
+    well_encoded = (word for word in page.words if not word.bad_encoding)
+    has_text = any(line.usable for line in lines) or is_right_to_left(well_encoded)
+    regions = []
+    if options.regions_only and not page.words:  # an old OCR layer still says where the text is
+        page = replace(page, words=page.hidden)
+    if page.words and (options.regions_only or (options.may_use_layer and has_text)):
+        try:
+            detections = layer.detect()
+        except Exception as error:
+            detections = []
+            warnings.append(_with_cause(_LAYOUT_FAILED, error))
+        regions = find_structure(page, detections)
+    if options.regions_only:
+        regions = [
+            Region("image_with_words" if r.is_picture and r.words else r.label, r.box) for r in regions
+        ]
+    return LayerAnalysis(
+        [line.transformed(layer.to_pixels) for line in lines],
+        [region.transformed(layer.to_pixels, (0, 0, *image_size)) for region in regions],
+        layer.to_pixels.inverse.turn,
+        tuple(warnings),
+    )
+
+
+def _analyse(file: OpenFile, number: int, options: AnalysisOptions, with_layer: bool) -> PageAnalysis:
+    picture, found = file.render(number), LayerAnalysis()
+    try:
+        if with_layer and (layer := file.source.layer(number, picture.image)):
+            found = analyse_layer(layer, options, picture.image.size)
+    except Exception as error:
+        found = LayerAnalysis(warnings=(_with_cause(_LAYER_FAILED, error),))
+    return _with_ink(picture, found, options)
+
+
+def _tesseract(_: OpenFile, image: Image) -> list[Line]:
+    from ocrcli.sources.tesseract import tesseract_lines
+
+    try:
+        return tesseract_lines(image)
+    except Exception:  # as where its language data is damaged
+        return []
+
+
+def _with_cause(what: str, error: Exception) -> str:
+    return f"{what} ({type(error).__name__}: {first_line(error)})"
+
+
+def _is_usable(line: Line) -> bool:
+    """Return whether a text layer's line can check a model. A formula's symbols are in no sure order."""
+    return not (
+        any(word.bad_encoding for word in line.words) or is_right_to_left(line.words) or has_maths(line)
+    )
+
+
+def _with_ink(picture: Picture, layer: LayerAnalysis, options: AnalysisOptions) -> PageAnalysis:
+    """Turn the page upright, and decide from its ink whether the text layer says enough of it."""
+    image = picture.image
+    sheet = oriented_sheet(image, Orientation(layer.turn if options.may_turn else 0))
+    usable = [line.box for line in layer.lines if line.usable]
+    has_full_layer = _share_under(sheet, usable, image.size) > _FULL_LAYER
+    covered = [region.box for region in layer.regions if region.blocks and not region.is_picture] + usable
+    is_enough = options.must_use_layer or _share_under(sheet, covered, image.size) >= _LEAST_FROM_LAYER
+    lines, regions = layer.lines, layer.regions if is_enough or options.regions_only else ()
+    # A stamp's direction says nothing of the scan under it.
+    if options.may_turn and not (regions or has_full_layer or options.must_use_layer):
+        sheet = upright_sheet(image)
+    if degrees := sheet.orientation.turn + sheet.orientation.skew:
+        to_sheet = Transform.rotation(degrees, image.size, sheet.image.size)
+        lines = [line.transformed(to_sheet) for line in lines]
+        regions = [region.transformed(to_sheet, (0, 0, *sheet.image.size)) for region in regions]
+    return PageAnalysis(
+        sheet,
+        image.size,
+        picture.width,
+        picture.height,
+        picture.warnings + layer.warnings,
+        is_blank=options.may_turn and sheet.is_blank and not usable,
+        regions=tuple(regions),
+        uses_layer=bool(regions) and not options.regions_only,
+        lines=tuple(lines),
+        reference_text=tuple(line for line in lines if line.usable),
+        has_full_layer=has_full_layer,
+        layer_failed=bool(layer.warnings),
+    )
+
+
+def _share_under(sheet: Sheet, boxes: list[Box], drawn_size: tuple[int, int]) -> float:
+    """Return the share of the sheet's letters under these boxes, which are on the page as it was drawn."""
+    if not (boxes and sheet.writing):
+        return float(bool(boxes))
+    turn = Transform.rotation(sheet.orientation.turn, drawn_size, sheet.image.size)
+    turned = [turn(box) for box in boxes]
+    letters = [run.letters for run in sheet.writing]
+    return float(shares(sheet.writing, turned).sum(axis=1).clip(max=1) @ letters / sum(letters))

@@ -1,0 +1,62 @@
+"""The models of one Converter. Each is loaded when it is first needed, and then kept."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from ocrcli.catalog.checkpoints import Checkpoint, find_checkpoint
+from ocrcli.core.events import Observer
+from ocrcli.core.options import Options
+from ocrcli.layout.loading import Detector, load_detector
+from ocrcli.readers.base import Reader
+
+if TYPE_CHECKING:
+    from ocrcli.readers.server.pool import ServerPool
+
+
+@dataclass
+class LoadedModels:
+    checkpoint: Checkpoint
+    options: Options
+    observer: Observer
+    servers: "ServerPool | None" = None  # the servers that read in place of a model here
+
+    @property
+    def served(self) -> str | None:
+        """The name of the servers' model, if any: free of credentials, and the same in each run."""
+        return self.servers.identity if self.servers else None
+
+    def check(self, options: Options) -> None:
+        """Raise UsageError if the model lacks the task or the resolution."""
+        self.checkpoint.card.prompt(options.task)
+        self.checkpoint.card.image_settings(options.task, options.resolution)
+        if self.servers:
+            self.servers.check_resolution(options.resolution)
+
+    @cached_property
+    def detector(self) -> Detector:
+        return load_detector(self.options.layout_model, self.options.device, self.observer)
+
+    @cached_property
+    def reader(self) -> Reader:
+        reader: Reader
+        if self.servers:
+            from ocrcli.readers.server.reader import ServerReader
+
+            reader = ServerReader(self.servers, self.observer)
+        else:
+            from ocrcli.readers.loading import load_reader
+
+            reader = load_reader(self.checkpoint, self.options, self.observer)
+        self.observer.loaded(reader.description)
+        return reader
+
+
+def find_models(options: Options, observer: Observer) -> LoadedModels:
+    """Choose the model that the options name. Nothing is loaded, but servers are asked what they serve."""
+    if not options.server:
+        return LoadedModels(find_checkpoint(options.model, options.device), options, observer)
+    from ocrcli.readers.server.pool import ServerPool
+
+    servers = ServerPool(options, observer)
+    return LoadedModels(servers.checkpoint, options, observer, servers)

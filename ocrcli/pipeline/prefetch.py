@@ -1,0 +1,100 @@
+"""Draws and analyses the next few pages in sandboxes, so that the model does not wait for them."""
+
+import time
+from collections import Counter
+from concurrent import futures
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ocrcli.core.errors import InputError
+from ocrcli.core.options import Options
+from ocrcli.pipeline.analysis import AnalysisOptions, PageAnalysis, analyse_page, read_with_tesseract
+from ocrcli.pipeline.tasks import POLL_SECONDS, PageTask
+from ocrcli.sources.sandbox import Sandbox
+
+_MOST_SANDBOXES = 8  # each is a process with its own copy of the PDF library
+_PAGES_PER_SANDBOX = 2  # one being drawn, and one to go on with
+_OVERTAKE_SECONDS = 10.0  # a page that takes longer may be hanging, so later ones may pass it
+
+
+@dataclass(frozen=True)
+class PageEvent:
+    """A page is drawn, or is ready. These are two events so that the model loads while Tesseract reads."""
+
+    task: PageTask
+    analysis: PageAnalysis | InputError
+    needs_model: bool = False
+    is_ready: bool = False
+
+
+class Prefetcher:
+    def __init__(self, options: Options, dpi: int, on_gpu: bool, cores: int) -> None:
+        # A model on a CPU has a use for every core. One on a GPU outruns several; a text layer needs none.
+        needs_several = on_gpu or options.ocr_mode != "force"
+        count = min(max(cores // 2, 2), cores, _MOST_SANDBOXES) if needs_several else 1
+        self.capacity = count * _PAGES_PER_SANDBOX
+        self._options = AnalysisOptions(
+            may_use_layer=options.ocr_mode != "force",
+            must_use_layer=options.ocr_mode == "never",
+            regions_only=options.ocr_mode == "force" and options.layout == "builtin",
+            may_turn=not options.no_repair,
+        )
+        self._with_tesseract = not on_gpu  # a GPU writes a page in less time than Tesseract reads it
+        self._pages_held = Counter(
+            {Sandbox(options.password, dpi, options.draw_timeout): 0 for _ in range(count)}
+        )
+        self._open_files: dict[Sandbox, tuple[Path, str]] = {}
+        self._pending: dict[Future[PageEvent], tuple[Sandbox, float]] = {}  # with when each may be passed
+
+    @property
+    def has_room(self) -> bool:
+        return self._pages_held.total() < self.capacity
+
+    def add(self, task: PageTask) -> None:
+        sandbox = min(self._pages_held, key=self._pages_held.__getitem__)
+        self._pages_held[sandbox] += 1
+        drawn = sandbox.in_background(self._draw, sandbox, task)
+        ready = sandbox.in_background(lambda: self._add_reference_text(sandbox, drawn.result()))
+        self._pending |= dict.fromkeys((drawn, ready), (sandbox, time.monotonic() + _OVERTAKE_SECONDS))
+
+    def take(self, wait: bool) -> PageEvent | None:
+        """Return the next event, if it has come. They keep the pages' order, unless a page is very slow."""
+        now, awaited = time.monotonic(), []
+        for future, (_, overtake_at) in self._pending.items():
+            awaited.append(future)
+            if overtake_at > now:
+                break
+        if wait:
+            futures.wait(awaited, POLL_SECONDS, futures.FIRST_COMPLETED)
+        if (done := next((future for future in awaited if future.done()), None)) is None:
+            return None
+        (sandbox, _), event = self._pending.pop(done), done.result()
+        self._pages_held[sandbox] -= event.is_ready
+        return event
+
+    def close(self) -> None:
+        self._pending.clear()
+        for sandbox in self._pages_held:
+            sandbox.close()
+
+    def _draw(self, sandbox: Sandbox, task: PageTask) -> PageEvent:
+        try:
+            if self._open_files.pop(sandbox, None) != (task.location, task.sha256):
+                sandbox.open(task.location)
+            self._open_files[sandbox] = (task.location, task.sha256)
+            analysis = analyse_page(sandbox, task.number, self._options)
+        except InputError as error:
+            return PageEvent(task, error)
+        needs_model = not (analysis.is_blank or analysis.uses_layer or self._options.must_use_layer)
+        return PageEvent(task, analysis, needs_model)
+
+    def _add_reference_text(self, sandbox: Sandbox, drawn: PageEvent) -> PageEvent:
+        analysis = drawn.analysis
+        wants_lines = self._with_tesseract and drawn.needs_model
+        if wants_lines and isinstance(analysis, PageAnalysis) and not analysis.has_full_layer:
+            lines = tuple(read_with_tesseract(sandbox, analysis.sheet.image))
+            analysis = replace(
+                analysis, lines=lines or analysis.lines, reference_text=analysis.reference_text + lines
+            )
+        return replace(drawn, analysis=analysis, is_ready=True)

@@ -1,1 +1,0 @@
-"""One page on its way through a reader: turned, read, checked, and read again where the checks find fault."""

@@ -1,0 +1,73 @@
+"""The file that the sandbox's child has open. Functions given to `Sandbox.call` get it as their argument."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ocrcli.core.errors import InputError
+from ocrcli.sources.base import Bookmark, PageSource, Picture, damage_warning
+
+_IMAGE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"II*", b"MM\0", b"RIFF", b"BM")
+_HEIF_SIGNATURE = b"ftyp"
+# libtiff reports what it could not decode only by printing it.
+_DECODER_ERROR = re.compile(r"^\w*(?:Decode|Read|Fill)\w*: .*", re.MULTILINE)
+_MOST_PRINTED_BYTES = 65536  # only the first complaint is wanted
+
+
+class OpenFile:
+    def open(self, path: Path, password: str | None, dpi: int) -> int:
+        """Open a file in place of the last one, and return its number of pages."""
+        if hasattr(self, "source"):
+            self.source.close()
+            del self.source  # in case the new one does not open
+        self.path, self.password = path, password
+        self.kept: Any = None  # for what one call leaves to the next
+        _take_printed()
+        self.source: PageSource = open_source(path, password, dpi)
+        self._printed = _take_printed()  # an image of one frame is decoded as it is opened
+        return self.source.page_count
+
+    def needs_password(self) -> bool:
+        return self.source.needs_password
+
+    def outline(self) -> list[Bookmark]:
+        return self.source.outline()
+
+    def render(self, number: int) -> Picture:
+        _take_printed()
+        picture = self.source.render(number)
+        complaint, self._printed = _DECODER_ERROR.search(self._printed + _take_printed()), ""
+        return replace(picture, warnings=(damage_warning(complaint[0]),)) if complaint else picture
+
+
+def open_source(path: Path, password: str | None, dpi: int) -> PageSource:
+    """Open a file as a PDF or an image, by its content and not by its suffix."""
+    # Imported here, because the parent process names OpenFile and needs no PyMuPDF.
+    from ocrcli.sources.image import ImageSource
+    from ocrcli.sources.pdf.source import PdfSource
+
+    try:
+        if path.is_dir():
+            raise InputError("This is a folder. Use `ocr batch` for folders.")
+        if path.exists() and not path.is_file():
+            raise InputError("This is a pipe or a device. Save it to a file first.")
+        with path.open("rb") as file:
+            head = file.read(1024)  # a PDF's header may be anywhere in these
+    except OSError as error:
+        raise InputError.from_os_error(error) from error
+    if not head:
+        raise InputError("The file is empty. Copy or download it again.")
+    # PyMuPDF would open HTML and plain text too, so it gets only what says that it is a PDF.
+    is_pdf = b"%PDF-" in head and not head.startswith(_IMAGE_SIGNATURES) and head[4:8] != _HEIF_SIGNATURE
+    return PdfSource(path, password, dpi) if is_pdf else ImageSource(path)
+
+
+def _take_printed() -> str:
+    """Return the start of what has been printed on stderr, which is a temporary file here, and empty it."""
+    os.lseek(2, 0, os.SEEK_SET)
+    printed = os.read(2, _MOST_PRINTED_BYTES)
+    os.lseek(2, 0, os.SEEK_SET)
+    os.ftruncate(2, 0)
+    return printed.decode(errors="replace")

@@ -1,0 +1,127 @@
+"""Turns a line's glyphs into the characters that a reader sees."""
+
+import re
+import unicodedata
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from ocrcli.sources.pdf.adapter.reading import SYNTHETIC
+
+NO_EXTENT = 0.01  # points. A smaller width or height is rounding
+
+_NARROWEST_SPACE = 0.11  # ems. A smaller gap is kerning
+_MOST_GAPS = 1 / 3  # of a line's glyphs. With more gaps, it is letter-spaced
+_WIDEST_STOP = 0.4  # ems. A wider step after a full stop or a comma includes a real space
+_OVERSTRIKE = 0.3  # of a glyph's width. A twin that is nearer was struck again, for bold
+_LOWEST_INK = 0.3  # ems. A "space" with taller ink is a glyph that has a wrong Unicode map
+_SAME_HEIGHT = 0.001  # ems, which allows for rounding
+_ACCENT_REACH = 0.15  # ems beside its letter, within which a space is only the step to the accent
+_AFTER_CYRILLIC = "\u0530"  # in the scripts from here on, a gap need not be a space
+
+# Each spacing accent, and its combining form. Unicode decomposes most into a space and that form.
+_DECOMPOSABLE = "\xa8\xaf\xb4\xb8\u02d8\u02d9\u02da\u02db\u02dc\u02dd"
+_ACCENTS = {accent: unicodedata.normalize("NFKD", accent)[1] for accent in _DECOMPOSABLE}
+_ACCENTS |= zip("`^~\u02c6\u02c7\u02c9", "\u0300\u0302\u0303\u0302\u030c\u0304", strict=True)
+_ACCENT = re.compile(f"[{re.escape(''.join(_ACCENTS))}]")
+_STOP_IN_NUMBER = re.compile(r"(?<=\d)[.,] (?=\d)")
+_DOTTED = {"\u0131": "i", "\u0237": "j"}
+_ALEF_LAM = re.compile("[\u0622\u0623\u0625\u0627]\u0644")
+_TWICE_OR_SPACE = re.compile(r"(?=(\S)\1)|\s")
+
+
+class Glyph(NamedTuple):
+    """One character of a line. Left and right are those of its advance, top and bottom those of its ink."""
+
+    text: str
+    left: float
+    top: float
+    right: float
+    bottom: float
+    baseline: float
+    span: dict[str, Any]
+    origin: tuple[float, float]  # on the page as it is stored
+
+    @property
+    def is_filler(self) -> bool:
+        """Whether it has no width, as all but one do of the characters that a single glyph stands for."""
+        return self.right - self.left < NO_EXTENT
+
+
+def repaired(glyphs: list[Glyph]) -> list[Glyph]:
+    """Return a level line's glyphs with accents composed, overstrikes dropped and spaces corrected."""
+    text = "".join([glyph.text for glyph in glyphs])
+    if len(text) != len(glyphs):
+        return glyphs
+    # Turning an Arabic line into reading order also turns round the two letters of this ligature.
+    for pair in _ALEF_LAM.finditer(text):
+        alef, lam = glyphs[pair.start() : pair.end()]
+        if alef.is_filler:
+            glyphs[pair.start() : pair.end()] = lam, alef
+    for found in _TWICE_OR_SPACE.finditer(text):
+        place = found.start()
+        glyph = glyphs[place]
+        if found[1]:
+            if abs(glyphs[place + 1].left - glyph.left) < _OVERSTRIKE * (glyph.right - glyph.left):
+                glyphs[place] = glyph._replace(text="")
+        elif glyph.bottom - glyph.top > _LOWEST_INK * glyph.span["size"] and _is_inked_space(glyph):
+            glyphs[place] = glyph._replace(text="\ufffd")
+    # A stop that has a replacement text may be given no width, and its advance is then taken for a space.
+    for stop in _STOP_IN_NUMBER.finditer(text):
+        sign, space = glyphs[stop.start() : stop.end()]
+        if sign.is_filler and space.right - sign.left < _WIDEST_STOP * sign.span["size"]:
+            glyphs[stop.end() - 1] = space._replace(text="")
+    for accent in _ACCENT.finditer(text):
+        _compose(glyphs, accent.start())
+    return _with_narrow_spaces([glyph for glyph in glyphs if glyph.text])
+
+
+def _with_narrow_spaces(glyphs: list[Glyph]) -> list[Glyph]:
+    """Return the glyphs with the spaces that MuPDF misses in a tightly set line."""
+    gaps = [
+        place
+        for place, (a, b) in enumerate(pairwise(glyphs), start=1)
+        if b.left - a.right > _NARROWEST_SPACE * a.span["size"] and a.span is b.span
+    ]
+    if len(gaps) > _MOST_GAPS * len(glyphs):
+        return glyphs
+    for place in reversed(gaps):
+        before, after = glyphs[place - 1 : place + 1]
+        is_alphabetic = max(before.text, after.text) < _AFTER_CYRILLIC and after.text.isalnum()
+        if is_alphabetic and not (before.is_filler or after.is_filler):
+            glyphs.insert(place, before._replace(text=" "))
+    return glyphs
+
+
+def _is_inked_space(glyph: Glyph) -> bool:
+    """Return whether a space's height is real. One that has no glyph is given its font's full height."""
+    rise = (glyph.baseline - glyph.top) / glyph.span["size"]
+    is_invented = glyph.span["char_flags"] & SYNTHETIC or abs(rise - glyph.span["ascender"]) < _SAME_HEIGHT
+    return not is_invented and not glyph.is_filler
+
+
+def _compose(glyphs: list[Glyph], place: int) -> None:
+    """Merge the accent at `place` into its letter. TeX draws it separately, just before or after that."""
+    accent = glyphs[place]
+    middle = (accent.left + accent.right) / 2
+    for other in (place + 1, place - 1, place + 2, place - 2):
+        if not 0 <= other < len(glyphs) or accent.text not in _ACCENTS:
+            continue
+        letter = glyphs[other]
+        if letter.text.isalpha() and letter.text not in _ACCENTS and letter.left < middle < letter.right:
+            text = unicodedata.normalize("NFC", _DOTTED.get(letter.text, letter.text) + _ACCENTS[accent.text])
+            top, bottom = min(letter.top, accent.top), max(letter.bottom, accent.bottom)
+            glyphs[other] = letter._replace(text=text, top=top, bottom=bottom)
+            glyphs[place] = accent._replace(text="")
+            _drop_false_spaces(glyphs, min(place, other), max(place, other), letter)
+            return
+
+
+def _drop_false_spaces(glyphs: list[Glyph], first: int, last: int, letter: Glyph) -> None:
+    """Blank the spaces that MuPDF makes of the steps from a letter to its accent and back."""
+    reach = _ACCENT_REACH * letter.span["size"]
+    for place in range(max(first - 1, 0), min(last + 2, len(glyphs))):
+        space = glyphs[place]
+        is_before = place < first and space.left < letter.left - reach
+        is_after = place > last and space.right > letter.right + reach
+        if space.text == " " and not (is_before or is_after):
+            glyphs[place] = space._replace(text="")

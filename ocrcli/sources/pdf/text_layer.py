@@ -1,0 +1,102 @@
+"""Reads a PDF page's text layer: its words, with the hidden ones apart, and its rules and images."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+import pymupdf
+from PIL import Image
+
+from ocrcli.core.geometry import Box, Transform, turned_size
+from ocrcli.core.words import PageWords
+from ocrcli.sources.base import TextLayer
+from ocrcli.sources.pdf.adapter.layout_model import detect_on_page
+from ocrcli.sources.pdf.encoding import mark_bad_encoding
+from ocrcli.sources.pdf.forms import with_fields
+from ocrcli.sources.pdf.redactions import with_redactions
+from ocrcli.sources.pdf.rotation import stored_to_pixels, unrotated
+from ocrcli.sources.pdf.visibility import mark_hidden, without_doubles
+from ocrcli.sources.pdf.words import PdfWord, read_words
+
+# In points.
+_THICKEST_RULE = 3.0  # anything thicker is a bar or a shaded cell
+_HAIRLINE = 1.5  # an underscore is thinner than this, and ends this near to the words beside it
+_LONGEST_UNDERSCORE = 12  # a longer rule is a blank to fill in
+_UNDERSCORE_DROP = 1.2  # how far from the baseline it may lie
+_SAME_BASELINE = 0.1  # allows for rounding
+
+
+def checked_words(page: pymupdf.Page, image: Image.Image) -> list[PdfWord]:
+    """Return the stored page's words, with `hidden` and `bad_encoding` set. `image` is the page's picture."""
+    zoom = image.width / page.rect.width
+    with unrotated(page):
+        words = without_doubles(mark_hidden(read_words(page), page, zoom))
+    mark_bad_encoding([word for word in words if not word.hidden])
+    return words
+
+
+def read_layer(page: pymupdf.Page, image: Image.Image) -> TextLayer:
+    """Return the page's words, turned so that most are level. `image` is the page as a viewer shows it."""
+    words, to_pixels = checked_words(page, image), stored_to_pixels(page, image.size)
+    with unrotated(page) as rotation:
+        size = (page.rect.width, page.rect.height)
+        operations = page.get_bboxlog() if any(not word.hidden for word in words) else []
+        drawings = [box for kind, box in operations if "text" not in kind]
+        _add_underscores(words, drawings)
+        turn = _commonest_turn(words, default=rotation)
+        words = with_fields(with_redactions(words, drawings, image, to_pixels), page, turn)
+    for word in words:
+        word.font = word.font if word.glyphs else ""  # a sign that we put in has no style
+    upright = Transform.rotation(turn, size)
+    found = PageWords(
+        [word.transformed(upright) for word in words if not word.hidden],
+        turned_size(size, turn),
+        (upright(rule) for rule in _find_rules(page)),
+        [upright(box) for kind, box in operations if kind in ("fill-image", "fill-imgmask")],
+        [upright(box) for box in drawings],
+        [word.transformed(upright) for word in words if word.hidden],
+        is_first=page.number == 0,
+    )
+    return TextLayer(found, upright.inverse.then(to_pixels), partial(detect_on_page, page, turn))
+
+
+def _commonest_turn(words: list[PdfWord], default: int) -> int:
+    turns = Counter({default: 0})
+    for word in words:
+        if word.turn is not None and not word.hidden and not word.bad_encoding:
+            turns[word.turn] += len(word.text)
+    return turns.most_common(1)[0][0]
+
+
+def _add_underscores(words: list[PdfWord], drawings: list[Box]) -> None:
+    """Join words that have a short rule between them, which is how TeX draws an underscore."""
+    rules = [box for box in drawings if box[3] - box[1] < _HAIRLINE < box[2] - box[0] < _LONGEST_UNDERSCORE]
+    if not rules:
+        return
+    lefts, tops, rights, _ = np.array(rules).T
+    for before, word in pairwise(words):
+        if word.turn == 0 and abs(word.baseline - before.baseline) < _SAME_BASELINE and not word.hidden:
+            is_between = (abs(lefts - before.box[2]) < _HAIRLINE) & (abs(rights - word.box[0]) < _HAIRLINE)
+            if (is_between & (abs(tops - word.baseline) < _UNDERSCORE_DROP)).any():
+                before.text, word.spaced = f"{before.text}_", False
+
+
+def _find_rules(page: pymupdf.Page) -> Iterator[Box]:
+    """Yield the horizontal and vertical lines that the stored page draws, as thin boxes."""
+    with unrotated(page):
+        paths = page.get_cdrawings()
+    for path in paths:
+        is_stroked = "s" in path["type"]
+        boxes = [] if is_stroked else [path["rect"]]
+        for kind, *points in path["items"]:
+            if kind == "l" and is_stroked:
+                boxes.append((*points[0], *points[1]))
+            elif kind == "re":
+                x0, y0, x1, y1 = points[0]
+                sides = [(x0, y0, x1, y0), (x0, y1, x1, y1), (x0, y0, x0, y1), (x1, y0, x1, y1)]
+                boxes += sides if is_stroked else [points[0]]
+        for x0, y0, x1, y1 in boxes:
+            if min(abs(x1 - x0), abs(y1 - y0)) < _THICKEST_RULE < max(abs(x1 - x0), abs(y1 - y0)):
+                yield (x0, y0, x1, y1)

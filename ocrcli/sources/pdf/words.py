@@ -1,0 +1,102 @@
+"""Reads the words of a page's text layer, with the shapes of their glyphs."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pymupdf
+
+from ocrcli.core.words import ASCENT, DESCENT, LEVELLING, Word
+from ocrcli.sources.pdf.adapter.reading import PAINTED, glyph_blocks
+from ocrcli.sources.pdf.glyphs import NO_EXTENT, Glyph, repaired
+from ocrcli.sources.pdf.rotation import turn_of
+
+MID_HEIGHT = 0.3  # ems above the baseline: the middle of a line of text
+
+_PRESENTATION_FORM = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]")
+_NO_GLYPH = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+_SMALLEST_TYPE = 1.0  # points. Nobody can read smaller type, so it counts as hidden
+_LEAST_RISE = 1.5  # points. A superscript may be raised without being set smaller
+_TALLEST_INK = 4  # ems. Taller ink shows a Type 3 font, whose stated size may be anything
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class PdfWord(Word):
+    """A word on the page as it is stored, with what is needed to judge whether the page shows it."""
+
+    glyphs: list[Glyph]  # in the coordinates of `level_box`
+    colour: int = 0
+    hidden: bool = False
+    painted: bool = True  # if not, it is hidden whatever else the page draws
+
+
+def read_words(page: pymupdf.Page) -> list[PdfWord]:
+    """Return an unrotated page's words, in the order of drawing."""
+    lines = [(number, line) for number, block in enumerate(glyph_blocks(page)) for line in block["lines"]]
+    words = []
+    for number, (block, line) in enumerate(lines):
+        turn = None if line["wmode"] else turn_of(line["dir"])
+        for spaced, glyphs in _runs(line["spans"], turn):
+            if (word := _word(glyphs, turn, block, number, spaced)).text:
+                words.append(word)
+    return words
+
+
+def part_of(word: PdfWord, glyphs: list[Glyph]) -> PdfWord:
+    """Return some of a word's glyphs as a word of their own."""
+    return _word(glyphs, word.turn, word.block, word.line, word.spaced and glyphs[0] is word.glyphs[0])
+
+
+def _runs(spans: list[dict[str, Any]], turn: int | None) -> Iterator[tuple[bool, list[Glyph]]]:
+    """Yield a line's stretches of one style and baseline, each with whether a space stands before it."""
+    is_level = turn is not None
+    glyphs: list[Glyph] = []
+    for span in spans:
+        for c in span["chars"]:
+            box, point = c["bbox"], c["origin"]
+            if turn:
+                box, point = LEVELLING[turn](box), LEVELLING[turn](point * 2)
+            glyphs.append(Glyph._make((c["c"], *box, point[1], span, c["origin"])))
+    run: list[Glyph] = []
+    spaced = False
+    for glyph in repaired(glyphs) if is_level else glyphs:
+        is_space = glyph.text.isspace()
+        is_shifted = run and is_level and abs(glyph.baseline - run[-1].baseline) > _LEAST_RISE
+        if run and (is_space or is_shifted or glyph.span is not run[0].span):
+            yield spaced, run
+            run, spaced = [], False
+        if is_space:
+            spaced = True
+        else:
+            run.append(glyph)
+    if run:
+        yield spaced, run
+
+
+def _spelt_out(glyphs: list[Glyph]) -> str:
+    """Return the glyphs' text, with ligatures expanded and invisible control characters dropped."""
+    text = "".join([glyph.text for glyph in glyphs])
+    if text.isascii():
+        return text
+    text = _PRESENTATION_FORM.sub(lambda form: unicodedata.normalize("NFKC", form[0]), text)
+    return unicodedata.normalize("NFC", _NO_GLYPH.sub("", text))
+
+
+def _word(glyphs: list[Glyph], turn: int | None, block: int, line: int, spaced: bool) -> PdfWord:
+    span = glyphs[0].span
+    _, lefts, tops, rights, bottoms, baselines, *_ = zip(*glyphs, strict=True)
+    top, bottom, baseline, size = min(tops), max(bottoms), baselines[0], span["size"]
+    has_ink = bottom - top > NO_EXTENT
+    if turn is not None:
+        if bottom - top > _TALLEST_INK * size:
+            size = (bottom - top) / ASCENT
+        top, bottom = min(top, baseline - ASCENT * size), max(bottom, baseline + DESCENT * size)
+    box = (min(lefts), top, max(rights), bottom)
+    box = LEVELLING[turn].inverse(box) if turn else box
+    painted = bool(span["char_flags"] & PAINTED and span["alpha"] and has_ink and size >= _SMALLEST_TYPE)
+    place = (box, size or 1, baseline, turn, block, line, spaced, span["font"])
+    return PdfWord(
+        _spelt_out(glyphs), *place, glyphs=glyphs, colour=span["color"], hidden=not painted, painted=painted
+    )

@@ -1,0 +1,113 @@
+"""Opens files and draws their pages in a child process.
+
+PyMuPDF holds the interpreter's lock while it draws, which on a thread would stall decoding and Ctrl-C
+for as long as a page takes. A file that crashes or hangs a library also costs only itself this way.
+"""
+
+import faulthandler
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ocrcli.core.children import ChildProcess, Pipe
+from ocrcli.core.errors import HangError, InputError
+from ocrcli.core.heap import trim_heap
+from ocrcli.core.options import DRAW_SECONDS
+from ocrcli.sources.base import Picture
+from ocrcli.sources.open_file import OpenFile
+
+T = TypeVar("T")
+
+
+class Sandbox:
+    """A child process with one file open. It starts when needed. One thread uses it, and any may close it."""
+
+    def __init__(self, password: str | None, dpi: int, seconds: float = DRAW_SECONDS) -> None:
+        self._password = password
+        self._dpi = dpi
+        self._seconds = seconds
+        self._path = Path()
+        self._child: ChildProcess | None = None
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="sandbox")
+        self._lock = threading.Lock()
+        self._is_closed = False
+
+    def open(self, path: Path) -> int:
+        """Open a file in place of the last one, and return its number of pages."""
+        self._path = path.absolute()
+        return self._ask(OpenFile.open, (self._path, self._password, self._dpi), self._seconds)
+
+    def call(self, function: Callable[..., T], *arguments: object, seconds: float | None = None) -> T:
+        """Return `function(open_file, *arguments)`, run in the child. It must be importable by its name.
+
+        Raises InputError if the file is bad, or if the child dies or runs out of time.
+        """
+        if not self.is_running:  # the call before this one crashed it
+            self.open(self._path)
+        return self._ask(function, arguments, seconds or self._seconds)
+
+    def in_background(self, function: Callable[..., T], *arguments: object) -> Future[T]:
+        """Queue a function that uses this sandbox on the sandbox's own thread, in this process."""
+        return self._thread.submit(function, *arguments)
+
+    @property
+    def is_running(self) -> bool:
+        return self._child is not None
+
+    def render(self, number: int) -> Picture:
+        return self.call(OpenFile.render, number)
+
+    def close(self) -> None:
+        self._thread.shutdown(wait=False, cancel_futures=True)
+        with self._lock:
+            self._is_closed = True
+            if child := self._child:
+                child.kill()
+
+    def _ask(self, function: object, arguments: object, seconds: float) -> Any:
+        child, began = self._running_child(), time.monotonic()
+        try:
+            child.send((function, arguments, seconds))
+            answer = child.receive()
+        except EOFError as error:
+            self._child, exit_code = None, child.kill()
+            if time.monotonic() - began < seconds:
+                raise InputError(
+                    f"The process that draws pages died (exit code {exit_code}). "
+                    "The file may be damaged, or too large for the free memory."
+                ) from error
+            raise HangError(
+                f"{'Opening' if function is OpenFile.open else 'Drawing'} it took over {seconds:g} s. "
+                "The file may be damaged. If it is only heavy, raise --draw-timeout."
+            ) from error
+        if isinstance(answer, InputError):
+            raise answer
+        return answer
+
+    def _running_child(self) -> ChildProcess:
+        with self._lock:
+            if self._is_closed:
+                raise InputError("The conversion was stopped.")
+            if not self._child:
+                with tempfile.TemporaryFile() as stderr:  # which OpenFile reads back
+                    self._child = ChildProcess(__name__, stderr)
+            return self._child
+
+
+def main(parent: Pipe) -> None:
+    """Answer the parent's calls, one at a time, until it ends."""
+    file = OpenFile()
+    for function, arguments, seconds in parent:
+        # This timer needs no interpreter lock, and ends a hang even if the parent has been killed.
+        faulthandler.dump_traceback_later(seconds, exit=True)
+        try:
+            answer = function(file, *arguments)
+        except InputError as error:
+            answer = error
+        faulthandler.cancel_dump_traceback_later()
+        parent.send(answer)
+        trim_heap()  # or over a long file this process grows to three times its size

@@ -1,0 +1,126 @@
+"""`ocr doctor`: this machine's devices and caches, and which models fit. Importing it imports torch."""
+
+import os
+import platform
+import shutil
+from dataclasses import dataclass
+from importlib.metadata import distributions
+
+import psutil
+import torch
+from huggingface_hub import constants
+
+from ocrcli.batch.store import StoreStatus, describe_store
+from ocrcli.catalog import hub
+from ocrcli.catalog.cards import DEFAULT_MODEL, all_cards
+from ocrcli.catalog.checkpoints import Checkpoint
+from ocrcli.core.errors import ModelError
+from ocrcli.core.options import Options
+from ocrcli.engine import cpu, gpu
+from ocrcli.engine.device import Placement, choose_placement
+from ocrcli.engine.linear import bytes_per_weight
+from ocrcli.engine.memory import free_bytes
+from ocrcli.readers.loading import fitting_placement, needed_gb
+from ocrcli.sources.tesseract import tesseract_data
+
+
+@dataclass(frozen=True)
+class ModelFit:
+    model: str
+    downloaded: bool
+    needs_gb: float
+    fits: bool
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str
+    description: str
+    free_gb: float
+    total_gb: float
+    dtype: str
+    kernels: str
+    models: list[ModelFit]
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """What `ocr doctor` reports. The fields are the keys of its JSON."""
+
+    versions: dict[str, str | None]
+    devices: list[Device]
+    notes: list[str]  # what would make ocr faster or more accurate here
+    tesseract: str | None  # the folder of its data
+    page_store: StoreStatus
+    model_cache: str
+    hub: str
+    hub_trouble: str | None  # why the hub cannot be used
+
+
+def diagnose(options: Options) -> Diagnosis:
+    names = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    names += ["mps"] * torch.backends.mps.is_available() + ["cpu"]
+    notes = []
+    if shutil.which("nvidia-smi") and not torch.cuda.is_available():
+        notes.append("An NVIDIA driver is installed, but torch sees no GPU. Install a CUDA build of torch.")
+    if not tesseract_data():
+        notes.append("Install Tesseract to read scans faster on a CPU, and to catch more misreadings.")
+    devices = []
+    for name in names:
+        try:
+            devices.append(_device(options.model_copy(update={"device": name})))
+        except (ModelError, RuntimeError) as error:
+            notes.append(f"{name} cannot be used: {error}")
+    versions: dict[str, str | None] = {"python": platform.python_version()}
+    for package in ("ocrcli", "torch", "transformers", "pymupdf", "ray", "gguf"):
+        versions[package] = next((found.version for found in distributions(name=package)), None)
+    return Diagnosis(
+        versions,
+        devices,
+        notes,
+        tesseract_data(),
+        describe_store(options),
+        constants.HF_HUB_CACHE,
+        constants.ENDPOINT,
+        hub.why_unavailable(all_cards()[DEFAULT_MODEL].repository),
+    )
+
+
+def _device(options: Options) -> Device:
+    placement = choose_placement(options.device, options.dtype, options.quant)
+    if placement.device.type == "cuda":
+        card = torch.cuda.get_device_properties(placement.device)
+        description, total = f"{card.name}, compute capability {card.major}.{card.minor}", card.total_memory
+    else:
+        instructions = torch.backends.cpu.get_cpu_capability()
+        description = "Apple's GPU" if options.device == "mps" else f"{os.cpu_count()} cores, {instructions}"
+        total = psutil.virtual_memory().total
+    return Device(
+        options.device,
+        description,
+        round(free_bytes(placement.device) / 1e9, 1),
+        round(total / 1e9, 1),
+        str(placement.dtype).removeprefix("torch."),
+        _kernels(placement),
+        [_fit(Checkpoint(card.name, card), placement, options) for card in all_cards().values()],
+    )
+
+
+def _kernels(placement: Placement) -> str:
+    if placement.device.type == "cuda":
+        fault = gpu.why_unavailable(placement)
+        return f"torch's, without CUDA graphs: {fault}" if fault else "our Triton kernels, in CUDA graphs"
+    if placement.is_cpu_float32 and cpu.AVAILABLE:
+        return "our own, on 16-bit weights"
+    if placement.is_cpu_float32 and bytes_per_weight(placement) == 2:
+        return "FBGEMM's. For faster ones, reinstall ocr on Linux with a C compiler present"
+    return "torch's"
+
+
+def _fit(checkpoint: Checkpoint, placement: Placement, options: Options) -> ModelFit:
+    try:
+        placement, fits = fitting_placement(checkpoint, options), True
+    except ModelError:
+        fits = False
+    needs = round(needed_gb(checkpoint, placement, options.engine), 1)
+    return ModelFit(checkpoint.name, checkpoint.card.repository.downloaded, needs, fits)

@@ -1,1 +1,0 @@
-"""Whether a model reads correctly on this machine."""

@@ -1,0 +1,1 @@
+"""Where results go: their names and permissions, and which files may be replaced."""

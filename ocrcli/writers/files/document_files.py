@@ -1,0 +1,178 @@
+"""One input's files in an output folder: which are finished, which may be replaced, and their entry."""
+
+import os
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+
+from ocrcli.core.errors import OutputError
+from ocrcli.core.options import Options
+from ocrcli.core.page_range import Ranges, covers, ranges_of
+from ocrcli.pipeline.rules_version import RULES_VERSION
+from ocrcli.sources.identity import Identity, sha256_of
+from ocrcli.sources.saved import is_saved_result
+from ocrcli.writers.figures import is_saved_figure
+from ocrcli.writers.files.destinations import Destination, files_of
+from ocrcli.writers.files.manifest import RECORDS_FOLDER, DocumentEntry, FileRecord, check_replaceable
+from ocrcli.writers.files.naming import Name, Owner, file_label, fingerprint, labelled_file, real_location
+from ocrcli.writers.files.permissions import restrictions_of
+from ocrcli.writers.files.results import FileResult
+from ocrcli.writers.files.staging import Staging
+from ocrcli.writers.formats import SUFFIXES
+
+_WRITING_OPTIONS = {"pages", "page_markers", "chunk_size"}  # these change the files and not the reading
+_REBUILT_SUFFIXES = {suffix for format, suffix in SUFFIXES.items() if format not in ("json", "pdf")}
+
+
+class DocumentFiles:
+    """The files that `source` has, or would have, under one name."""
+
+    def __init__(self, source: Path, folder: Path, name: Name, options: Options) -> None:
+        self._source = source
+        self._folder = folder
+        self._overwrite = options.overwrite
+        self._writing = options.model_dump(include=_WRITING_OPTIONS, exclude_defaults=True)
+        self.destination: Destination = {
+            format: folder / name.folder / (name.stem + SUFFIXES[format])
+            for format in options.format or ("md",)
+        }
+        self.scratch = folder / RECORDS_FOLDER / "unfinished"
+        self._entry_file = folder / RECORDS_FOLDER / "documents" / fingerprint(name.key)
+        self._set_entry(DocumentEntry.load(self._entry_file))
+        # If the source is one of these files, a JSON result, what is made from it goes beside it.
+        candidates = self._records if is_saved_result(source) else ()
+        self.saved = next((file for file in candidates if real_location(file) == real_location(source)), None)
+        self.owner: Owner = "itself"
+        if not (self._entry and (self.saved or self._entry.has_source(source))):
+            self.owner = "another" if any(map(os.path.lexists, self._records)) else None
+            self._set_entry(None)
+        self._infer_corrections()
+        self.is_corrected = bool(self.saved and self._records[self.saved].holds_edits(source))
+
+    def fuller_result(self, wanted: Ranges) -> Path | None:
+        """Return a file that would be replaced, and that holds a page which is not among those wanted."""
+        for file in files_of(self.destination):
+            record = self._records.get(file)
+            if record and record.pages and file.is_file() and not covers(wanted, record.pages):
+                return file
+        return None
+
+    def is_current(
+        self, cache_keys: list[str], lock: Callable[[], AbstractContextManager[object]] | None
+    ) -> bool:
+        """Return whether the latest files are of the source's content, made as this run would make them.
+
+        Given the folder's `lock`, it also records a source that was moved or touched, to be known next time.
+        """
+        entry = self._entry
+        if not entry or entry.recipe not in cache_keys or entry.writing != self._writing:
+            return False
+        if not (identity := entry.identity.renewed(self._source)):
+            return False
+        place = fingerprint(real_location(self._source))
+        if lock and (identity, place) != (entry.identity, entry.source_path):
+            entry.identity, entry.source_path = identity, place
+            with suppress(OSError), lock():
+                entry.save(self._entry_file, restrictions_of(self._source), self.scratch)
+        return True
+
+    def unfinished(self) -> list[Path]:
+        """Return the files and figures of a current document that have yet to be written."""
+        wanted = (*files_of(self.destination), *filter(is_saved_figure, sorted(self._latest)))
+        return [file for file in wanted if not self._is_finished(file)]
+
+    def skipped_result(self) -> FileResult:
+        """Return the result of a finished document, as the run that finished it left it."""
+        assert self._entry
+        files = files_of(self.destination)
+        return FileResult(
+            self._source,
+            written=files,
+            summary=self._entry.summary,
+            skipped=True,
+            older_rules=any(self._records[file].rules < RULES_VERSION for file in files),
+            restrictions=restrictions_of(self._entry_file),  # which remembers that a password was needed
+        )
+
+    def check(self, file: Path) -> None:
+        """Raise OutputError if `file` may not be written."""
+        if not self._is_inside(file):
+            raise OutputError(f"Cannot write {file}: a link leads out of {self._folder}. Remove the link.")
+        check_replaceable(file, self._records.get(file), self._overwrite, self.is_corrected)
+
+    def record(self, staging: Staging, result: FileResult, identity: Identity, cache_key: str | None) -> None:
+        """Check the staged files, and save the entry that lists them."""
+        assert result.document
+        entry = DocumentEntry(
+            source_path=fingerprint(real_location(self._source)),
+            source_name=fingerprint(self._source.name),
+            identity=identity,
+            recipe=cache_key,
+            writing=self._writing,
+            summary=result.summary,
+            latest=[],
+        )
+        latest = set(staging.temporaries)
+        if self._entry and self._entry.is_same_reading(entry):
+            latest |= self._keep_earlier(staging)
+        if self._entry and self.saved:
+            # So that a batch takes what was made from corrections as finished, and passes it by.
+            entry = self._entry
+            is_rebuilt = self.is_corrected and self.saved in self._latest
+            latest = self._latest | latest if is_rebuilt else self._latest
+        pages = ranges_of(page.number for page in result.document.pages)
+        new = {file: self._new_record(file, staged, pages) for file, staged in staging.temporaries.items()}
+        entry.files = {
+            file_label(file, self._folder): record for file, record in (self._records | new).items()
+        }
+        entry.latest = sorted(file_label(file, self._folder) for file in latest)
+        entry.save(self._entry_file, result.restrictions, self.scratch)
+        self._set_entry(entry)
+
+    def remove_old_figures(self) -> None:
+        """Delete the figures of earlier readings, unless a file is left that may link to them."""
+        old = self._records.keys() - self._latest
+        if self._entry and self._entry.recipe and all(is_saved_figure(f) or not f.exists() for f in old):
+            for file in old:
+                if self._is_inside(file) and self._records[file].compare(file) == "same":
+                    file.unlink()
+
+    def _set_entry(self, entry: DocumentEntry | None) -> None:
+        """Take up an entry, with its labels turned into paths."""
+        self._entry = entry
+        labelled = entry.files if entry else {}
+        self._records = {labelled_file(label, self._folder): record for label, record in labelled.items()}
+        self._latest = {labelled_file(label, self._folder) for label in entry.latest} if entry else set()
+
+    def _infer_corrections(self) -> None:
+        """Take a file whose origin was not recorded to be made from its JSON result, if that was edited."""
+        for file, record in self._records.items():
+            if record.corrected is None and file.suffix in _REBUILT_SUFFIXES:
+                saved = file.with_suffix(SUFFIXES["json"])
+                record.corrected = saved in self._records and self._records[saved].compare(saved) == "changed"
+
+    def _is_finished(self, file: Path) -> bool:
+        if file not in self._latest or not file.is_file():
+            return False
+        record = self._records[file]
+        return not self._overwrite if record.holds_edits(file) else record.compare(file) == "same"
+
+    def _keep_earlier(self, staging: Staging) -> set[Path]:
+        """Unstage the files that hold edits to this same reading, and return all earlier files that stay."""
+        for file in staging.temporaries.keys() & self._latest:
+            if file.is_file() and self._records[file].holds_edits(file) and not self._overwrite:
+                staging.drop(file)
+        kept = self._latest - staging.temporaries.keys()
+        # Newer rules may find fewer figures. The others stay only for a file that may link to them.
+        return set() if all(map(is_saved_figure, kept)) else kept
+
+    def _new_record(self, file: Path, staged: Path, pages: Ranges) -> FileRecord:
+        self.check(file)
+        record = FileRecord.of(staged, self.is_corrected)
+        record.pages, record.rules = pages, self._records[self.saved].rules if self.saved else RULES_VERSION
+        if file in self._records and file.is_file() and self._records[file].compare(file) != "changed":
+            record.replaced = sha256_of(file)
+        return record
+
+    def _is_inside(self, file: Path) -> bool:
+        return Path(real_location(file)).is_relative_to(os.path.realpath(self._folder))

@@ -1,0 +1,108 @@
+"""An output folder: it gives each input its name, and lets one run at a time write."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from ocrcli.core.document import DocumentRecord
+from ocrcli.core.errors import InputError, OutputError, UsageError, first_line
+from ocrcli.core.options import Options
+from ocrcli.core.page_range import ALL_PAGES, Ranges, format_ranges, parse_ranges, ranges_of
+from ocrcli.sources.identity import Identity
+from ocrcli.sources.saved import is_saved_result, open_saved
+from ocrcli.writers.files.destinations import Destination, check_is_not_input, check_writable, files_of
+from ocrcli.writers.files.document_files import DocumentFiles
+from ocrcli.writers.files.manifest import RECORDS_FOLDER
+from ocrcli.writers.files.naming import Names
+from ocrcli.writers.files.results import FileResult
+from ocrcli.writers.files.staging import Staging
+
+
+class OutputFolder:
+    def __init__(self, folder: Path, paths: list[Path], root: Path | None, options: Options) -> None:
+        check_writable(folder)
+        if root and "pdf" in options.format and folder.resolve() == root.resolve():
+            raise UsageError("Searchable PDFs among the inputs would be read as more. Give another --output.")
+        self.formats = options.format
+        self._folder = folder
+        self._options = options
+        self._names = Names(paths, root)
+
+    def plan(self, source: Path, cache_keys: list[str], is_dry: bool) -> FileResult:
+        files, fuller_result = self._files_for(source)
+        result = FileResult(source, written=files_of(files.destination))
+        is_current = files.is_current(cache_keys, None if is_dry else self._lock)
+        unfinished = files.unfinished() if is_current else result.written
+        if unfinished:
+            check_is_not_input(source, files.destination)
+            for file in unfinished:
+                files.check(file)
+        else:
+            result = files.skipped_result()
+        result.fuller_result = fuller_result
+        return result
+
+    @contextmanager
+    def writing(
+        self, result: FileResult, identity: Identity, cache_key: str | None
+    ) -> Iterator[tuple[Destination, Staging]]:
+        """Check what is staged inside, enter it in the manifest, and only then give it its names."""
+        with self._lock():
+            # The name is chosen afresh, because another run may have taken the one that was planned.
+            files, result.fuller_result = self._files_for(result.path, result.document)
+            for leftover in files.scratch.glob(".ocr-*.part"):  # of a run that was killed
+                leftover.unlink()
+            summary = result.summary
+            with Staging(result.restrictions, files.scratch) as staging:
+                yield files.destination, staging
+                has_lost_figures = result.summary != summary
+                files.record(staging, result, identity, None if has_lost_figures else cache_key)
+            files.remove_old_figures()
+
+    def lock_for_batch(self) -> AbstractContextManager[object]:
+        """Keep out a second batch, which would read the same pages. The lock dies with its process."""
+        try:
+            return self._lock("batch").acquire(blocking=False)
+        except Timeout as error:
+            raise UsageError(
+                f"Another batch is writing to {self._folder}. Wait for it, or give another --output."
+            ) from error
+        except OSError as error:
+            raise OutputError(f"Cannot write in {self._folder}: {first_line(error)}.") from error
+
+    def _lock(self, name: str = "write") -> FileLock:
+        with suppress(FileExistsError):
+            (self._folder / RECORDS_FOLDER).mkdir(parents=True)
+        return FileLock(self._folder / RECORDS_FOLDER / f"{name}.lock", thread_local=False)
+
+    def _files_for(
+        self, source: Path, document: DocumentRecord | None = None
+    ) -> tuple[DocumentFiles, Path | None]:
+        """Return where the results of `source` go, and any fuller result that keeps them from its name."""
+        files_under = cache(lambda name: DocumentFiles(source, self._folder, name, self._options))
+        name = self._names.choose(source, lambda name: files_under(name).owner)
+        whole = files_under(name)
+        wanted = self._wanted_pages(source, whole.saved is not None, document)
+        if not (fuller_result := whole.fuller_result(wanted)):
+            return whole, None
+        label = f"pages-{format_ranges(wanted)}"
+        name = self._names.choose_for_part(source, name, label, lambda name: files_under(name).owner)
+        part = files_under(name)
+        part.is_corrected = whole.is_corrected
+        return part, fuller_result
+
+    def _wanted_pages(self, source: Path, is_saved_here: bool, document: DocumentRecord | None) -> Ranges:
+        """Return the pages that this run's result of `source` stands for."""
+        if is_saved_here and not document:  # it may itself be a part of the files beside it
+            with suppress(InputError):  # which is reported when its turn comes
+                document = open_saved(source, self._options.pages)
+        # `ocr eval` reads parts too, with no --pages.
+        is_known_by_content = is_saved_here or not (self._options.pages or is_saved_result(source))
+        if is_known_by_content and document and len(document.pages) < document.source.page_count:
+            return ranges_of(page.number for page in document.pages)
+        if is_saved_here and document:
+            return ALL_PAGES
+        return parse_ranges(self._options.pages)  # as typed, so that a batch need not open a finished file

@@ -1,0 +1,139 @@
+"""The entries in the hidden `.ocr` folder, which say which files ocr wrote and which it may replace.
+
+Each is a small file and not a row of a database, because the folder may be on storage that many machines
+share. Fields are only ever added.
+"""
+
+import os
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, ValidationError, model_validator
+
+from ocrcli.core.errors import OutputError
+from ocrcli.core.page_range import ALL_PAGES, Ranges, merge_ranges, parse_ranges, ranges_of
+from ocrcli.sources.identity import Identity, sha256_of
+from ocrcli.writers.files.naming import fingerprint, real_location
+from ocrcli.writers.files.permissions import Restrictions
+from ocrcli.writers.files.results import Summary
+from ocrcli.writers.files.staging import Staging
+
+RECORDS_FOLDER = ".ocr"
+
+
+class FileRecord(BaseModel):
+    """A file as ocr wrote it. Fields are only ever added, and a default is what an older record means."""
+
+    sha256: str
+    size: int
+    modified: int
+    replaced: str | None = None  # the hash of the file of ours that stays if the run dies before the rename
+    rules: int = 1  # the version of the reading rules that its text came from
+    pages: Ranges | None = None  # those that it holds, if recorded
+    corrected: bool | None = None  # whether it was made from a corrected JSON result, if recorded
+
+    @classmethod
+    def of(cls, file: Path, corrected: bool) -> "FileRecord":
+        status = file.stat()
+        return cls(
+            sha256=sha256_of(file), size=status.st_size, modified=status.st_mtime_ns, corrected=corrected
+        )
+
+    def compare(self, file: Path) -> Literal["same", "missing", "earlier", "changed"]:
+        """Return the file's state. An empty one is "missing", and the one that this replaced "earlier"."""
+        if not file.is_file() or file.is_symlink():
+            return "changed" if os.path.lexists(file) else "missing"
+        status = file.stat()
+        if (status.st_size, status.st_mtime_ns) == (self.size, self.modified):
+            return "same"
+        digest = sha256_of(file)
+        if digest == self.sha256:
+            return "same"
+        return "earlier" if digest == self.replaced else "changed" if status.st_size else "missing"
+
+    def holds_edits(self, file: Path) -> bool:
+        """Return whether the file has someone's work in it, typed there or in the JSON that it came from."""
+        state = self.compare(file)
+        return state == "changed" or (state != "missing" and bool(self.corrected))
+
+
+def check_replaceable(file: Path, record: FileRecord | None, overwrite: bool, with_corrections: bool) -> None:
+    """Raise OutputError if writing `file` would lose something that ocr cannot make again.
+
+    `record` is None if ocr did not write it. `with_corrections` says that the new text is corrected too.
+    """
+    if file.is_dir() and not file.is_symlink():
+        raise OutputError(f"Cannot write {file}: it is a folder. Move it, or give another --output.")
+    if overwrite or not os.path.lexists(file):
+        return
+    if not record:
+        reason = "is there already, and not by ocr"
+    elif record.compare(file) == "changed":
+        reason = "was changed after ocr wrote it"
+    elif record.holds_edits(file) and not with_corrections:
+        reason = "may hold corrections from a JSON result, which this run lacks"
+    else:
+        return
+    raise OutputError(f"{file} {reason}. Move it, or give --overwrite.")
+
+
+class Entry(BaseModel):
+    """Some files that ocr wrote."""
+
+    format_version: Literal[1] = 1
+    files: dict[str, FileRecord] = {}  # by their labels
+
+    @classmethod
+    def load(cls, file: Path) -> Self | None:
+        try:
+            return cls.model_validate_json(file.read_bytes())
+        except (OSError, ValidationError):
+            return None  # its files then count as someone else's, and are safe
+
+    def save(self, file: Path, restrictions: Restrictions, scratch: Path | None = None) -> None:
+        """Write it through to the disk, so that no file of ours can outlast a power cut without it."""
+        with Staging(restrictions, scratch) as staging:
+            staging.write(file, self.model_dump_json().encode())
+        with suppress(OSError):  # not every system can open or sync a folder
+            folder = os.open(file.parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
+
+
+class DocumentEntry(Entry):
+    """One document's files in an output folder, and how they were made."""
+
+    source_path: str  # hashed, as the name is: the folder may be handed on, and they are private
+    source_name: str
+    identity: Identity
+    recipe: str | None  # the reading's cache key, or None if a page is to be tried again
+    writing: dict[str, str | int | bool]  # the options that change the files and not the reading
+    summary: Summary
+    latest: list[str]  # the files that hold this reading; the rest are from earlier ones
+
+    @model_validator(mode="after")
+    def _infer_pages(self) -> Self:
+        """Take a file whose pages were not recorded to hold the latest reading's, or else all."""
+        for label, record in self.files.items():
+            if record.pages is None:
+                asked = merge_ranges(parse_ranges(str(self.writing.get("pages", "1-"))))
+                numbers = (number for first, last in asked for number in range(first, last + 1))
+                read = islice(numbers, self.summary.pages)
+                record.pages = ranges_of(read) if label in self.latest else ALL_PAGES
+        return self
+
+    def is_same_reading(self, other: "DocumentEntry") -> bool:
+        own, others = ((entry.identity.sha256, entry.recipe, entry.writing) for entry in (self, other))
+        return self.recipe is not None and own == others
+
+    def has_source(self, path: Path) -> bool:
+        """Return whether `path` is the source: in the same place, or moved with its name and content."""
+        if self.source_path == fingerprint(real_location(path)):
+            return True
+        with suppress(OSError):
+            return self.source_name == fingerprint(path.name) and self.identity.renewed(path) is not None
+        return False

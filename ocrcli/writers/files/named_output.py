@@ -1,0 +1,95 @@
+"""An output that is no folder: a named file, which may always be replaced, or else stdout or nothing."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from ocrcli.core.errors import UsageError
+from ocrcli.core.options import Format, Options
+from ocrcli.sources.saved import is_saved_result
+from ocrcli.writers.figures import LINKING_FORMATS, saved_figures
+from ocrcli.writers.files.destinations import (
+    STDOUT,
+    Destination,
+    check_is_not_input,
+    check_writable,
+    files_of,
+)
+from ocrcli.writers.files.manifest import RECORDS_FOLDER, Entry, FileRecord, check_replaceable
+from ocrcli.writers.files.naming import file_label, fingerprint
+from ocrcli.writers.files.results import FileResult
+from ocrcli.writers.files.staging import Staging
+from ocrcli.writers.formats import SUFFIXES
+
+
+class NamedOutput:
+    """Other formats and figures go beside the named file, and replace only what an earlier run put there."""
+
+    def __init__(self, paths: list[Path], is_tree: bool, options: Options) -> None:
+        self._file = Path(options.output or "")
+        self._destination: Destination = {}
+        if options.output == STDOUT:
+            if len(options.format) > 1:
+                raise UsageError("stdout takes one format. Give one --format, or a folder as --output.")
+            self._destination = dict.fromkeys(options.format or ("md",))
+        elif options.output is not None:
+            if len(paths) > 1 or is_tree:
+                raise UsageError(
+                    f"--output {options.output} is one file, and there are several inputs. "
+                    f"Give a folder, as in {options.output}/."
+                )
+            self._destination = _files_beside(self._file, options.format)
+            for path in paths:
+                check_is_not_input(path, self._destination)
+        self.formats = self._destination.keys()
+        self._overwrite = options.overwrite
+        self._entry_file = self._file.parent / RECORDS_FOLDER / "named" / fingerprint(self._file.name)
+
+    def plan(self, source: Path, *_: object) -> FileResult:
+        # Which figures a document has is known only once it is read, so any in their folder may be at risk.
+        files = files_of(self._destination)
+        cuts_figures = files and self.formats & LINKING_FORMATS and not is_saved_result(source)
+        self._check(files + (saved_figures(self._file) if cuts_figures else []), source)
+        return FileResult(source, written=files)
+
+    @contextmanager
+    def writing(self, result: FileResult, *_: object) -> Iterator[tuple[Destination, Staging]]:
+        """Check what is staged inside, give it its names, and record it for the next run."""
+        with Staging(result.restrictions) as staging:
+            yield self._destination, staging
+            self._check(staging.temporaries, result.path)  # a file may have appeared meanwhile
+            # Nothing tells whether a saved result from anywhere was corrected, so it is taken to be.
+            records = {
+                file_label(file, self._file.parent): FileRecord.of(temporary, is_saved_result(result.path))
+                for file, temporary in staging.temporaries.items()
+                if file != self._file
+            }
+        if records:
+            with suppress(OSError):  # without the entry, the next run only asks for --overwrite
+                Entry(files=self._records() | records).save(self._entry_file, result.restrictions)
+
+    def _check(self, files: Iterable[Path], source: Path) -> None:
+        others = [file for file in files if file != self._file]
+        records = self._records() if others else {}
+        for file in others:
+            record = records.get(file_label(file, self._file.parent))
+            check_replaceable(file, record, self._overwrite, with_corrections=is_saved_result(source))
+
+    def _records(self) -> dict[str, FileRecord]:
+        return (Entry.load(self._entry_file) or Entry()).files
+
+
+def _files_beside(file: Path, formats: tuple[Format, ...]) -> Destination:
+    """Return the named file for the format of its suffix, and one beside it for each other format."""
+    own = next((format for format, suffix in SUFFIXES.items() if file.suffix.lower() == suffix), None)
+    if own is None:
+        known = ", ".join(SUFFIXES.values())
+        raise UsageError(
+            f"Cannot write {file.suffix} files. Give --output one of {known}, or a folder, as in {file}/."
+        )
+    if formats and own not in formats:
+        raise UsageError(f"--output {file} and the format {formats[0]} disagree. Give --format {own}.")
+    check_writable(file.parent)
+    return {
+        format: file if format == own else file.with_suffix(SUFFIXES[format]) for format in formats or (own,)
+    }

@@ -1,0 +1,79 @@
+"""Finds where each word of a page that was read belongs on the page as a viewer shows it."""
+
+from collections import defaultdict
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+
+from ocrcli.core.document import Block, Page
+from ocrcli.core.geometry import Box, Transform, grown, overlaps, turned_size
+from ocrcli.core.words import Word
+from ocrcli.sources.base import Picture
+from ocrcli.sources.ink.boxes import centres, inside
+from ocrcli.sources.ink.marks import find_marks
+from ocrcli.sources.ink.orientation import Orientation
+from ocrcli.writers.searchable.columns import in_column_sizes
+from ocrcli.writers.searchable.fitting import fit
+from ocrcli.writers.searchable.lines import share_out
+from ocrcli.writers.searchable.old_text import OldText
+
+_COVERED = 0.9  # of a block's marks. With more under true text, the rest are bullets, bars and brackets
+_DOUBLED = 0.35  # of a word's box. With more over the page's own words, it is one of them
+
+
+def place_words(page: Page, picture: Picture, old: OldText) -> list[list[Word]]:
+    """Return each block's words in the picture's pixels, without those that the page already has."""
+    blocks: defaultdict[Box, list[Block]] = defaultdict(list)
+    figures = {block.bbox for block in page.blocks if block.type == "figure"}
+    for block in page.blocks:
+        # The values read off a chart are estimates, and are not printed on it.
+        if block.content.strip() and not (block.type == "table" and block.bbox in figures):
+            blocks[block.bbox].append(block)
+    if not blocks or (not old.badly_encoded and all(block.source == "text-layer" for block in page.blocks)):
+        return []
+
+    # Words are fitted on the page as the model saw it, upright and level, in the pixels of the ink's mask.
+    skew, upright = page.skew or 0, turned_size(picture.image.size, page.rotation)
+    level = Orientation(page.rotation, skew).applied(picture.image)
+    marks = find_marks(level)
+    to_mask = Transform.rotation(skew, upright, level.size).then(Transform(a=marks.zoom, d=marks.zoom))
+    to_picture = Transform.rotation(page.rotation, picture.image.size).then(to_mask).inverse
+    from_page = Transform.scaling((page.width, page.height), upright).then(to_mask)
+    boxes = [_level_box(box, page, from_page) for box in blocks]
+
+    def on_picture(words: list[Word]) -> list[Word]:
+        return [word.transformed(_against_skew(word.box, skew).then(to_picture)) for word in words]
+
+    placed = []
+    for own, box, ink in zip(blocks.values(), boxes, share_out(replace(marks, zoom=1), boxes), strict=True):
+        points = centres(np.reshape([to_picture(mark) for mark in ink.boxes], (-1, 4)))
+        is_misspelt = own[0].type != "formula" and inside(points, old.badly_encoded).any()
+        is_from_layer = all(block.source == "text-layer" for block in own)
+        has_text = is_from_layer or inside(points, old.well_encoded).sum() > _COVERED * len(points)
+        if is_misspelt or not has_text:
+            words = fit(own, ink, box)
+            placed.append([*compress(words, are_clear(on_picture(words), old.well_encoded))])
+    return [*map(on_picture, in_column_sizes([*filter(None, placed)]))]
+
+
+def are_clear(words: list[Word], taken: list[Box]) -> np.ndarray:
+    """Return whether each word lies off these boxes."""
+    boxes = np.array([word.box for word in words]).reshape(-1, 4)
+    return sum((overlaps(boxes, box) for box in taken), np.zeros(len(words))) < _DOUBLED
+
+
+def _level_box(box: Box, page: Page, to_level: Transform) -> Box:
+    """Return a block's box on the level page. A result has the larger outline of the box as it leaned."""
+    level, lean = to_level(box), np.abs(np.reshape(to_level.inverse[:4], (2, 2))).T
+    width, height = np.linalg.solve(lean, [box[2] - box[0], box[3] - box[1]])
+    # One that was cut off at the page's edge is not such an outline.
+    if min(*box[:2], page.width - box[2], page.height - box[3]) > 1 and min(width, height) > 0:
+        return grown(level, (width - level[2] + level[0]) / 2, (height - level[3] + level[1]) / 2)
+    return level
+
+
+def _against_skew(box: Box, skew: float) -> Transform:
+    """Return the turn about a word's centre that keeps it level. pdftotext breaks up a word that slants."""
+    around = (box[0] + box[2], box[1] + box[3])
+    return Transform.rotation(skew, around, around)

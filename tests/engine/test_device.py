@@ -1,0 +1,111 @@
+"""Choosing a device and a number format, and fitting a model in its memory."""
+
+import platform
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from ocrcli import ModelError
+from ocrcli.catalog.checkpoints import find_checkpoint
+from ocrcli.core.options import resolve_options
+from ocrcli.engine import cpu, linear, memory
+from ocrcli.engine.device import CPU_FLOAT32, choose_placement
+from ocrcli.readers import loading
+
+
+@pytest.fixture
+def hardware(monkeypatch):
+    def pretend(capabilities=(), mps=False):
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: bool(capabilities))
+        monkeypatch.setattr(torch.cuda, "device_count", lambda: len(capabilities))
+        monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: capabilities[device.index])
+        monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+
+    return pretend
+
+
+@pytest.mark.parametrize(
+    ("machine", "device", "expected"),
+    [
+        ({}, "auto", "cpu in float32"),
+        ({"mps": True}, "auto", "mps in float32"),
+        ({"capabilities": [(9, 0)]}, "auto", "cuda:0 in bfloat16"),
+        ({"capabilities": [(7, 5)]}, "auto", "cuda:0 in float32"),
+        ({"capabilities": [(8, 6), (6, 1)]}, "cuda:1", "cuda:1 in float32"),
+        ({"capabilities": [(9, 0)]}, "cpu", "cpu in float32"),
+    ],
+)
+def test_bfloat16_only_where_the_hardware_has_it(hardware, machine, device, expected):
+    hardware(**machine)
+    assert str(choose_placement(device)) == expected
+
+
+@pytest.mark.parametrize(
+    ("device", "dtype", "message"),
+    [
+        ("cuda:1", "auto", "sees 1 CUDA"),
+        ("mps", "auto", "Apple silicon"),
+        ("cuda", "bfloat16", "no bfloat16"),
+    ],
+)
+def test_what_the_machine_lacks_is_named(hardware, device, dtype, message):
+    hardware(capabilities=[(7, 5)])
+    with pytest.raises(ModelError, match=message):
+        choose_placement(device, dtype)
+
+
+def test_a_containers_limit_counts(monkeypatch, tmp_path):
+    monkeypatch.setattr(memory, "_CGROUP", tmp_path)
+    monkeypatch.setattr(memory.psutil, "virtual_memory", lambda: SimpleNamespace(available=64e9))
+    (tmp_path / "memory.max").write_text("max\n")
+    assert memory.free_bytes(torch.device("cpu")) == 64e9
+    (tmp_path / "memory.max").write_text("1000000000\n")
+    with pytest.raises(ModelError, match=r"needs 2\.0 GB"):
+        memory.require_memory(torch.device("cpu"), "a model", 2.0)
+
+
+def test_a_refused_allocation_is_explained():
+    cpu = torch.device("cpu")
+    with pytest.raises(ModelError, match="Ran out of memory on cpu"), memory.explain_out_of_memory(cpu):
+        torch.empty(2**60, dtype=torch.uint8)
+    with pytest.raises(RuntimeError, match="size"), memory.explain_out_of_memory(cpu):
+        torch.ones(2) + torch.ones(3)
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="FBGEMM is for x86")
+def test_packing_changes_no_result_and_is_used_only_where_that_holds(either_kernels):
+    generator = torch.Generator().manual_seed(0)
+    weight = torch.randn(20000, 24, generator=generator)  # more rows than one part holds
+    bias, x = torch.randn(20000, generator=generator), torch.randn(2, 3, 24, generator=generator)
+    past_float16 = (weight * 2**17).bfloat16()
+    for stored, packs in [
+        (weight.bfloat16(), True),
+        (weight.half(), True),
+        (weight, False),
+        (past_float16, cpu.AVAILABLE),
+    ]:
+        layer = linear.make_linear(stored, bias, CPU_FLOAT32)
+        assert isinstance(layer, linear.DenseLinear) != packs
+        expected = torch.nn.functional.linear(x, stored.float(), bias)
+        assert (layer(x) - expected).abs().max() < 1e-6 * expected.abs().max()
+
+
+@pytest.mark.parametrize(
+    ("model", "capability", "free_gb", "dtype"),
+    [
+        ("paddleocr-vl", 8, 5.0, torch.bfloat16),
+        ("glm-ocr", 8, 5.0, torch.bfloat16),
+        ("paddleocr-vl", 7, 5.0, torch.float16),
+        ("glm-ocr", 7, 5.0, torch.float16),
+        ("glm-ocr", 7, 15.0, torch.float32),
+    ],
+)
+def test_the_two_small_models_are_admitted_to_what_a_6_gb_card_leaves(
+    monkeypatch, model, capability, free_gb, dtype
+):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (capability, 5))
+    for module in (memory, loading):
+        monkeypatch.setattr(module, "free_bytes", lambda device: free_gb * 1e9)
+    assert loading.fitting_placement(find_checkpoint(model), resolve_options(device="cuda")).dtype == dtype

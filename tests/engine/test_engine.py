@@ -1,0 +1,164 @@
+"""The decoder, cache and loop together, for every family, against transformers' uncached pass."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+from decoders import CONFIGS, ROOMY, assert_matches_reference, family, run
+
+from ocrcli.engine.attention import RowFeed
+from ocrcli.engine.cache import KVCache
+from ocrcli.engine.device import Placement
+from ocrcli.engine.loop import Engine
+from ocrcli.engine.passes import ForwardPasses
+from ocrcli.engine.scheduler import Scheduler
+
+every_family = pytest.mark.parametrize("name", CONFIGS)
+
+
+@every_family
+@pytest.mark.parametrize("drafts", [False, True])
+def test_one_sequence_matches_the_reference(name, drafts, either_kernels):
+    kind = family(name)
+    sequence = kind.sequence(length=20, max_tokens=150)
+    run(Engine(kind.build(), ROOMY, drafts), sequence)
+    assert_matches_reference(kind, sequence)
+    assert len(sequence.token_ids) == 150
+    assert len(set(sequence.token_ids)) > 5
+    assert sequence.steps < 150 if drafts else sequence.steps == 150
+
+
+@every_family
+def test_sequences_of_mixed_sizes_join_and_leave_a_running_batch(name, either_kernels):
+    kind = family(name)
+    engine = Engine(kind.build(), Scheduler(budget=4096, max_rows=3))
+    sizes = [(9, 40), (70, 6), (31, 25), (12, 1), (50, 33), (18, 12)]
+    sequences = [kind.sequence(*size, seed=seed) for seed, size in enumerate(sizes)]
+    ended = []
+    for sequence in sequences:
+        engine.add(sequence)
+        for _ in range(3):
+            ended += engine.step()
+    while engine.sequences:
+        ended += engine.step()
+    assert ended[0] is sequences[1]
+    assert len(ended) == len(sequences)
+    for sequence in sequences:
+        assert_matches_reference(kind, sequence)
+
+
+@pytest.mark.parametrize("name", ["granite-docling", "glm-ocr"])
+def test_a_sequence_that_loses_its_row_goes_on_where_it_was(name):
+    kind = family(name)
+    engine = Engine(kind.build(), Scheduler(budget=1600, max_rows=4))
+    sequences = [kind.sequence(230 + 10 * seed, 320, seed=seed) for seed in range(3)]
+    embedded = []
+    last = sequences[-1]
+    last.embed_prompt = lambda embed=last.embed_prompt: embedded.append(1) or embed()
+    for sequence in sequences:
+        engine.add(sequence)
+    paused = False
+    while engine.sequences:
+        before = (len(sequences[0].token_ids), len(last.token_ids))
+        engine.step()
+        paused |= len(sequences[0].token_ids) > before[0] and 0 < before[1] == len(last.token_ids) < 320
+    assert paused
+    assert embedded == [1]
+    for sequence in sequences:
+        assert_matches_reference(kind, sequence)
+
+
+@pytest.mark.parametrize(
+    ("name", "mistake"),
+    [
+        ("granite-docling", {"rope_theta": 1e5}),
+        ("granite-docling", {"norm_eps": 1e-1}),
+        ("paddleocr-vl", {"rope_pairs_neighbours": True}),
+        ("paddleocr-vl", {"mrope_sections": (6, 6, 4)}),
+        ("glm-ocr", {"rope_pairs_neighbours": False}),
+        ("glm-ocr", {"norms_after": False}),
+        ("deepseek-ocr", {"experts": replace(CONFIGS["deepseek-ocr"].experts, per_token=2)}),
+    ],
+)
+def test_the_comparison_notices_a_wrong_switch(name, mistake):
+    kind = family(name)
+    sequence = kind.sequence(20, 20)
+    run(Engine(kind.build(**mistake), ROOMY), sequence)
+    with pytest.raises(AssertionError):
+        assert_matches_reference(kind, sequence)
+
+
+def test_a_stop_token_ends_the_reply_wherever_it_falls():
+    kind = family("granite-docling")
+    engine = Engine(kind.build(), ROOMY)
+    whole = kind.sequence(20, 60)
+    run(engine, whole)
+    for stop in set(whole.token_ids):
+        sequence = kind.sequence(20, 60, stop_ids=[stop])
+        run(engine, sequence)
+        assert sequence.stopped
+        assert sequence.token_ids == whole.token_ids[: whole.token_ids.index(stop) + 1]
+
+
+@pytest.mark.parametrize("fault", ["raises", "overflows"])
+def test_a_failed_sequence_harms_neither_its_neighbours_nor_its_rows_next_user(fault, either_kernels):
+    kind = family("granite-docling")
+    first, bad, after = kind.sequence(60, 30), kind.sequence(50, 30, seed=1), kind.sequence(10, 30, seed=2)
+    bad.embed_prompt = (lambda: 1 / 0) if fault == "raises" else (lambda: torch.full((50, 64), torch.nan))
+    run(Engine(kind.build(), Scheduler(budget=4096, max_rows=2)), first, bad, after)
+    assert isinstance(bad.error, ZeroDivisionError if fault == "raises" else FloatingPointError)
+    assert_matches_reference(kind, first)
+    assert_matches_reference(kind, after)
+
+
+def test_rows_that_overflow_in_the_same_step_leave_nothing_behind(either_kernels):
+    kind = family("granite-docling")
+    engine = Engine(kind.build(), Scheduler(budget=4096, max_rows=2))
+    doomed = [kind.sequence(40, 30, seed=seed) for seed in range(2)]
+    for sequence in doomed:
+        engine.add(sequence)
+        engine.step()
+    hook = engine.decoder.layers[0].register_forward_hook(lambda *call: call[-1] * torch.nan)
+    assert engine.step() == doomed
+    hook.remove()
+    long, short = kind.sequence(60, 5), kind.sequence(10, 5)
+    run(engine, long, short)
+    assert_matches_reference(kind, short)
+
+
+def test_a_reply_may_fill_the_context_but_not_pass_it():
+    kind = family("granite-docling")
+    engine = Engine(kind.build(), Scheduler(budget=300, max_rows=2))
+    with pytest.raises(ValueError, match="no room"):
+        engine.add(kind.sequence(250, 51))
+    sequence = kind.sequence(250, 50)
+    run(engine, sequence)
+    assert_matches_reference(kind, sequence)
+
+
+@every_family
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_half_precision_stays_close(name, dtype):
+    kind = family(name)
+    sequence = kind.sequence(20, 10)
+    prompt = sequence.prompt
+    sequence.prompt = prompt.to(dtype)
+    run(Engine(kind.build(Placement(torch.device("cpu"), dtype)), ROOMY), sequence)
+    sequence.prompt = prompt
+    expected = kind.reference_logits(sequence).log_softmax(-1)[range(10), sequence.token_ids]
+    assert sequence.logprobs == pytest.approx(expected.tolist(), abs=0.25)
+
+
+@pytest.mark.parametrize("name", ["granite-docling", "paddleocr-vl", "glm-ocr"])
+def test_a_step_leaves_no_tensor_behind_on_the_cpu(name):
+    """The meta device refuses to mix with the CPU as a GPU does. Routing experts needs real values."""
+    placement = Placement(torch.device("meta"), torch.bfloat16)
+    decoder = family(name).build(placement)
+    cache = KVCache(decoder.config, placement, 1024)
+    cache.set_width(256)
+    passes = ForwardPasses(decoder, cache, None, 0)
+    for row, length in enumerate((9, 5)):
+        prompt = torch.zeros(length, dtype=torch.long, device="meta")
+        passes.prompt(decoder.embed(prompt), prompt[:, None], row)
+    predictions = passes.step([RowFeed(0, 9, 9, [1, 2, 3]), RowFeed(1, 5, 5, [4])]).predictions
+    assert (predictions.device.type, predictions.dtype, predictions.shape) == ("meta", torch.float32, (4, 3))

@@ -1,0 +1,208 @@
+"""Which lines of a text layer are sound, and what they say."""
+
+import subprocess
+import sys
+
+import pymupdf
+import pytest
+from layer_pages import (
+    PROSE,
+    SENTENCE,
+    new_page,
+    noise,
+    read,
+    said,
+    sound,
+    with_prose,
+    write_mapped,
+    write_runs,
+)
+
+from ocrcli.pipeline.analysis import LayerAnalysis
+from ocrcli.sources.pdf import encoding
+from ocrcli.sources.pdf.glyphs import Glyph, repaired
+
+
+@pytest.mark.parametrize("font", ["helv", "tiro", "tibi", "cour", "hebo"])
+def test_plain_text_is_sound_in_a_font_that_is_not_embedded(font):
+    page, text = new_page(700), f"{SENTENCE} (Fig. 12; 3.5%, Q&A, utf8mb)"
+    page.insert_text((10, 50), text, fontname=font, fontsize=9)
+    layer = read(page, with_regions=False)
+    assert (sound(layer), layer.regions) == ([text], [])
+
+
+@pytest.mark.parametrize(
+    "text", ["Съешь ещё этих мягких булок", "Ξεσκεπάζω την ψυχοφθόρα", "港の水深を測った。", "한국어 문서"]
+)
+def test_other_scripts_are_sound(text):
+    page = new_page()
+    writer = pymupdf.TextWriter(page.rect)
+    writer.append((20, 50), text, pymupdf.Font("tiro" if text[0] < "\u1000" else "cjk"))
+    writer.write_text(page)
+    assert sound(read(page, with_regions=False)) == [text]
+
+
+@pytest.mark.parametrize("style", [{"render_mode": 3}, {"fill_opacity": 0}, {"color": (1, 1, 1)}])
+@pytest.mark.parametrize("baseline", [62, 300])
+def test_hidden_text_is_in_no_line_and_spoils_nothing(style, baseline):
+    page = with_prose(new_page())
+    page.insert_text((60, baseline), "Pay nothing", **style)
+    layer = read(page)
+    assert " ".join(line.text for line in layer.lines) == PROSE
+    assert said(layer) == [PROSE]
+    assert not any(part.needs_model for part in layer.regions)
+
+
+def test_white_on_black_is_sound():
+    page = new_page()
+    page.draw_rect((30, 38, 120, 54), fill=(0, 0, 0))
+    page.insert_text((40, 50), "High water", color=(1, 1, 1))
+    assert sound(read(page)) == ["High water"]
+
+
+def test_an_old_layer_under_a_scan_is_not_used_and_a_stamp_over_it_is():
+    page = with_prose(new_page())
+    page.insert_image(page.rect, stream=noise())
+    assert read(page) == LayerAnalysis([], [])
+    page.insert_text((40, 380), "Received 3 May", color=(1, 0, 0))
+    assert said(read(page)) == ["Received 3 May"]
+
+
+def test_text_shows_through_a_translucent_picture():
+    page = with_prose(new_page())
+    page.insert_image(page.rect, stream=noise(alpha=40))
+    assert all(line.usable for line in read(page).lines)
+
+
+@pytest.mark.parametrize("correction", ["", "Total 950"])
+def test_what_was_painted_out_is_left_out(correction):
+    page = new_page()
+    page.insert_text((40, 30), "Invoice")
+    page.insert_text((40, 50), "Total 120")
+    page.draw_rect((38, 38, 120, 54), fill=(1, 1, 1), color=None)
+    page.insert_text((40, 50), correction)
+    assert " ".join(said(read(page))) == f"Invoice {correction}".strip()
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        lambda c: "\ufffd",
+        lambda c: chr(0xE000 + ord(c)),
+        lambda c: chr(ord(c) + 1),
+        lambda c: chr(ord(c) - 29),
+        lambda c: chr(ord(c) << 8),
+        lambda c: chr(ord(c) + 0x3CF),
+    ],
+)
+def test_a_missing_or_wrong_map_is_left_to_the_model(claim):
+    page = with_prose(new_page(500))
+    write_mapped(page, (40, 300), SENTENCE, {c: claim(c) for c in SENTENCE if c.isalpha()})
+    layer = read(page)
+    assert [line for line in layer.lines if line.usable and line.box[1] > 500] == []
+    assert layer.regions[0].needs_model is None
+    assert layer.regions[-1].needs_model in (encoding.NO_MAP, encoding.WRONG_MAP)
+    assert layer.regions[-1].blocks == []
+
+
+@pytest.mark.parametrize("claim", ["fi", "\ufb01", "f", " ", "Ɵ", "\0", "(", "\uf001"])
+def test_a_ligature_is_spelt_out_or_its_line_is_not_sound(claim):
+    page = new_page()
+    write_mapped(page, (40, 50), "We de#ne the depth of a harbour", {"#": claim})
+    texts = sound(read(page, with_regions=False))
+    whole = ["We define the depth of a harbour"]
+    assert texts == whole if claim in ("fi", "\ufb01") else texts in ([], whole)
+
+
+@pytest.mark.parametrize(
+    ("claim", "text"), [("5", "We de#ne 1234 depths"), ("\u0378", "We de#ne the depths")]
+)
+def test_a_ligature_that_claims_to_be_a_digit_or_an_unassigned_code_is_not_sound(claim, text):
+    write_mapped(page := new_page(), (40, 50), text, {"#": claim})
+    assert sound(read(page, with_regions=False)) == []
+
+
+def test_right_to_left_text_is_only_a_best_effort():
+    page = new_page()
+    page.insert_htmlbox((40, 40, 360, 100), "<p dir='rtl'>שלום עולם</p>")
+    layer = read(page)
+    assert not sound(layer)
+    assert ["right to left" in part.needs_model for part in layer.regions] == [True]
+    assert "שלום" in said(layer)[0]
+
+
+def test_fake_bold_appears_once():
+    page = new_page()
+    for shift in (0, 0.3):
+        page.insert_text((40 + shift, 50), "Tide table 11")
+    for place, letter in enumerate("Hull"):
+        for shift in (0, 0.3):
+            page.insert_text((40 + 6.6 * place + shift, 90), letter, fontname="cour")
+    assert sound(read(page)) == ["Tide table 11", "Hull"]
+
+
+def test_separate_accents_are_composed():
+    page = new_page()
+    page.insert_text((40, 50), "x")
+    shown = rb"[(G) -110 (\250) 443 (odel, caf) -110 (\264) 443 (e ) -110 (`) 443 (a la x^2)]"
+    page.parent.update_stream(page.get_contents()[0], b"BT /helv 11 Tf 40 350 Td %s TJ ET" % shown)
+    assert sound(read(page)) == ["Gödel, café à la x^2"]
+
+
+def test_narrow_spaces_part_words_and_letter_spacing_does_not():
+    page = new_page()
+    page.insert_text((40, 50), "x")
+    stream = b"BT /helv 11 Tf 40 350 Td [(Depth) -130 (of) -130 (water)] TJ 0 -40 Td 1.4 Tc (HARBOUR) Tj ET"
+    page.parent.update_stream(page.get_contents()[0], stream)
+    assert sound(read(page)) == ["Depth of water", "HARBOUR"]
+
+
+def test_a_decimal_point_with_a_replacement_text_does_not_part_its_number():
+    def glyphs(*placed):
+        span = {"size": 6, "char_flags": 0, "ascender": 1}
+        return [Glyph(text, left, 0, right, 0, 0, span, (left, 0)) for text, left, right in placed]
+
+    for space_end, said_as in [(5, "2.6"), (7, "2. 6")]:
+        line = glyphs(
+            ("2", 0, 3.3), (".", 3.3, 3.3), (" ", 3.3, space_end), ("6", space_end, space_end + 3.3)
+        )
+        assert "".join(glyph.text for glyph in repaired(line)) == said_as
+
+
+def test_an_underscore_drawn_as_a_rule_is_kept():
+    page = new_page()
+    page.insert_text((40, 50), "tide", fontsize=10)
+    page.draw_rect((56.6, 49.8, 59.6, 50.2), fill=(0, 0, 0), color=None)
+    page.insert_text((59.8, 50), "table", fontsize=10)
+    assert sound(read(page)) == ["tide_table"]
+
+
+def test_scripts_do_not_fuse_into_numbers():
+    page = new_page()
+    up, down = (7, 4, "helv"), (7, -2, "helv")
+    runs = [
+        "In 1999",
+        ("4", *up),
+        " some 10",
+        ("3", *up),
+        " tons of CO",
+        ("2", *down),
+        " on the 5",
+        ("th", *up),
+    ]
+    write_runs(page, 40, 50, runs)
+    layer = read(page)
+    assert sound(layer) == said(layer) == ["In 1999$^{4}$ some 10$^{3}$ tons of CO$_{2}$ on the 5th"]
+    assert layer.regions[0].needs_model is None
+
+
+def test_a_raised_digit_of_full_size_does_not_join_the_figure_before_it():
+    page = new_page()
+    write_runs(page, 40, 50, ["The fee was 120", ("3", 10, 4, "helv"), " in that year"])
+    assert said(read(page)) == ["The fee was 120$^{3}$ in that year"]
+
+
+def test_it_needs_no_torch():
+    script = "import sys, layer_pages as p; assert p.read(p.with_prose(p.new_page())).regions"
+    here = f"import sys; sys.path[:0] = {sys.path!r}"
+    subprocess.run([sys.executable, "-c", f"{here}; {script}; assert 'torch' not in sys.modules"], check=True)

@@ -1,0 +1,119 @@
+import os
+import time
+from pathlib import Path
+
+import pytest
+from stand_ins import EXAMPLES, make_image, make_pdf
+
+import ocrcli
+from ocrcli.core.options import resolve_options
+from ocrcli.pipeline import prefetch, runner
+
+
+def test_convert_returns_a_document_and_writes_nothing(reader, tmp_path):
+    document = ocrcli.convert(make_pdf("a.pdf"), pages=2)
+    assert document.to_markdown() == "shade 20\n"
+    assert ocrcli.Document.model_validate_json(document.to_json()) == document
+    assert [path.name for path in tmp_path.iterdir()] == ["a.pdf"]
+
+
+def test_a_converter_keeps_its_model_and_takes_options_for_one_call(reader):
+    converter = ocrcli.Converter(pages="1")
+    assert (
+        converter.convert(make_pdf("a.pdf"), pages="3", output=Path("a.json")).to_markdown() == "shade 30\n"
+    )
+    assert converter.convert("a.pdf").to_markdown() == "shade 10\n"
+    assert (reader.loads, Path("a.json").exists()) == (1, True)
+    with pytest.raises(ocrcli.UsageError, match="Make another Converter"):
+        converter.convert("a.pdf", device="cpu")
+    with pytest.raises(ocrcli.InputError, match="No such file"):
+        converter.convert("missing.pdf")
+
+
+def test_a_conversion_given_up_halfway_leaves_the_converter_usable(reader):
+    converter = ocrcli.Converter()
+    results = converter.convert_many([make_image(f"{shade}.png", shade) for shade in range(8)])
+    next(results)
+    with pytest.raises(ocrcli.UsageError, match="in the middle"):
+        converter.convert("7.png")
+    results.close()
+    assert converter.convert("5.png").to_markdown() == "shade 5\n"
+
+
+def test_pages_are_drawn_ahead_of_the_model_but_not_far(reader, monkeypatch):
+    drawn, leads = [], []
+    analyse, usual = prefetch.analyse_page, reader.script
+    monkeypatch.setattr(
+        prefetch,
+        "analyse_page",
+        lambda sandbox, number, *rest: drawn.append(number) or analyse(sandbox, number, *rest),
+    )
+
+    def slow(request):
+        time.sleep(0.1)
+        leads.append(len(drawn) - len(leads))
+        return usual(request)
+
+    reader.script = slow
+    ocrcli.convert(make_pdf("a.pdf", range(25), size=(30, 300)))
+    assert reader.most_in_flight == reader.capacity
+    assert reader.capacity < max(leads) <= reader.capacity + 6
+
+
+def test_for_a_gpu_several_processes_draw_and_the_pages_keep_their_order(reader, monkeypatch):
+    monkeypatch.setattr(runner, "is_cuda", lambda device: True)
+    monkeypatch.setattr(os, "cpu_count", lambda: 6)
+    analyse, drawers = prefetch.analyse_page, set()
+    monkeypatch.setattr(
+        prefetch, "analyse_page", lambda sandbox, *rest: drawers.add(sandbox) or analyse(sandbox, *rest)
+    )
+    shades = {"a.pdf": range(10, 15), "b.pdf": range(20, 21), "c.pdf": range(30, 34)}
+    results = ocrcli.Converter().convert_many(
+        [make_pdf(name, own, (30, 300)) for name, own in shades.items()]
+    )
+    found = [[page.blocks[0].content for page in result.document.pages] for result in results]
+    assert found == [[f"shade {shade}" for shade in own] for own in shades.values()]
+    assert len(drawers) == 3
+
+
+def test_the_committed_example_result_opens_whole():
+    stored = (EXAMPLES / "output/scan.json").read_text(encoding="utf-8")
+    document = ocrcli.Document.model_validate_json(stored)
+    assert document.to_json() == stored
+    assert document.to_markdown() == (EXAMPLES / "output/scan.md").read_text(encoding="utf-8")
+
+
+def test_a_flag_beats_a_variable_which_beats_the_config(monkeypatch):
+    Path("ocr.toml").write_text('\ufefftask = "code"\r\nmax-tokens = 5\npages = 2\nformat = "json"', "utf-8")
+    monkeypatch.setenv("OCR_TASK", "table")
+    monkeypatch.setenv("OCR_MAX_TOKENS", "7")
+    options = resolve_options(config="ocr.toml", task="formula", pages=None)
+    assert (options.task, options.max_tokens, options.pages, options.format) == ("formula", 7, "2", ("json",))
+
+
+def test_variables_reach_the_command_line(ocr, reader, monkeypatch):
+    monkeypatch.setenv("OCR_FORMAT", "json, md")
+    monkeypatch.setenv("OCR_OUTPUT", "elsewhere")
+    monkeypatch.setenv("OCR_QUIET", "1")
+    assert ocr("run", make_image("a.png")).err == ""
+    assert sorted(path.name for path in Path("elsewhere").glob("a.*")) == ["a.json", "a.md"]
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ("max_token = 5", "Unknown option 'max_token' in ocr.toml. Did you mean max_tokens"),
+        ('dtype = "int4"', "Bad --dtype 'int4' in ocr.toml"),
+        ("task = table", "Cannot read --config ocr.toml: .*line 1"),
+    ],
+)
+def test_a_bad_config_names_the_cause(config, message):
+    Path("ocr.toml").write_text(config)
+    with pytest.raises(ocrcli.UsageError, match=message):
+        ocrcli.Converter(config="ocr.toml")
+
+
+def test_a_bad_variable_is_named(monkeypatch):
+    monkeypatch.setenv("OCR_MAX_TOKENS", "many")
+    with pytest.raises(ocrcli.UsageError, match="Bad OCR_MAX_TOKENS 'many'"):
+        ocrcli.Converter()
