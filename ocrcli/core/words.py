@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from ocrcli.core.geometry import Box, Size, Transform, union
 
@@ -17,6 +17,18 @@ ASCENT, DESCENT = 0.75, 0.2
 LEVELLING = {turn: Transform.rotation(turn or 0) for turn in (None, 0, 90, 180, 270)}
 
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff]")
+
+
+class Style(NamedTuple):
+    """How a word is set, as far as that carries meaning."""
+
+    bold: bool = False
+    italic: bool = False
+    struck: bool = False
+    link: str | None = None
+
+
+PLAIN = Style()
 
 
 @dataclass(eq=False, slots=True)
@@ -35,6 +47,7 @@ class Word:
     fixed_pitch: bool = False
     bad_encoding: str | None = None  # why `text` is not what the page shows
     field: int | None = None  # the form field whose value it is
+    style: Style = PLAIN
 
     def __post_init__(self) -> None:
         if not self.size:
@@ -52,7 +65,7 @@ class Word:
         turn = None if self.turn is None else (self.turn - transform.turn) % 360
         box, zoom = transform(self.box), transform.zoom
         baseline = zoom * self.baseline + (LEVELLING[turn](box)[3] - zoom * self.level_box[3])
-        style = (self.spaced, self.font, self.fixed_pitch, self.bad_encoding, self.field)
+        style = (self.spaced, self.font, self.fixed_pitch, self.bad_encoding, self.field, self.style)
         return Word(self.text, box, zoom * self.size, baseline, turn, self.block, self.line, *style)
 
 
@@ -66,11 +79,12 @@ class PageWords:
 
     words: Sequence[Word]
     size: Size
-    rules: Iterable[Box] = ()  # level and upright lines. Read once, and only if the page has a table
+    rules: Sequence[Box] = ()  # level and upright lines
     images: Sequence[Box] = ()
     drawings: Sequence[Box] = ()  # all that is drawn and is not text, the images included
     hidden: Sequence[Word] = ()  # words that do not show. An image that has many is a scan, not a figure
     is_first: bool = False  # of its document, and so it may hold the title
+    fills: Sequence[Box] = ()  # shaded rectangles
 
     @property
     def box(self) -> Box:

@@ -5,13 +5,13 @@ import re
 from ocrcli.core.document import MARGIN_TYPES
 from ocrcli.core.lines import find_lines
 from ocrcli.core.words import PageWords, box_of, by_line, plain, usual_size
+from ocrcli.layout.headings import correct_headings
 from ocrcli.layout.lists import BULLET, unlabel_lone_items
 from ocrcli.layout.margins import WORDED_NUMBER, looks_like_page_number, margin_of
 from ocrcli.layout.order import reading_order
 from ocrcli.layout.prose import is_fixed_pitch, looks_like_code
 from ocrcli.layout.regions import Region
 
-_TITLE_SIZE = 1.25  # times the body's type, at the least
 _SMALLER = 0.92  # times another size of type: a step of one point at ordinary sizes
 _FEWEST_NUMBERED = 3  # headings. Two may be in sequence by chance
 _GAP_IN_CODE = 30  # points: about two blank lines
@@ -30,9 +30,7 @@ def label_and_order(regions: list[Region], page: PageWords) -> list[Region]:
     _find_code(regions, is_typewritten=is_fixed_pitch(words))
     regions = _rejoined(_ordered(regions))
     unlabel_lone_items(regions)
-    if page.is_first:
-        _find_title(regions, body_size)
-    return regions
+    return correct_headings(regions, page)
 
 
 def _split_off_page_number(region: Region, page: PageWords) -> list[Region]:
@@ -96,17 +94,6 @@ def _find_code(regions: list[Region], is_typewritten: bool) -> None:
         may_be_code = is_fixed_pitch(words) and not BULLET.match(plain(words))
         if may_be_code and (not is_typewritten or looks_like_code(find_lines(words))):
             region.label = "algorithm"
-
-
-def _find_title(regions: list[Region], body_size: float) -> None:
-    """Label the first heading as the title if it is the largest. The model seldom tells the two apart."""
-    headings = [region for region in regions if region.label == "paragraph_title"]
-    if not headings or any(region.label == "doc_title" for region in regions):
-        return
-    size, *others = (usual_size(region.words) for region in headings)
-    stands_out = size > _TITLE_SIZE * body_size and all(other < _SMALLER * size for other in others)
-    if stands_out and not headings[0].words[0].text[0].isdecimal():
-        headings[0].label = "doc_title"
 
 
 def _ordered(regions: list[Region]) -> list[Region]:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from ocrcli.core.document import Block
 from ocrcli.core.geometry import Box, area, grown, intersection, overlaps, share_inside, union
-from ocrcli.core.lines import find_lines
-from ocrcli.core.words import PageWords, usual_size
+from ocrcli.core.lines import Line, find_lines
+from ocrcli.core.words import PageWords, by_line, usual_size
 from ocrcli.layout.maths import is_formula
 from ocrcli.layout.regions import Region
 
@@ -38,6 +39,14 @@ def with_pictures(regions: list[Region], page: PageWords) -> list[Region]:
         if not (is_small or is_scan or area(image) > largest):
             regions = _with_image(regions, image)
     return _merged(regions)
+
+
+def figure_blocks(region: Region) -> list[Block]:
+    """Return a picture's block, which holds its labels."""
+    lines = find_lines([word for word in region.words if word.turn == 0])
+    lines += [Line(line) for line in by_line(word for word in region.words if word.turn != 0)]
+    content = "\n".join(line.text for line in lines if line.text)
+    return [Block(type=region.block_type, bbox=region.box, content=content, source="text-layer")]
 
 
 def _check_picture(region: Region, strokes: np.ndarray, others: list[Box]) -> None:

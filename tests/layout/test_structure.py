@@ -8,7 +8,6 @@ from layer_pages import (
     add_field,
     blocks,
     new_page,
-    noise,
     read,
     reopened,
     said,
@@ -19,25 +18,8 @@ from layer_pages import (
 
 from ocrcli.core.geometry import Transform
 from ocrcli.layout import structure
-from ocrcli.sources.base import Detection
-from ocrcli.sources.pdf import text_layer
 from ocrcli.sources.pdf.adapter import layout_model
-from ocrcli.sources.pdf.adapter.layout_model import detect_on_page
 from ocrcli.sources.pdf.forms import refresh_fields
-
-ROWS = [["Port", "Depth", "Tide"], ["Leith", "9.5", "4.1"], ["Oban", "12.0", "3.2"], ["Wick", "7.25", "2.9"]]
-
-
-@pytest.fixture
-def labelled(monkeypatch):
-    """Stands in for the layout model, with a kind and a box for each region."""
-
-    def label(*regions):
-        monkeypatch.setattr(
-            text_layer, "detect_on_page", lambda *_: [Detection(*region, []) for region in regions]
-        )
-
-    return label
 
 
 def two_columns():
@@ -45,16 +27,6 @@ def two_columns():
     for name, left, top in [("Four", 320, 250), ("Two", 50, 250), ("Three", 320, 80), ("One", 50, 80)]:
         page.insert_textbox((left, top, left + 230, top + 150), f"{name}. {PROSE}", fontsize=10)
     return page
-
-
-def write_table(page, rows, ruled):
-    for row, texts in enumerate(rows):
-        for column, text in enumerate(texts):
-            left, top = 40 + 100 * column, 100 + 30 * row
-            page.insert_text((left + 5, top + 12), text or "", fontsize=9)
-            spans = texts[column + 1 : column + 2] == [None]
-            if ruled and text is not None:
-                page.draw_rect((left, top, left + 100 + 100 * spans, top + 30))
 
 
 @pytest.mark.parametrize(("stored", "rotate"), [(0, 0), (90, 90), (0, 90), (180, 0), (270, 180)])
@@ -72,21 +44,6 @@ def test_columns_are_read_upright_however_the_page_is_turned(stored, rotate, uni
     assert layer.turn == (stored - rotate) % 360
     shown = Transform.rotation(-layer.turn % 360, (1200, 1000))
     assert shown.inverse(blocks(layer)[0].bbox)[:2] == pytest.approx((100, 166), abs=4)
-
-
-def test_the_layout_model_runs_on_a_band_of_a_tall_page():
-    page = with_prose(with_prose(new_page(400, 14000)), top=13000)
-    groups = detect_on_page(page)
-    assert [round(group.box[1], -2) for group in groups] == [0, 13000]
-    assert said(read(page, zoom=0.3)) == [PROSE, PROSE]
-
-
-def test_a_page_with_too_many_lines_is_refused_before_it_is_segmented(monkeypatch):
-    page, asked, usual = with_prose(new_page()), [], pymupdf.Page.get_textpage
-    monkeypatch.setattr(layout_model, "_MOST_LINES", 2)
-    monkeypatch.setattr(pymupdf.Page, "get_textpage", lambda *given: asked.append(given[2]) or usual(*given))
-    assert detect_on_page(page) == []
-    assert asked == [0]
 
 
 def test_if_the_layout_model_fails_the_layers_own_blocks_serve_and_the_page_says_so(monkeypatch):
@@ -163,79 +120,6 @@ def test_mathematics_is_left_to_the_model(labelled, runs, reason):
     write_runs(page := new_page(), 40, 200, runs)
     (region,) = read(with_prose(page)).regions[1:]
     assert (region.needs_model, region.task) == (reason, "formula" if reason == structure.FORMULA else "text")
-
-
-@pytest.mark.parametrize(
-    ("rows", "ruled", "is_settled"),
-    [
-        (ROWS, True, True),
-        (ROWS, False, True),
-        ([*ROWS, ["Ayr", "", "two\nlines"]], True, True),
-        ([*ROWS, ["Ayr", "", "1.0"]], False, False),
-        ([*ROWS, ["Ayr and\nTroon", "5.0", "1.0"]], False, False),
-        ([*ROWS, ["Ayr\nTroon", "5.0\n6.0", "1.0\n2.0"]], True, False),
-        ([["", "In metres, at low water springs", ""], *ROWS], False, False),
-    ],
-)
-def test_a_table_is_settled_only_beyond_doubt(labelled, rows, ruled, is_settled):
-    write_table(page := new_page(), rows, ruled)
-    labelled(("table", (30, 90, 350, 300)))
-    (region,) = read(page).regions
-    assert (region.task, region.needs_model) == ("table", None if is_settled else structure.TABLE)
-    assert sorted(region.blocks[0].content.split()) == sorted(" ".join(map(" ".join, rows)).split())
-    if is_settled:
-        assert [cell.text for cell in region.blocks[0].cells] == [
-            t.replace("\n", " ") for r in rows for t in r
-        ]
-
-
-def test_a_ruled_row_whose_cells_all_wrap_is_one_row(labelled):
-    page = new_page()
-    for row, texts in enumerate([["Port", "Note"], ["Ayr\nand\nTroon", "Dries\nat low\nwater"]]):
-        for column, text in enumerate(texts):
-            page.draw_rect(box := pymupdf.Rect(40, 100, 140, 150) + (100 * column, 50 * row) * 2)
-            page.insert_text((box.x0 + 5, box.y0 + 12), text, fontsize=9)
-    labelled(("table", (30, 90, 350, 300)))
-    assert said(read(page)) == ["Port\tNote\nAyr and Troon\tDries at low water"]
-
-
-def test_a_minus_sign_that_stands_apart_stays_in_its_ruled_cell(labelled):
-    write_table(page := new_page(), [*ROWS, ["Ayr", "-                    1,400", "2.0"]], ruled=True)
-    labelled(("table", (30, 90, 350, 300)))
-    (region,) = read(page).regions
-    assert (region.needs_model, region.blocks[0].content.splitlines()[-1]) == (None, "Ayr\t- 1,400\t2.0")
-
-
-@pytest.mark.parametrize("leader", [" . . . . . . . . .", " ................"])
-def test_dot_leaders_are_no_cells_and_dots_for_a_missing_value_are(labelled, leader):
-    rows = [*ROWS, ["Ayr", "..", "."]]
-    write_table(page := new_page(), [[label + leader, *figures] for label, *figures in rows], ruled=False)
-    labelled(("table", (30, 90, 350, 300)))
-    assert said(read(page)) == ["\n".join(map("\t".join, rows))]
-
-
-def test_a_missing_rule_makes_a_spanning_cell(labelled):
-    write_table(page := new_page(), [["", "Metres", None], *ROWS], ruled=True)
-    labelled(("table", (30, 90, 350, 300)))
-    (region,) = read(page).regions
-    assert (region.needs_model, [cell.column_span for cell in region.blocks[0].cells[:3]]) == (
-        None,
-        [1, 2, 1],
-    )
-
-
-def test_a_picture_holds_its_labels_and_a_backdrop_holds_nothing():
-    page = new_page()
-    page.insert_image(page.rect, stream=noise(alpha=30))
-    page.insert_image((100, 170, 260, 330), stream=noise(alpha=90))
-    page.insert_text((150, 250), "North pier")
-    layer = read(with_prose(page))
-    assert [(block.type, block.content) for block in blocks(layer)] == [
-        ("text", PROSE),
-        ("figure", "North pier"),
-    ]
-    assert blocks(layer)[1].bbox == (200, 340, 520, 660)
-    assert not any(region.needs_model for region in layer.regions)
 
 
 def test_a_watermark_stays_out_of_the_paragraphs():

@@ -29,7 +29,7 @@ NOTE = "Source: the log."
 @pytest.fixture
 def read_table(ocr, reader, monkeypatch):
     """Reads the table above, with a model that gives these rows for it."""
-    monkeypatch.setattr(text_layer, "detect_on_page", lambda *_: [Detection("table", (30, 90, 350, 300), [])])
+    monkeypatch.setattr(text_layer, "detect_regions", lambda *_: [Detection("table", (30, 90, 350, 300), [])])
 
     def read(rows, note="", printed=ROWS):
         page = new_page()
@@ -119,7 +119,7 @@ def test_a_note_that_the_model_left_out_follows_the_table(read_table):
 
 
 def test_a_ruled_table_with_a_broken_word_takes_only_that_from_the_model(ocr, reader, monkeypatch):
-    monkeypatch.setattr(text_layer, "detect_on_page", lambda *_: [Detection("table", (30, 90, 350, 300), [])])
+    monkeypatch.setattr(text_layer, "detect_regions", lambda *_: [Detection("table", (30, 90, 350, 300), [])])
     page, rows = new_page(), [["Port", "Trade"], ["Leith", "#sh"], ["Oban", "205 tons"]]
     for row, cells in enumerate(rows):
         for column, cell in enumerate(cells):

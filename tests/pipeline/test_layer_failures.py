@@ -18,7 +18,7 @@ def fail(*_):
     ("function", "reason", "source"),
     [
         ("read_words", "the text layer could not be read, so it was not used", "model"),
-        ("detect_on_page", "the layout model failed, so the order and structure may be wrong", "text-layer"),
+        ("detect_regions", "the layout model failed, so the order and structure may be wrong", "text-layer"),
     ],
 )
 def test_the_page_is_suspect_with_the_cause_and_is_not_stored(

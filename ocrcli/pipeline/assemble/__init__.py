@@ -3,31 +3,30 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from ocrcli.core.document import DocumentRecord
-from ocrcli.core.text import Spellings, rejoin_broken_words
+from ocrcli.core.document import DocumentRecord, Page
 from ocrcli.layout.blocks import is_equation_number, number_formulas
 from ocrcli.layout.lists import nest_items
 from ocrcli.pipeline.assemble.captions import place_captions
 from ocrcli.pipeline.assemble.headings import set_levels
+from ocrcli.pipeline.assemble.hyphens import settle_hyphens
 from ocrcli.pipeline.assemble.paragraphs import mark_continued_paragraphs
 from ocrcli.pipeline.assemble.running_heads import body_of, find_running_heads
+from ocrcli.pipeline.assemble.styles import keeping_styles
 from ocrcli.pipeline.assemble.tables import mark_continued_tables
 from ocrcli.sources.base import Bookmark
 
 
 def assemble(document: DocumentRecord, outline: Sequence[Bookmark] = ()) -> None:
-    pages = document.pages
+    with keeping_styles(document.pages):
+        _assemble(document.pages, outline)
+
+
+def _assemble(pages: list[Page], outline: Sequence[Bookmark]) -> None:
     find_running_heads(pages)
     for page in pages:
         page.blocks = number_formulas(page.blocks, [*filter(is_equation_number, page.blocks)])
         place_captions(page)
     set_levels(pages, outline)
-
-    blocks = [block for page in pages for block in page.blocks]
-    spellings = Spellings(block.content for block in blocks)
-    for block in blocks:  # a text layer's lines were joined as they were read
-        if block.source == "model" and block.type in ("text", "list_item", "caption", "footnote"):
-            block.content = rejoin_broken_words(block.content, spellings)
 
     body = ((page, block) for page in pages for block in body_of(page))
     for is_list, items in groupby(body, key=lambda placed: placed[1].type == "list_item"):
@@ -35,3 +34,4 @@ def assemble(document: DocumentRecord, outline: Sequence[Bookmark] = ()) -> None
             nest_items([*items])
     mark_continued_tables(pages)
     mark_continued_paragraphs(pages)
+    settle_hyphens(pages)

@@ -1,7 +1,6 @@
 """Reads a PDF page's text layer: its words, with the hidden ones apart, and its rules and images."""
 
 from collections import Counter
-from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
 
@@ -12,16 +11,17 @@ from PIL import Image
 from ocrcli.core.geometry import Box, Transform, turned_size
 from ocrcli.core.words import PageWords
 from ocrcli.sources.base import TextLayer
-from ocrcli.sources.pdf.adapter.layout_model import detect_on_page
+from ocrcli.sources.pdf.detection import detect_regions
 from ocrcli.sources.pdf.encoding import mark_bad_encoding
 from ocrcli.sources.pdf.forms import with_fields
 from ocrcli.sources.pdf.redactions import with_redactions
 from ocrcli.sources.pdf.rotation import stored_to_pixels, unrotated
+from ocrcli.sources.pdf.rules import find_fills, find_rules
+from ocrcli.sources.pdf.styles import mark_styles
 from ocrcli.sources.pdf.visibility import mark_hidden, without_doubles
 from ocrcli.sources.pdf.words import PdfWord, read_words
 
 # In points.
-_THICKEST_RULE = 3.0  # anything thicker is a bar or a shaded cell
 _HAIRLINE = 1.5  # an underscore is thinner than this, and ends this near to the words beside it
 _LONGEST_UNDERSCORE = 12  # a longer rule is a blank to fill in
 _UNDERSCORE_DROP = 1.2  # how far from the baseline it may lie
@@ -44,7 +44,9 @@ def read_layer(page: pymupdf.Page, image: Image.Image) -> TextLayer:
         size = (page.rect.width, page.rect.height)
         operations = page.get_bboxlog() if any(not word.hidden for word in words) else []
         drawings = [box for kind, box in operations if "text" not in kind]
+        paths = page.get_cdrawings() if drawings else []
         _add_underscores(words, drawings)
+        mark_styles(words, page, paths)
         turn = _commonest_turn(words, default=rotation)
         words = with_fields(with_redactions(words, drawings, image, to_pixels), page, turn)
     for word in words:
@@ -53,13 +55,14 @@ def read_layer(page: pymupdf.Page, image: Image.Image) -> TextLayer:
     found = PageWords(
         [word.transformed(upright) for word in words if not word.hidden],
         turned_size(size, turn),
-        (upright(rule) for rule in _find_rules(page)),
+        [upright(rule) for rule in find_rules(paths)],
         [upright(box) for kind, box in operations if kind in ("fill-image", "fill-imgmask")],
         [upright(box) for box in drawings],
         [word.transformed(upright) for word in words if word.hidden],
         is_first=page.number == 0,
+        fills=[upright(box) for box in find_fills(paths)],
     )
-    return TextLayer(found, upright.inverse.then(to_pixels), partial(detect_on_page, page, turn))
+    return TextLayer(found, upright.inverse.then(to_pixels), partial(detect_regions, page, turn, found))
 
 
 def _commonest_turn(words: list[PdfWord], default: int) -> int:
@@ -81,22 +84,3 @@ def _add_underscores(words: list[PdfWord], drawings: list[Box]) -> None:
             is_between = (abs(lefts - before.box[2]) < _HAIRLINE) & (abs(rights - word.box[0]) < _HAIRLINE)
             if (is_between & (abs(tops - word.baseline) < _UNDERSCORE_DROP)).any():
                 before.text, word.spaced = f"{before.text}_", False
-
-
-def _find_rules(page: pymupdf.Page) -> Iterator[Box]:
-    """Yield the horizontal and vertical lines that the stored page draws, as thin boxes."""
-    with unrotated(page):
-        paths = page.get_cdrawings()
-    for path in paths:
-        is_stroked = "s" in path["type"]
-        boxes = [] if is_stroked else [path["rect"]]
-        for kind, *points in path["items"]:
-            if kind == "l" and is_stroked:
-                boxes.append((*points[0], *points[1]))
-            elif kind == "re":
-                x0, y0, x1, y1 = points[0]
-                sides = [(x0, y0, x1, y0), (x0, y1, x1, y1), (x0, y0, x0, y1), (x1, y0, x1, y1)]
-                boxes += sides if is_stroked else [points[0]]
-        for x0, y0, x1, y1 in boxes:
-            if min(abs(x1 - x0), abs(y1 - y0)) < _THICKEST_RULE < max(abs(x1 - x0), abs(y1 - y0)):
-                yield (x0, y0, x1, y1)
