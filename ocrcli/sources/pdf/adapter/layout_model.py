@@ -1,13 +1,23 @@
-"""Runs PyMuPDF's layout model on one thread, in time and memory that do not grow with a page's area."""
+"""Runs PyMuPDF's layout model on one thread, in time and memory that do not grow with a page's area.
 
+The model is a graph network. Each line of text is a node that it labels, and it says which neighbours belong
+together. Its package's own `predict` takes twice as long, on work that only its other models need.
+"""
+
+import html
 import math
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import Any
+from operator import attrgetter
+from pathlib import Path
 
+import numpy as np
 import pymupdf
+import yaml
+from pymupdf import features, mupdf
 
-from ocrcli.core.geometry import Size, Transform, turned_size
+from ocrcli.core.geometry import Box, Size, Transform, turned_size, union
 from ocrcli.core.lines import Line
 from ocrcli.core.words import plain
 from ocrcli.sources.base import Detection
@@ -17,6 +27,27 @@ from ocrcli.sources.pdf.rotation import turn_of, unrotated
 _WIDEST = 1200
 _TALLEST = 1700
 _MOST_LINES = 1500  # in a band. The model's cost grows with the square of their number
+_MOST_SEGMENTED = 500  # lines and drawings. MuPDF takes minutes to segment a few thousand
+_LEAST_LINKED = 0.55  # the probability at which its makers join two lines
+_NEIGHBOURS = 20  # that each line is compared with, as in training
+
+# Those that the model was trained with, but for the slow search for underlines and fake bold.
+_TEXT_FLAGS = (
+    pymupdf.TEXT_PRESERVE_WHITESPACE
+    | pymupdf.TEXT_PRESERVE_LIGATURES
+    | pymupdf.TEXT_ACCURATE_BBOXES
+    | pymupdf.TEXT_COLLECT_STRUCTURE
+    | pymupdf.TEXT_CLIP
+    | pymupdf.TEXT_PRESERVE_IMAGES
+    | pymupdf.TEXT_COLLECT_VECTORS
+    | pymupdf.TEXT_LAZY_VECTORS
+    | pymupdf.TEXT_FUZZY_VECTORS
+)
+_LINE = re.compile(r'<line bbox="([^"]*)"[^>]*? dir="([^"]*)"[^>]*? text="([^"]*)"')
+# The model that also sees the page's picture trebles the cost, for much the same regions.
+_NAME = "layout_rf2.4.1"
+# A node's features are its share of digits, these, and what MuPDF measures of it.
+_NODE_KINDS = {"is_text": 1, "is_vector": 0, "is_image": 0, "is_hline_vector": 0, "is_vline_vector": 0}
 
 
 def detect_on_page(page: pymupdf.Page, turn: int = 0) -> list[Detection]:
@@ -32,15 +63,19 @@ def detect_on_page(page: pymupdf.Page, turn: int = 0) -> list[Detection]:
         rect = pymupdf.Rect(0, 0, width * scale, height * scale / count)
         detections = []
         for to_band in (Transform(a=scale, d=scale, f=-number * rect.height) for number in range(count)):
-            band = _Band(page, rect, pymupdf.Matrix(*upright.then(to_band)))
-            if band.get_textpage(0).extractText().count("\n") > _MOST_LINES:
+            text = page.get_textpage(rect, _TEXT_FLAGS, pymupdf.Matrix(*upright.then(to_band))).this
+            elements = _as_xml(text)
+            if elements.count("<line ") > _MOST_LINES:
                 return []
-            for found in _model().predict(band, return_raw=True):
-                box, *lines = (
-                    to_band.inverse((float(x0), float(y0), float(x1), float(y1)))
-                    for x0, y0, x1, y1 in (found["group_bbox"][:4], *found["bboxes"])
-                )
-                detections.append(Detection(found["class_name"], box, lines))
+            is_light = elements.count("<line ") + elements.count("<vector ") <= _MOST_SEGMENTED
+            if is_light:
+                mupdf.fz_segment_stext_page(text)
+            mupdf.fz_paragraph_break(text)
+            if is_light:
+                mupdf.fz_table_hunt(text, mupdf.FzTableHuntOptions())
+            to_page = to_band.inverse
+            for kind, box, lines in _model().detect(text, _lines(text)):
+                detections.append(Detection(kind, to_page(box), [*map(to_page, lines)]))
     return detections
 
 
@@ -57,53 +92,74 @@ def detect_among_words(lines: Iterable[Line], size: Size) -> list[Detection]:
         return detect_on_page(page)
 
 
-class _Band:
-    """A turned and scaled band of a page, with the methods of `pymupdf.Page` that the model calls."""
-
-    def __init__(self, page: pymupdf.Page, rect: pymupdf.Rect, matrix: pymupdf.Matrix) -> None:
-        self._page, self.rect, self._matrix = page, rect, matrix
-
-    def get_pixmap(self) -> pymupdf.Pixmap:
-        return pymupdf.Pixmap(pymupdf.csRGB, (0, 0, 1, 1), False)  # the features that we choose ignore it
-
-    def get_textpage(self, flags: int) -> pymupdf.TextPage:
-        # The search for underlines and fake bold would take longer than all the rest.
-        return self._page.get_textpage(self.rect, flags & ~pymupdf.TEXT_COLLECT_STYLES, self._matrix)
-
-    def get_text(self, _: str, textpage: pymupdf.TextPage) -> dict[str, Any]:
-        # A watermark's box would tie together all the lines that it crosses.
-        lines = [line for line in _lines(textpage.extractDICT()) if turn_of(line["dir"]) is not None]
-        return {"blocks": [{"type": 0, "lines": lines}]}
-
-    def widgets(self) -> list[pymupdf.Widget]:
-        return []
+def _as_xml(text: mupdf.FzStextPage) -> str:
+    """Return a page's blocks and lines. PyMuPDF's own forms of them would also encode every image."""
+    buffer = mupdf.fz_new_buffer(0)
+    output = mupdf.FzOutput(buffer)
+    mupdf.fz_print_stext_page_as_xml_with_flags(output, text, 0, 0)
+    output.fz_close_output()
+    return buffer.fz_buffer_extract().decode(errors="replace")
 
 
-def _lines(block: dict[str, Any]) -> list[dict[str, Any]]:
-    return [*block.get("lines", ()), *(line for inner in block.get("blocks", ()) for line in _lines(inner))]
+def _lines(text: mupdf.FzStextPage) -> dict[Box, str]:
+    """Return the text of each line, by its box. A watermark's would tie together all that it crosses."""
+    lines = {}
+    for box, direction, words in _LINE.findall(_as_xml(text)):
+        left, top, right, bottom, across, down = map(float, f"{box} {direction}".split())
+        if (words := html.unescape(words).strip()) and turn_of((across, down)) is not None:
+            lines[left, top, right, bottom] = words
+    return lines
 
 
-@cache
-def _model() -> Any:
-    import onnxruntime
+class _Model:
+    def __init__(self) -> None:
+        import onnxruntime
 
-    # Unless `_get_layout` is some callable, the import spends a second on loading the default model.
-    default = pymupdf._get_layout
-    pymupdf._get_layout = default or _lines
-    try:
-        from pymupdf.layout.onnx.BoxRFDGNN import BoxRFDGNN
-    finally:
-        pymupdf._get_layout = default
+        # Unless `_get_layout` is some callable, the import spends a second on loading the default model.
+        default = pymupdf._get_layout
+        pymupdf._get_layout = default or _lines
+        try:
+            from pymupdf.layout import common_util, pymupdf_util_edge
+        finally:
+            pymupdf._get_layout = default
+        self._nodes, self._edges = common_util, pymupdf_util_edge
+        files = Path(common_util.__file__).parent / "resources/onnx"
+        self._data = yaml.load((files / f"{_NAME}.yaml").read_bytes(), yaml.CSafeLoader)["data"]
+        self._measures = attrgetter(*self._data["rf_names"][1 + len(_NODE_KINDS) :])
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_cpu_mem_arena = False
+        options.log_severity_level = 3
+        model = files / f"{_NAME}.onnx"
+        self.session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
 
-    class OneThread(BoxRFDGNN):
-        def load_onnx_model(self, model_path: str) -> None:
-            options = onnxruntime.SessionOptions()
-            options.intra_op_num_threads = options.inter_op_num_threads = 1
-            options.enable_cpu_mem_arena = False
-            options.log_severity_level = 3
-            self.session = onnxruntime.InferenceSession(model_path, options, ["CPUExecutionProvider"])
+    def detect(self, text: mupdf.FzStextPage, lines: dict[Box, str]) -> Iterator[Detection]:
+        measured = {box: features.fz_features_for_region(text, mupdf.FzRect(*box), 0) for box in lines}
+        kept = [box for box in lines if not measured[box].invisible] or [*lines]
+        if not kept:
+            return
+        boxes = np.array(kept, np.float32)
+        edges = self._edges.build_edge_index(boxes) if len(kept) > 1 else [(0, 0)]
+        pairs = np.array(edges, np.int64).reshape(-1, 2).T
+        digits = [sum(map(str.isdigit, lines[box])) / len(lines[box]) for box in kept]
+        rows = [(*_NODE_KINDS.values(), *self._measures(measured[box])) for box in kept]
+        inputs = {
+            "x": np.float32(self._nodes.get_boxes_transform(kept)),
+            "edge_index": pairs,
+            "edge_attr": np.float32(self._edges.get_edge_attr(boxes, edges, "SEO")),
+            "k": np.array(min(len(kept), _NEIGHBOURS), np.int64),
+            "batch": np.zeros(len(kept), np.int64),
+            "rf_features": np.column_stack([digits, rows]).astype(np.float32),
+            "text_patterns": np.array([self._nodes.get_text_pattern(lines[box]) for box in kept], np.float32),
+        }
+        labels, links = (
+            self._nodes.softmax_numpy(logits, axis=1) for logits in self.session.run(None, inputs)
+        )
+        linked = self._nodes.get_edge_matrix(len(kept), pairs, links[:, 1] > _LEAST_LINKED)
+        verdicts = (labels.argmax(axis=1), labels.max(axis=1), linked)
+        for group in self._nodes.group_node_by_edge(*verdicts, boxes, self._data["class_priority"]):
+            own = [kept[place] for place in group["indicies"]]
+            yield Detection(self._data["class_list"][group["group_class"]], union(own), own)
 
-    # Features of the page's picture would treble the cost, for much the same regions.
-    model: Any = OneThread(feature_set_name="rf", imf_model_path="")
-    model.table_grid_extractor = None
-    return model
+
+_model = cache(_Model)
