@@ -1,6 +1,7 @@
 """Tells mathematics, which a text layer holds only as scattered symbols, from prose with a symbol in it."""
 
 import re
+from functools import lru_cache
 from itertools import groupby
 
 from ocrcli.core.lines import Line, words_of
@@ -19,27 +20,61 @@ _STYLED_LETTER = re.compile("[\U0001d400-\U0001d7cb]")
 _RELATION = re.compile("[=<>\u2248\u2260\u2261\u2264\u2265]")
 _SIGN = re.compile(f"{_RELATION.pattern}|[+\u2212\xd7\xb7\u22c5(|]")
 _LONG_WORD = re.compile(r"[^\W\d_]{3}")
+_RARE_LETTER = re.compile("[\u0370-\u03ff\u2102-\u2138\U0001d400-\U0001d7cb]")
+# A variable, which may be squared or have its degrees of freedom in brackets, and then a figure.
+_VALUE = re.compile(
+    rf"{_VARIABLE.pattern} ?(?:\$\^\{{2\}}\$)? ?(?:\([\d, ]+\))? ?{_RELATION.pattern} ?[-\u2212]?\.?\d[\d.,]*"
+)
+_STRUCTURE = re.compile(f"{_RELATION.pattern}|[$+\u2212\xd7\xb7\u22c5|]")
+_NOTE_MARK = re.compile(r"(?<=[.,;:])\$\^\{[^$]*\$")  # after punctuation, a superscript is no power
 _MOST_PROSE = 0.25  # of a formula's characters, which allows for "log" and "where"
 
 
 def has_maths(line: Line) -> bool:
-    if any(_OPERATOR.search(word.text) for word in line.words):
-        return True
-    if not any(_is_in_maths_font(word) or "=" in word.text for word in line.words):
-        return False
-    runs = groupby(line.words, key=lambda word: _is_in_maths_font(word) or not _LONG_WORD.search(word.text))
-    return any(is_terse and _is_expression([*run], line) for is_terse, run in runs)
+    """Return whether a line has mathematics that plain text does not do justice to."""
+    return _has_operator(line) or any(not _reads_plainly(line.text_of(run)) for run in _expressions(line))
 
 
 def is_formula(lines: list[Line]) -> bool:
     """Return whether lines hold mathematics and next to no prose."""
     words = words_of(lines)
     prose = sum(len(w.text) for w in words if _LONG_WORD.search(w.text) and not _is_in_maths_font(w))
-    return prose < _MOST_PROSE * sum(len(word.text) for word in words) and any(map(has_maths, lines))
+    return prose < _MOST_PROSE * sum(len(word.text) for word in words) and any(
+        _has_operator(line) or any(not _is_statistic(line.text_of(run)) for run in _expressions(line))
+        for line in lines
+    )
+
+
+def _has_operator(line: Line) -> bool:
+    return bool(_OPERATOR.search("".join([word.text for word in line.words])))
+
+
+def _expressions(line: Line) -> list[list[Word]]:
+    if not any(_is_in_maths_font(word) or "=" in word.text for word in line.words):
+        return []
+    runs = groupby(line.words, key=lambda word: _is_in_maths_font(word) or not _LONG_WORD.search(word.text))
+    return [run for run in ([*run] for is_terse, run in runs if is_terse) if _is_expression(run, line)]
+
+
+def _is_statistic(text: str) -> bool:
+    """Return whether an expression only gives values to variables, as "R$^{2}$ = 0.9, p < 0.05" does."""
+    rest, count = _VALUE.subn("", text)
+    return count > 0 and not _STRUCTURE.search(_NOTE_MARK.sub("", rest))
+
+
+def _reads_plainly(text: str) -> bool:
+    """Return whether an expression is a statistic, or is all on the baseline and in ordinary letters."""
+    is_level = "$" not in _NOTE_MARK.sub("", text)
+    return _is_statistic(text) or (is_level and not _RARE_LETTER.search(text))
 
 
 def _is_in_maths_font(word: Word) -> bool:
-    return bool(_FONT.search(word.font) or _STYLED_LETTER.search(word.text))
+    return _is_maths_font(word.font) or (not word.text.isascii() and bool(_STYLED_LETTER.search(word.text)))
+
+
+@lru_cache
+def _is_maths_font(name: str) -> bool:
+    return bool(_FONT.search(name))
 
 
 def _is_expression(words: list[Word], line: Line) -> bool:

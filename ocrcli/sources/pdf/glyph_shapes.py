@@ -63,6 +63,11 @@ def check_font(shapes: dict[str, Shape]) -> FontCheck:
     return FontCheck(len(doubtful) > _MOST_DOUBTFUL * len(errors), wrong, doubtful, fixed_pitch, stretch)
 
 
+def usual_advance(letters: str) -> float:
+    """Return the width of some Latin letters in Times, in ems."""
+    return sum(_references(letter)[0].advance for letter in letters)
+
+
 def _typical(ratios: list[float], usual: tuple[float, float]) -> float:
     """Return the median ratio, kept within the usual range if there are only a few."""
     ratio = median(ratios or [1])

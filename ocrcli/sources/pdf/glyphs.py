@@ -5,8 +5,6 @@ import unicodedata
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from ocrcli.sources.pdf.adapter.reading import SYNTHETIC
-
 NO_EXTENT = 0.01  # points. A smaller width or height is rounding
 
 _NARROWEST_SPACE = 0.11  # ems. A smaller gap is kerning
@@ -26,6 +24,8 @@ _ACCENT = re.compile(f"[{re.escape(''.join(_ACCENTS))}]")
 _STOP_IN_NUMBER = re.compile(r"(?<=\d)[.,] (?=\d)")
 _DOTTED = {"\u0131": "i", "\u0237": "j"}
 _ALEF_LAM = re.compile("[\u0622\u0623\u0625\u0627]\u0644")
+_MATHS_LETTER = re.compile("[\U0001d400-\U0001d7ff]")
+_SIGN = re.compile("[\u2190-\u22ff]")  # MuPDF finds no space after an arrow or an operator
 _TWICE_OR_SPACE = re.compile(r"(?=(\S)\1)|\s")
 
 
@@ -40,6 +40,7 @@ class Glyph(NamedTuple):
     baseline: float
     span: dict[str, Any]
     origin: tuple[float, float]  # on the page as it is stored
+    is_guessed: bool = False  # it is a space that stands for a gap, and is not in the file
 
     @property
     def is_filler(self) -> bool:
@@ -61,8 +62,11 @@ def repaired(glyphs: list[Glyph]) -> list[Glyph]:
         place = found.start()
         glyph = glyphs[place]
         if found[1]:
-            if abs(glyphs[place + 1].left - glyph.left) < _OVERSTRIKE * (glyph.right - glyph.left):
+            twin = glyphs[place + 1]
+            if abs(twin.left - glyph.left) < _OVERSTRIKE * (glyph.right - glyph.left):
                 glyphs[place] = glyph._replace(text="")
+            elif twin.is_filler and _MATHS_LETTER.match(twin.text):  # Word maps each of these to two
+                glyphs[place + 1] = twin._replace(text="")
         elif glyph.bottom - glyph.top > _LOWEST_INK * glyph.span["size"] and _is_inked_space(glyph):
             glyphs[place] = glyph._replace(text="\ufffd")
     # A stop that has a replacement text may be given no width, and its advance is then taken for a space.
@@ -76,26 +80,26 @@ def repaired(glyphs: list[Glyph]) -> list[Glyph]:
 
 
 def _with_narrow_spaces(glyphs: list[Glyph]) -> list[Glyph]:
-    """Return the glyphs with the spaces that MuPDF misses in a tightly set line."""
+    """Return the glyphs with the spaces that MuPDF misses, after a sign or in a tightly set line."""
     gaps = [
         place
         for place, (a, b) in enumerate(pairwise(glyphs), start=1)
-        if b.left - a.right > _NARROWEST_SPACE * a.span["size"] and a.span is b.span
+        if b.left - a.right > _NARROWEST_SPACE * a.span["size"] and (a.span is b.span or _SIGN.match(a.text))
     ]
-    if len(gaps) > _MOST_GAPS * len(glyphs):
-        return glyphs
+    is_letter_spaced = len(gaps) > _MOST_GAPS * len(glyphs)
     for place in reversed(gaps):
         before, after = glyphs[place - 1 : place + 1]
         is_alphabetic = max(before.text, after.text) < _AFTER_CYRILLIC and after.text.isalnum()
-        if is_alphabetic and not (before.is_filler or after.is_filler):
-            glyphs.insert(place, before._replace(text=" "))
+        is_space = _SIGN.match(before.text) or (is_alphabetic and not is_letter_spaced)
+        if is_space and not (before.is_filler or after.is_filler):
+            glyphs.insert(place, before._replace(text=" ", is_guessed=True))
     return glyphs
 
 
 def _is_inked_space(glyph: Glyph) -> bool:
     """Return whether a space's height is real. One that has no glyph is given its font's full height."""
     rise = (glyph.baseline - glyph.top) / glyph.span["size"]
-    is_invented = glyph.span["char_flags"] & SYNTHETIC or abs(rise - glyph.span["ascender"]) < _SAME_HEIGHT
+    is_invented = glyph.is_guessed or abs(rise - glyph.span["ascender"]) < _SAME_HEIGHT
     return not is_invented and not glyph.is_filler
 
 

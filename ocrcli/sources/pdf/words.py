@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,7 @@ MID_HEIGHT = 0.3  # ems above the baseline: the middle of a line of text
 
 _PRESENTATION_FORM = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]")
 _NO_GLYPH = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+_SYMBOL_SPACE = "\uf020"  # a symbol font's, in the private use area
 _SMALLEST_TYPE = 1.0  # points. Nobody can read smaller type, so it counts as hidden
 _LEAST_RISE = 1.5  # points. A superscript may be raised without being set smaller
 _TALLEST_INK = 4  # ems. Taller ink shows a Type 3 font, whose stated size may be anything
@@ -58,11 +59,11 @@ def _runs(spans: list[dict[str, Any]], turn: int | None) -> Iterator[tuple[bool,
             box, point = c["bbox"], c["origin"]
             if turn:
                 box, point = LEVELLING[turn](box), LEVELLING[turn](point * 2)
-            glyphs.append(Glyph._make((c["c"], *box, point[1], span, c["origin"])))
+            glyphs.append(Glyph._make((c["c"], *box, point[1], span, c["origin"], c["synthetic"])))
     run: list[Glyph] = []
     spaced = False
     for glyph in repaired(glyphs) if is_level else glyphs:
-        is_space = glyph.text.isspace()
+        is_space = glyph.text.isspace() or glyph.text == _SYMBOL_SPACE
         is_shifted = run and is_level and abs(glyph.baseline - run[-1].baseline) > _LEAST_RISE
         if run and (is_space or is_shifted or glyph.span is not run[0].span):
             yield spaced, run
@@ -75,9 +76,9 @@ def _runs(spans: list[dict[str, Any]], turn: int | None) -> Iterator[tuple[bool,
         yield spaced, run
 
 
-def _spelt_out(glyphs: list[Glyph]) -> str:
-    """Return the glyphs' text, with ligatures expanded and invisible control characters dropped."""
-    text = "".join([glyph.text for glyph in glyphs])
+def spelt_out(characters: Iterable[str]) -> str:
+    """Return the characters as a text, with ligatures expanded and invisible control characters dropped."""
+    text = "".join(characters)
     if text.isascii():
         return text
     text = _PRESENTATION_FORM.sub(lambda form: unicodedata.normalize("NFKC", form[0]), text)
@@ -86,7 +87,7 @@ def _spelt_out(glyphs: list[Glyph]) -> str:
 
 def _word(glyphs: list[Glyph], turn: int | None, block: int, line: int, spaced: bool) -> PdfWord:
     span = glyphs[0].span
-    _, lefts, tops, rights, bottoms, baselines, *_ = zip(*glyphs, strict=True)
+    texts, lefts, tops, rights, bottoms, baselines, *_ = zip(*glyphs, strict=True)
     top, bottom, baseline, size = min(tops), max(bottoms), baselines[0], span["size"]
     has_ink = bottom - top > NO_EXTENT
     if turn is not None:
@@ -98,5 +99,5 @@ def _word(glyphs: list[Glyph], turn: int | None, block: int, line: int, spaced: 
     painted = bool(span["char_flags"] & PAINTED and span["alpha"] and has_ink and size >= _SMALLEST_TYPE)
     place = (box, size or 1, baseline, turn, block, line, spaced, span["font"])
     return PdfWord(
-        _spelt_out(glyphs), *place, glyphs=glyphs, colour=span["color"], hidden=not painted, painted=painted
+        spelt_out(texts), *place, glyphs=glyphs, colour=span["color"], hidden=not painted, painted=painted
     )
