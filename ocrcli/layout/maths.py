@@ -63,9 +63,9 @@ def _is_statistic(text: str) -> bool:
 
 
 def _reads_plainly(text: str) -> bool:
-    """Return whether an expression is a statistic, or is all on the baseline and in ordinary letters."""
+    """Return whether an expression is a statistic, or has no script and is no equation in Greek letters."""
     is_level = "$" not in _NOTE_MARK.sub("", text)
-    return _is_statistic(text) or (is_level and not _RARE_LETTER.search(text))
+    return _is_statistic(text) or (is_level and not (_RARE_LETTER.search(text) and _RELATION.search(text)))
 
 
 def _is_in_maths_font(word: Word) -> bool:

@@ -21,6 +21,7 @@ from layer_pages import (
 from ocrcli.pipeline.analysis import LayerAnalysis
 from ocrcli.sources.pdf import encoding
 from ocrcli.sources.pdf.glyphs import Glyph, repaired
+from ocrcli.sources.pdf.words import PdfWord
 
 
 @pytest.mark.parametrize("font", ["helv", "tiro", "tibi", "cour", "hebo"])
@@ -105,21 +106,84 @@ def test_a_missing_or_wrong_map_is_left_to_the_model(claim):
     assert layer.regions[-1].blocks == []
 
 
-@pytest.mark.parametrize("claim", ["fi", "\ufb01", "f", " ", "Ɵ", "\0", "(", "\uf001"])
-def test_a_ligature_is_spelt_out_or_its_line_is_not_sound(claim):
-    page = new_page()
-    write_mapped(page, (40, 50), "We de#ne the depth of a harbour", {"#": claim})
-    texts = sound(read(page, with_regions=False))
-    whole = ["We define the depth of a harbour"]
-    assert texts == whole if claim in ("fi", "\ufb01") else texts in ([], whole)
+@pytest.mark.parametrize("claim", ["fi", "\ufb01", "f", "i", " ", "Ɵ", "\0", "(", "5", "\uf001"])
+def test_a_ligature_is_spelt_out_whatever_it_claims_to_be(claim):
+    write_mapped(page := new_page(), (40, 50), "We de#ne the 1234 depths of a harbour", {"#": claim})
+    assert sound(read(page, with_regions=False)) == ["We define the 1234 depths of a harbour"]
+
+
+def test_what_a_ligature_is_in_one_word_it_is_in_a_name():
+    write_mapped(page := new_page(), (40, 50), "We de#ne the depths at Bram#eldt", {"#": "i"})
+    assert sound(read(page, with_regions=False)) == ["We define the depths at Bramfieldt"]
 
 
 @pytest.mark.parametrize(
-    ("claim", "text"), [("5", "We de#ne 1234 depths"), ("\u0378", "We de#ne the depths")]
+    ("claim", "text"),
+    [
+        ("\u0378", "We de#ne the depths"),
+        ("i", "Wir #nden den Hafen"),
+        ("f", "The boat has a #at bottom"),  # flat or fiat
+        ("\ue001", "Wir k#nnen #ber den Hafen f#hren"),  # one word of three is English by chance
+    ],
 )
-def test_a_ligature_that_claims_to_be_a_digit_or_an_unassigned_code_is_not_sound(claim, text):
+def test_a_ligature_that_cannot_be_settled_is_not_sound(claim, text):
     write_mapped(page := new_page(), (40, 50), text, {"#": claim})
     assert sound(read(page, with_regions=False)) == []
+
+
+def test_a_wide_letter_is_no_ligature_in_small_capitals_or_in_a_stretched_word():
+    page = new_page()
+    capitals = {"L": "l", "E": "e", "T": "t"}
+    write_mapped(page, (40, 50), "LET us sound our harbour", capitals)
+    page.insert_text((40, 90), SENTENCE[:40])
+    page.insert_text((40, 120), "low", morph=(pymupdf.Point(40, 120), pymupdf.Matrix(2.4, 1)))
+    assert [line.text for line in read(page).lines][::2] == ["let us sound our harbour", "low"]
+
+
+def word_in(font, text, left=0, line=0, ink=(7, 0)):
+    glyph = Glyph(text, left, 10 - ink[0], left + 5, 10 - ink[1], 10, {}, (left, 10))
+    return PdfWord(text, (left, 2, left + 5, 12), 10, 10, line=line, font=font, glyphs=[glyph])
+
+
+@pytest.mark.parametrize(
+    ("font", "claim", "text"),
+    [
+        ("ABCDEF+SymbolMT", "\uf0b3", "≥"),
+        ("Symbol", "\uf062", "β"),
+        ("Symbol", "b", "β"),
+        ("SegoeUISymbol", "b", "b"),
+        ("Wingdings-Regular", "\uf0fb", "✗"),
+        ("Wingdings", "\uf0e0", "→"),
+        ("Unknown", "\uf0b3", None),
+    ],
+)
+def test_a_symbol_fonts_codes_are_known(font, claim, text):
+    words = [word_in("Times", "A"), word_in(font, claim, left=9)]
+    encoding.mark_bad_encoding(words)
+    assert (None if words[1].bad_encoding == encoding.NO_MAP else words[1].text) == text
+
+
+@pytest.mark.parametrize(
+    ("ink", "following", "is_bullet"),
+    [((5, 1), "A", True), ((5, 1), "5", False), ((3, 2.5), "A", False), ((5, -2), "A", False)],
+)
+def test_a_glyph_with_no_map_is_a_bullet_if_it_has_the_shape_and_the_place_of_one(ink, following, is_bullet):
+    words = [word_in("Unknown", "\x02", ink=ink), word_in("Times", following, left=18, line=1)]
+    encoding.mark_bad_encoding(words)
+    assert (words[0].text == "•", not words[0].bad_encoding) == (is_bullet, is_bullet)
+
+
+@pytest.mark.parametrize(
+    ("runs", "is_maths"),
+    [
+        (["The fit was good (R", ("2", 7, 4, "helv"), " = 0.9, p < 0.05) in all ports"], False),
+        (["Most were pilots (n = 270).", ("29", 7, 4, "helv"), " The others rowed"], False),
+        (["The depth is d", ("2", 7, 4, "helv"), " = 2 + x in all ports"], True),
+    ],
+)
+def test_a_statistic_needs_no_model(runs, is_maths):
+    write_runs(page := new_page(), 40, 50, runs)
+    assert read(page, with_regions=False).lines[0].usable != is_maths
 
 
 def test_right_to_left_text_is_only_a_best_effort():

@@ -57,7 +57,7 @@ def _usual_shapes(words: list[PdfWord]) -> dict[str, Shape]:
 def _encoding_problem(
     word: PdfWord, font: FontCheck, shapes: dict[str, Shape]
 ) -> tuple[str | None, list[int]]:
-    """Return what is wrong with a word's text, if anything, and the places of the glyphs that are to blame."""
+    """Return what is wrong with a word's text, if anything, and the places of the glyphs to blame."""
     if not word.glyphs:
         return None, []
     if _UNMAPPED.search(word.text):
