@@ -18,6 +18,17 @@ def storable_name(name: str) -> str:
     return os.fsencode(name).decode(errors="replace")
 
 
+class Run(BaseModel):
+    """A stretch of text in one style."""
+
+    text: str
+    bold: bool | None = None
+    italic: bool | None = None
+    code: bool | None = None
+    struck: bool | None = None
+    link: str | None = None
+
+
 class Cell(BaseModel):
     row: int
     column: int
@@ -25,6 +36,7 @@ class Cell(BaseModel):
     column_span: int = 1
     header: bool = False
     text: str = ""
+    runs: list[Run] | None = None  # as in a block
 
 
 def grid_size(cells: list[Cell]) -> tuple[int, int]:
@@ -47,6 +59,8 @@ class Block(BaseModel):
     repeated_rows: int | None = None  # of a table that continues: how many of its rows repeat the head
     checked: bool | None = None
     language: str | None = None  # of code
+    # The content again, by style, if any of it has one. Where the two differ, the content has the words.
+    runs: list[Run] | None = None
     cells: list[Cell] | None = None
     image: str | None = None  # a figure's crop, relative to the written file
 

@@ -26,6 +26,7 @@ class Style(NamedTuple):
     italic: bool = False
     struck: bool = False
     link: str | None = None
+    code: bool = False  # it has a fixed pitch amid proportional type. No source sets this: layout/ does
 
 
 PLAIN = Style()

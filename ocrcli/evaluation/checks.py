@@ -47,7 +47,7 @@ def _failure(check: Check, document: Document) -> str | None:
         return f"page {check.page} is not among those read; the last is {document.source.page_count}"
     if page.status == "failed":
         return f"the page failed: {'; '.join(page.warnings)}"
-    markdown = document.model_copy(update={"pages": [page]}).to_markdown()
+    markdown = document.model_copy(update={"pages": [_without_styles(page)]}).to_markdown()
     markdown = _COMMENT_OR_FIGURE.sub(lambda found: found["code"] or "", markdown)
     match check:
         case TextCheck():
@@ -61,6 +61,16 @@ def _failure(check: Check, document: Document) -> str | None:
         case BaselineCheck():
             return _baseline_failure(check, normalise_phrase(markdown))
     return f"unknown check type {check.type!r}"
+
+
+def _without_styles(page: Page) -> Page:
+    """Return a copy whose Markdown has no marks amid its words, and no link's target."""
+    page = page.model_copy(deep=True)
+    for block in page.blocks:
+        block.runs = None
+        for cell in block.cells or ():
+            cell.runs = None
+    return page
 
 
 def _text_failure(check: TextCheck, text: str) -> str | None:

@@ -33,7 +33,7 @@ _LINE_START_MARK = re.compile(r"^[ \t]*([-*+]) +(?=(\S+))", re.MULTILINE)
 _PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"]).disable("code")
 # Other tags are text on the page, as in a book about XML.
 _STYLE_TAG = re.compile(
-    r"<!--.*?-->|</?(?:[abisu]|em|strong|su[bp]|span|code|font)(?:\s[^<>]*)?>", re.I | re.S
+    r"<!--.*?-->|</?(?:[abisu]|del|em|strong|su[bp]|span|code|font)(?:\s[^<>]*)?>", re.I | re.S
 )
 _BREAK_TAG = re.compile(
     r"</?(?:t(?:able|head|body|foot|[rdh])|caption|col(?:group)?|div|p|[bh]r|center|img|h[1-6]|[ou]l|li"
@@ -46,7 +46,7 @@ _LONE_SCRIPT = re.compile(r"[_^]\{([^{}\\]*)\}")
 def normalise_phrase(markdown: str) -> str:
     """Return a check's phrase, or the page that it searches, without emphasis, escapes or fancy quotes."""
     text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), _ESCAPE.sub(r"\1", markdown))
-    text = _EMPHASIS.sub(r"\2", re.sub(r"</?[bi]>", "", re.sub(r"<br ?/?>", " ", text)))
+    text = _EMPHASIS.sub(r"\2", re.sub(r"</?(?:[bi]|su[bp])>", "", re.sub(r"<br ?/?>", " ", text)))
     return " ".join(unicodedata.normalize("NFC", text).translate(_PUNCTUATION).split())
 
 

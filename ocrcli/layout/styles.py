@@ -1,7 +1,146 @@
-"""Gives blocks the styles of their words."""
+"""Gives blocks and cells the styles of the words that they were made from."""
 
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice, pairwise
+from typing import NamedTuple
+
+from ocrcli.core.document import REDACTED, Block, Cell
+from ocrcli.core.lines import find_lines, is_spaced
+from ocrcli.core.runs import TOKEN, carried, common, filled, runs_of
+from ocrcli.core.words import GAP, LEVELLING, PLAIN, Style, Word, by_line
 from ocrcli.layout.regions import Region
+
+_MOST_CODE = 0.7  # of a region's characters. With more in a fixed pitch, that is only its type
+_SAME_BASELINE = 0.1  # ems. A word that is farther from its neighbour's is a script
 
 
 def add_styles(region: Region) -> None:
     """Record on a region's finished blocks how its words are set."""
+    words = region.words
+    if all(word.style == PLAIN and not word.fixed_pitch for word in words):
+        return
+    styles = _meant_styles(words)
+    places = sorted(range(len(words)), key=lambda place: _middle(words[place]))
+    middles = [_middle(words[place]) for place in places]
+    for block in region.blocks:
+        left, top, right, bottom = block.bbox
+        level = (words[n] for n in sorted(places[bisect_left(middles, top) : bisect_right(middles, bottom)]))
+        own = [word for word in level if left <= (word.box[0] + word.box[2]) / 2 <= right]
+        if block.type == "figure" or all(styles[word] == PLAIN for word in own):
+            continue
+        if block.cells:
+            _style_cells(block.cells, own, styles)
+        else:
+            _style_text(block, own, styles)
+
+
+def _middle(word: Word) -> float:
+    return (word.box[1] + word.box[3]) / 2
+
+
+def _meant_styles(words: list[Word]) -> dict[Word, Style]:
+    """Return each word's style, with what only its neighbours show: that it is code, or its link secret."""
+    fixed = sum(len(word.text) for word in words if word.fixed_pitch)
+    has_code = fixed < _MOST_CODE * sum(len(word.text) for word in words)
+    # A target may spell out the words that were blacked out, and a link may cover those and its neighbours.
+    secret = {
+        w.style.link for pair in pairwise(words) if REDACTED in (pair[0].text, pair[1].text) for w in pair
+    }
+    styles = {}
+    for word in words:
+        style = word.style
+        if style.link and style.link in secret:
+            style = style._replace(link=None)
+        if word.fixed_pitch and has_code and word.field is None and word.text.isascii():
+            style = style._replace(code=True)
+        styles[word] = style
+    return styles
+
+
+def _printed_lines(words: list[Word]) -> list[Sequence[Word]]:
+    level = [line.words for line in find_lines([word for word in words if word.turn == 0])]
+    return [*level, *by_line(word for word in words if word.turn != 0)]
+
+
+def _text_of(word: Word) -> str:
+    return GAP if word.bad_encoding else word.text
+
+
+def _style_text(block: Block, words: list[Word], styles: dict[Word, Style]) -> None:
+    if len({styles[word] for word in words}) == 1:
+        block.runs = runs_of(block.content, [styles[words[0]]] * len(block.content))
+        return
+    text, found = [], list[Style]()
+    for line in _printed_lines(words):
+        for word, has_space in zip(line, [True, *(is_spaced(*pair) for pair in pairwise(line))], strict=True):
+            text.append(" " * has_space + _text_of(word))
+            found += [styles[word]] * len(text[-1])
+    block.runs = runs_of(block.content, carried("".join(text), found, block.content))
+
+
+class _Printed(NamedTuple):
+    """A token as it is printed in a table."""
+
+    bottom: float
+    left: float
+    styles: list[Style]  # of each character
+
+
+def _style_cells(cells: list[Cell], words: list[Word], styles: dict[Word, Style]) -> None:
+    """Give each token of the cells the style of the printed one that it must be. Cells have no boxes."""
+    printed: defaultdict[str, list[_Printed]] = defaultdict(list)
+    for text, token in _printed_tokens(words, styles):
+        printed[text].append(token)
+    found: list[list[Style | None]] = [[None] * len(cell.text) for cell in cells]
+    wanted: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)  # a cell, and a place in its text
+    for number in sorted(range(len(cells)), key=lambda number: (cells[number].row, cells[number].column)):
+        for match in TOKEN.finditer(cells[number].text):
+            wanted[match[0]].append((number, match.start()))
+    for text, places in wanted.items():
+        matches = _matched([cells[number] for number, _ in places], printed[text])
+        for (number, start), own in zip(places, matches, strict=False):
+            found[number][start : start + len(text)] = own
+    for cell, cell_styles in zip(cells, found, strict=True):
+        cell.runs = runs_of(cell.text, filled(cell_styles))
+
+
+def _printed_tokens(words: list[Word], styles: dict[Word, Style]) -> Iterator[tuple[str, _Printed]]:
+    """Yield a table's tokens, with their places when it is turned so that most of its words are level."""
+    level = LEVELLING[Counter(word.turn for word in words).most_common(1)[0][0]]
+    for line in by_line(words):
+        are_apart = (
+            is_spaced(a, b) or abs(a.baseline - b.baseline) > _SAME_BASELINE * a.size
+            for a, b in pairwise(line)
+        )
+        starts = [place for place, is_apart in enumerate(are_apart, 1) if is_apart]
+        for start, end in pairwise([0, *starts, len(line)]):
+            own = [styles[word] for word in line[start:end] for _ in _text_of(word)]
+            left, _, _, bottom = level(line[start].box)
+            for match in TOKEN.finditer("".join(map(_text_of, line[start:end]))):
+                yield match[0], _Printed(bottom, left, own[match.start() : match.end()])
+
+
+def _matched(cells: list[Cell], printed: list[_Printed]) -> list[list[Style]]:
+    """Return the styles of each use of one token, given the cell of each use, row by row.
+
+    If a row uses it n times, those are the next n from the top. Within the row, the same holds from the left.
+    """
+    if not printed:
+        return []
+    shared = [*map(common, zip(*(token.styles for token in printed), strict=True))]
+    is_uncertain = len(cells) != len(printed) or any(cell.row_span > 1 for cell in cells)
+    if is_uncertain or all(token.styles == shared for token in printed):
+        return [shared] * len(cells)
+    downwards, matched = iter(sorted(printed, key=_place)), []
+    for _, group in groupby(cells, key=lambda cell: cell.row):
+        row = [*group]
+        across = iter(sorted(islice(downwards, len(row)), key=lambda token: token.left))
+        for _, uses in groupby(row, key=id):
+            matched += [token.styles for token in sorted(islice(across, len([*uses])), key=_place)]
+    return matched
+
+
+def _place(token: _Printed) -> tuple[float, float]:
+    return (token.bottom, token.left)

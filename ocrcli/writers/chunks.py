@@ -9,12 +9,15 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ocrcli.core.document import Block, Cell, DocumentRecord, head_rows, rows_of
+from ocrcli.core.runs import joined_runs, runs_of, styles_of
 from ocrcli.pipeline.assemble.captions import FLOATS
 from ocrcli.pipeline.assemble.passages import Part, Passage, passages_by_page
+from ocrcli.writers.inline.plain import plain_block, with_unicode_scripts
 from ocrcli.writers.markdown import block_markdown, is_item, list_items
 
 _HEADINGS = ("title", "heading")
 _LONGEST_LEAD = 0.5  # of a chunk. A split block leaves room for its headings or caption if they take less
+_LONGEST_TARGET = 0.5  # of a chunk
 _FIRST_WINDOW = 8  # rows. It is doubled until too long, so that a huge table is never rendered whole
 # Where to cut a long block, best first: at a line, a sentence or a word.
 _CUTS = (r"\n", r"(?<=[.!?])\s+|(?<=[\u3002\uff01\uff1f])", r"\s+")
@@ -51,7 +54,10 @@ def _block_chunks(passages: list[Passage], limit: int) -> Iterator[_Chunk]:
         block = passage.block
         if block.type in _HEADINGS:
             level = (block.level or 1) if block.type == "heading" else 0
-            path = [*(outer for outer in path if outer[0] < level), (level, block.content)]
+            path = [
+                *(outer for outer in path if outer[0] < level),
+                (level, with_unicode_scripts(plain_block(block))),
+            ]
         types, headings = (block.type, block.type), tuple(title for _, title in path)
         if len(text) <= limit:
             yield _Chunk(text, types, headings, tuple(passage.parts))
@@ -121,8 +127,16 @@ def _text_pieces(block: Block, limit: int) -> Iterator[_Piece]:
     content, start = block.content, 0
     block = block.model_copy(update={"image": None, "language": None})
 
+    # A target cannot be cut, so one that leaves little room for its words is dropped.
+    styles = styles_of(content, block.runs)
+    styles = [
+        s._replace(link=None) if s.link and len(s.link) > _LONGEST_TARGET * limit else s for s in styles
+    ]
+
     def markdown(end: int) -> str:
-        return block_markdown(block.model_copy(update={"content": content[start:end].strip("\n")}))
+        text = content[start:end]
+        runs = block.runs and runs_of(text, styles[start:end])
+        return block_markdown(block.model_copy(update={"content": text.strip("\n"), "runs": runs}))
 
     while start < len(content):
         ends = range(start + 1, min(start + limit, len(content)) + 1)
@@ -156,12 +170,13 @@ def _table_pieces(table: Block, cells: list[Cell], limit: int) -> Iterator[_Piec
         body = [cell.model_copy(update={"row": cell.row - start + depth}) for cell in chosen]
         return block_markdown(table.model_copy(update={"cells": head + body}))
 
-    def as_text(lines: list[str], first: int) -> Iterator[_Piece]:
-        block = Block(type="text", bbox=table.bbox, content="; ".join(filter(None, lines)))
+    def as_text(lines: list[Cell], first: int) -> Iterator[_Piece]:
+        whole = _joined(lines, "; ")
+        block = Block(type="text", bbox=table.bbox, content=whole.text, runs=whole.runs)
         return (_Piece(piece.text, first, first + 1) for piece in _text_pieces(block, limit))
 
     if start == len(rows) or len(markdown(start + 1)) > limit:
-        yield from as_text([cell.text for cell in head], 0)
+        yield from as_text(head, 0)
     while start < len(rows):
         window = _FIRST_WINDOW
         while start + window < len(rows) and len(markdown(start + window)) <= limit:
@@ -174,6 +189,13 @@ def _table_pieces(table: Block, cells: list[Cell], limit: int) -> Iterator[_Piec
         start += count or 1
 
 
-def _labelled(cell: Cell, head: list[Cell]) -> str:
-    over = (h.text for h in head if h.column <= cell.column < h.column + h.column_span and h.text)
-    return f"{' '.join(over)}: {cell.text}".removeprefix(": ")
+def _labelled(cell: Cell, head: list[Cell]) -> Cell:
+    over = [h for h in head if h.column <= cell.column < h.column + h.column_span]
+    return _joined([_joined(over, " "), cell], ": ")
+
+
+def _joined(cells: list[Cell], separator: str) -> Cell:
+    parts = [(cell.text, cell.runs) for cell in cells if cell.text]
+    return Cell(
+        row=0, column=0, text=separator.join(text for text, _ in parts), runs=joined_runs(parts, separator)
+    )

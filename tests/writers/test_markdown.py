@@ -83,7 +83,7 @@ def test_tables_are_pipes_unless_cells_span():
         ("$5 *or* 6$", r"\$5 \*or\* 6\$"),
         ("$dir or _x_ or ADMIN$", r"\$dir or \_x\_ or ADMIN\$"),
         ("$HOME/$USER", r"\$HOME/\$USER"),
-        (r"Let $x_i$ and $ \alpha ^ 2 $ be in H$_{2}$O", r"Let $x_i$ and $\alpha ^ 2$ be in H$_{2}$O"),
+        (r"Let $x_i$ and $ \alpha ^ 2 $ be in H$_{2}$O", r"Let $x_i$ and $\alpha ^ 2$ be in H<sub>2</sub>O"),
         ("As in [12], p<0.05 for snake_case, R&D and C:\\Users; 3.14 - #1", None),
         ("3.14 is near", None),
         ("1984. A year", r"1984\. A year"),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ocrcli.core.document import MARGIN_TYPES, Block, DocumentRecord, Page, grid_size, table_text
 from ocrcli.core.geometry import Box
+from ocrcli.core.runs import joined_runs
 from ocrcli.core.text import Spellings, join_two
 from ocrcli.pipeline.assemble.running_heads import body_of
 
@@ -60,5 +61,6 @@ def _extend(passage: Passage, part: Block, spellings: Spellings) -> int:
                 whole.cells.append(cell.model_copy(update=moved))
         passage.rows += max(grid_size(part.cells)[0] - skipped, 0)
         return start
+    whole.runs = joined_runs([(whole.content, whole.runs), (part.content, part.runs)])
     whole.content = join_two(whole.content, part.content, spellings)
     return len(whole.content) - len(part.content)

@@ -1,12 +1,38 @@
-"""Keeps styles on their words while a document is assembled."""
+"""Brings the blocks' runs up to date with their text, once a document is assembled."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ocrcli.core.document import Page
+from ocrcli.core.document import Page, Run
+from ocrcli.core.runs import runs_of, styles_of
+
+_MOST_EMPHASISED = (
+    0.9  # of a page's characters. A style that more have is the page's own, and stresses nothing
+)
 
 
 @contextmanager
 def keeping_styles(pages: list[Page]) -> Iterator[None]:
     """Let the pages' text be changed, and then move each style to where its words now stand."""
     yield
+    for page in pages:
+        _settle_styles(page)
+
+
+def _settle_styles(page: Page) -> None:
+    prose = [block for block in page.blocks if not block.cells and block.type != "figure"]
+    cells = [cell for block in page.blocks for cell in block.cells or ()]
+    runs = [run for styled in (*prose, *cells) for run in styled.runs or ()]
+    most = _MOST_EMPHASISED * sum(map(len, [*(b.content for b in prose), *(cell.text for cell in cells)]))
+    for mark in ("bold", "italic"):
+        if sum(len(run.text) for run in runs if getattr(run, mark)) > most:
+            for run in runs:
+                setattr(run, mark, None)
+    for block in page.blocks:
+        block.runs = _updated(block.content, block.runs)
+    for cell in cells:
+        cell.runs = _updated(cell.text, cell.runs)
+
+
+def _updated(text: str, runs: list[Run] | None) -> list[Run] | None:
+    return runs and runs_of(text, styles_of(text, runs))

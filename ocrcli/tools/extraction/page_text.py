@@ -7,6 +7,7 @@ from decimal import Decimal
 from ocrcli.converter import Document
 from ocrcli.core.document import MARGIN_TYPES
 from ocrcli.pipeline.assemble.passages import passages_by_page
+from ocrcli.writers.inline.plain import plain_block
 
 _LETTER = r"[^\W\d_\u0e00-\U0010ffff]"  # of a script that puts spaces between words
 _DIGITS = r"[0-9]{1,3}(?: [0-9]{3})+(?:[.,][0-9]+)?|[0-9]+(?:[.,'\u2019][0-9]+)*"
@@ -27,9 +28,10 @@ class PageText:
     """A document's text and the numbers in it. Its prices show whether it has a decimal point or comma."""
 
     def __init__(self, document: Document) -> None:
-        texts = [passage.block.content for _, passages in passages_by_page(document) for passage in passages]
-        texts += [b.content for page in document.pages for b in page.blocks if b.type in MARGIN_TYPES]
-        self._text = _normalised("\n".join(texts))
+        blocks = [passage.block for _, passages in passages_by_page(document) for passage in passages]
+        blocks += [b for page in document.pages for b in page.blocks if b.type in MARGIN_TYPES]
+        # A value that is struck out is no longer the document's.
+        self._text = _normalised("\n".join(plain_block(block, lambda _: "") for block in blocks))
         commas, points = (len(re.findall(rf"\d[{sign}]\d\d(?![.,]?\d)", self._text)) for sign in ",.")
         self._decimal_sign = "," if commas > points else "." if points else None
         sign = self._decimal_sign or "."

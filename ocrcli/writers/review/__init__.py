@@ -23,6 +23,7 @@ from ocrcli.pipeline.checks.legibility import UNSURE
 from ocrcli.readers.markup.latex import split_tag
 from ocrcli.sources.ink.orientation import Orientation
 from ocrcli.sources.sandbox import Sandbox
+from ocrcli.writers.inline.plain import plain_block
 from ocrcli.writers.review.content import direction, formula, prose, table
 from ocrcli.writers.review.marks import block_marks, doubt_marks, largest_first
 
@@ -48,7 +49,7 @@ def _template() -> Template:
     )
     templates = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     templates.filters.update(direction=direction, formula=formula, prose=prose, table=table)
-    templates.filters.update(largest_first=largest_first, split_tag=split_tag)
+    templates.filters.update(largest_first=largest_first, plain_block=plain_block, split_tag=split_tag)
     templates.globals.update(policy=policy, style=Markup(style), script=Markup(script), unsure_below=UNSURE)
     return templates.from_string(_asset("review.html"))
 

@@ -1,6 +1,6 @@
 """A block's content as HTML: escaped text, and LaTeX as the MathML that browsers draw.
 
-Whatever the content holds, it comes out as text or as mathematics, and never as other markup.
+Whatever the content holds, it comes out as text or as mathematics. Only its runs add styles and links.
 """
 
 import html
@@ -12,10 +12,12 @@ from xml.etree.ElementTree import Element, tostring
 from latex2mathml.commands import FUNCTIONS
 from latex2mathml.converter import convert_to_element
 from latex2mathml.symbols_parser import convert_symbol
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
-from ocrcli.core.document import Cell
+from ocrcli.core.document import Cell, Run
 from ocrcli.core.text import right_to_left_share, split_maths
+from ocrcli.writers.inline.html import inline_html
+from ocrcli.writers.inline.tree import inline_tree
 from ocrcli.writers.markdown import table_html
 
 # The only tags and attributes that a formula may put on the page. None links, colours or styles.
@@ -44,10 +46,12 @@ _RESPELLINGS = (
 _SCRIPT_COUNTS = {"msub": 1, "msup": 1, "munder": 1, "mover": 1, "msubsup": 2, "munderover": 2}
 
 
-def prose(text: str) -> Markup:
-    return Markup().join(
-        formula(part, "inline") if index % 2 else escape(part) for index, part in enumerate(split_maths(text))
-    )
+def prose(text: str, runs: list[Run] | None = None, is_head: bool = False) -> Markup:
+    return Markup(inline_html(inline_tree(text, runs, is_head), _inline_formula))
+
+
+def _inline_formula(latex: str) -> str:
+    return str(formula(latex, "inline"))
 
 
 def formula(latex: str, display: str = "block") -> Markup:
@@ -58,7 +62,7 @@ def formula(latex: str, display: str = "block") -> Markup:
 
 
 def table(cells: list[Cell]) -> Markup:
-    return Markup(table_html(cells, prose))
+    return Markup(table_html(cells, _inline_formula))
 
 
 def direction(text: str) -> str:
