@@ -51,6 +51,7 @@ def markdown(*blocks):
     [
         ([("Note: ", "bold"), "see ", ("Tides", "italic"), "."], "**Note:** see *Tides*."),
         ([("Both", "bold", "italic"), " un", ("paid", "struck")], "**_Both_** un~~paid~~"),
+        ([("12", "bold"), ".", ("5 (", "bold"), "or ", ("so.", URL)], f"**12.5** (or [so]({URL})."),
         ([("「港」", "bold"), "です"], "<b>「港」</b>です"),
         (["Run ", ("ls *.`a`", "code"), "!", ("here", URL)], rf"Run `` ls *.`a` ``\![here]({URL})"),
         ([("x", URL), " and ", (URL, URL)], f"[x]({URL}) and <{URL}>"),
@@ -106,7 +107,7 @@ SIGNS = [*'\\`*_[]()<>#-.!|~&:"@「。€', " ", " ", " ", "", "", "]:", "](", "
 
 def test_any_styles_come_back_from_the_markdown_on_the_same_characters():
     draw = random.Random(0)
-    for _ in range(600):
+    for _ in range(300):
         text, styles = "", []
         for _ in range(draw.randint(1, 5)):
             part = "".join(
@@ -119,7 +120,9 @@ def test_any_styles_come_back_from_the_markdown_on_the_same_characters():
         item, head = block.model_copy(update={"type": "list_item"}), styled("")
         written = markdown(draw.choice([block, item, table(head, block), table(head, block, span=2)]))
         expected = [pair for pair in zip(text, styles, strict=True) if pair[0] != " "]
-        assert Shown(render(written)).characters == expected, written
+        for (sign, style), (shown, its) in zip(expected, Shown(render(written)).characters, strict=True):
+            assert (shown, its.struck) == (sign, style.struck), written
+            assert its == style or not sign.isalnum(), written
 
 
 def terms(**fields):

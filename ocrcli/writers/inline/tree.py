@@ -13,8 +13,15 @@ from ocrcli.core.words import PLAIN, Style
 
 _MARKS = ("link", "struck", "bold", "italic")  # of those that cover the same words, the outermost first
 _LONE_SCRIPT = re.compile(r"\s*([_^])\s*\{((?:[^\\{}^_~]|\\[%#&_{}])+)\}\s*")
-_MORE_THAN_A_VARIABLE = re.compile(r"[^\W_]{2}|[\u0590-\u1fff\u3040-\ud7ff]")
 _WORD = re.compile(r"[^\W_]")
+_INSIDE_A_NUMBER = re.compile(r"(?<=\d)[.,](?=\d)")
+# What a stretch must hold to keep its mark. A lone letter in italics is a variable, in a script that has any.
+_NEEDED = {
+    "bold": _WORD,
+    "italic": re.compile(r"[^\W_]{2}|[\u0590-\u1fff\u3040-\ud7ff]"),
+    "link": re.compile(r"[^\s.,;]"),
+}
+_LEADING, _TRAILING = " ,;:)]", " (["  # at a stretch's ends, these belong to the words beside it
 
 
 class Piece(NamedTuple):
@@ -45,21 +52,26 @@ def inline_tree(text: str, runs: Sequence[Run] | None, is_head: bool = False) ->
 
 
 def _worth_marking(line: str, styles: list[Style], is_head: bool) -> list[Style]:
-    """Return the styles without bold and italics that say nothing, as on a comma or a variable."""
-    styles = filled(
-        [None if character == " " else style for character, style in zip(line, styles, strict=True)]
-    )
-    for mark, needed in (("bold", _WORD), ("italic", _MORE_THAN_A_VARIABLE)):
-        kept: list[Style] = []
-        for is_set, group in groupby(styles, key=attrgetter(mark)):
-            own, start = [*group], len(kept)
-            end = start + len(own)
-            is_implied = is_head and (mark == "bold" or not _WORD.search(line[:start] + line[end:]))
-            if is_set and (is_implied or not needed.search(line, start, end)):
-                without = {style: style._replace(**{mark: False}) for style in set(own)}  # type: ignore[arg-type]
-                own = [without[style] for style in own]
-            kept += own
-        styles = kept
+    """Return the styles without what only the typesetting caused, such as a bold comma."""
+    styles = filled([None if sign == " " else style for sign, style in zip(line, styles, strict=True)])
+    for stop in _INSIDE_A_NUMBER.finditer(line):
+        before, own, after = styles[stop.start() - 1 : stop.end() + 1]
+        styles[stop.start()] = before if before == after and before.struck == own.struck else own
+    for mark, needed in _NEEDED.items():
+        end = 0
+        for value, length in [(value, len([*group])) for value, group in groupby(styles, attrgetter(mark))]:
+            start, end = end, end + length
+            if not value:
+                continue
+            text = line[start:end]
+            is_whole = is_head and not (_WORD.search(line, 0, start) or _WORD.search(line, end))
+            is_implied = (is_head and mark == "bold") or (is_whole and mark == "italic")
+            first = end - len(text.lstrip(_LEADING))
+            last = start + len(text.rstrip(_TRAILING + ".,;" * (mark == "link")))
+            if is_implied or not needed.search(text):
+                first = last = end
+            for place in (*range(start, first), *range(last, end)):
+                styles[place] = styles[place]._replace(**{mark: getattr(PLAIN, mark)})
     return styles
 
 
