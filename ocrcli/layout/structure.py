@@ -71,6 +71,8 @@ def _add_blocks(region: Region, page: PageWords) -> None:
         turned = [Line(line) for line in by_line(word for word in words if word.turn != 0)]
         blocks += [layer_block("text", turned)] if joined_text(turned) else []
     region.blocks = [b for b in blocks if b.content.replace(GAP, "").strip() or b.type == "checkbox"]
+    for block in region.blocks:
+        block.running = region.label == "aside_text" or None
     region.needs_model = reason if reason in (FORMULA, TABLE) else unreadable or reason
     # The pieces of a formula's tall signs seldom have a Unicode map, and its figures hold all the same.
     has_its_words = len(bad_encodings) <= _MOST_BAD_WORDS * len(words) or reason == FORMULA
