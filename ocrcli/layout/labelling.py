@@ -5,12 +5,13 @@ from heapq import nlargest, nsmallest
 from itertools import pairwise
 
 from ocrcli.core.document import MARGIN_TYPES
-from ocrcli.core.geometry import Box, grown, union
+from ocrcli.core.geometry import Box, area, grown, union
 from ocrcli.core.lines import find_lines
+from ocrcli.core.text import right_to_left_share
 from ocrcli.core.words import PageWords, box_of, by_line, is_right_to_left, plain
 from ocrcli.layout.headings import correct_headings
 from ocrcli.layout.lists import BULLET, unlabel_lone_items
-from ocrcli.layout.margins import WORDED_NUMBER, looks_like_page_number, margin_of
+from ocrcli.layout.margins import WORDED_NUMBER, looks_like_page_number, margin_of, number_margin_of
 from ocrcli.layout.neighbours import neighbours
 from ocrcli.layout.notes import body_size, find_footnotes, find_margin_notes, with_margin_notes
 from ocrcli.layout.order import reading_order
@@ -27,6 +28,8 @@ _HAIRLINE = 0.5  # points
 
 
 def label_and_order(regions: list[Region], page: PageWords) -> list[Region]:
+    if not regions:
+        return []
     words = [word for region in regions for word in region.words]
     regions = [piece for region in regions for piece in _split_off_page_number(region, page)]
     _propose_running_heads(regions, page)
@@ -66,9 +69,9 @@ def _propose_running_heads(regions: list[Region], page: PageWords) -> None:
             "header": all(other.box[3] > top for other in highest if other is not region),
             "footer": all(other.box[1] < bottom for other in lowest if other is not region),
         }
-        is_number = region.label != "table" and looks_like_page_number(plain(region.words))
-        if margin and is_number and is_outermost[margin]:
-            region.label = margin
+        is_number = region.label not in ("table", "content") and looks_like_page_number(plain(region.words))
+        if is_number and (edge := number_margin_of(region.box, page.size)) and is_outermost[edge]:
+            region.label = edge
         if region.label in MARGIN_TYPES:
             has_form_value = any(word.field is not None for word in region.words)
             is_body = has_form_value or not (margin or is_outermost[region.label])
@@ -95,13 +98,12 @@ def _ordered(
     regions: list[Region], footnotes: set[Region], margin_notes: set[Region], page: PageWords
 ) -> list[Region]:
     """Return the regions in reading order. Turned text would bridge the columns, so it follows them."""
-    turned = [r for r in regions if not r.is_picture and all(word.turn != 0 for word in r.words)]
+    turned = [region for region in regions if _is_turned(region)]
     for region in turned:
         region.label = "aside_text" if region.label == "text" else region.label
     apart = {*turned, *margin_notes}
     level = [region for region in regions if region not in apart]
-    from_right = 2 * sum(is_right_to_left([word]) for word in page.words) > len(page.words)
-    rules = _dividing_rules(level, page)
+    from_right, rules = _is_read_from_right(level, page), _dividing_rules(level, page)
     ordered = reading_order(level, from_right=from_right, rules=rules)
     # Boxes cannot tell a grid of cards from two columns, but the sequence of their headings can.
     if not _headings_are_in_sequence(ordered):
@@ -110,7 +112,24 @@ def _ordered(
     headers, footers = ([region for region in ordered if region.block_type == kind] for kind in MARGIN_TYPES)
     body = _rejoined([r for r in ordered if r.block_type not in MARGIN_TYPES and r not in footnotes])
     notes = [region for region in ordered if region in footnotes]
-    return [*headers, *with_margin_notes(body, margin_notes), *turned, *notes, *footers]
+    end = len(body)  # a line under the footnotes stays after them
+    while notes and end and body[end - 1].box[1] > notes[-1].box[3]:
+        end -= 1
+    return [*headers, *with_margin_notes(body[:end], margin_notes), *turned, *notes, *body[end:], *footers]
+
+
+def _is_turned(region: Region) -> bool:
+    return (
+        not region.is_picture and region.label != "vertical_text" and all(w.turn != 0 for w in region.words)
+    )
+
+
+def _is_read_from_right(regions: list[Region], page: PageWords) -> bool:
+    """Return whether a page is mostly vertical writing, or in a script that runs from right to left."""
+    vertical = sum(area(region.box) for region in regions if region.label == "vertical_text")
+    if vertical or not is_right_to_left(page.words):
+        return 2 * vertical > sum(area(region.box) for region in regions if not region.is_picture)
+    return right_to_left_share(plain(page.words)) > 1 / 2
 
 
 def _dividing_rules(regions: list[Region], page: PageWords) -> list[Box]:

@@ -10,6 +10,7 @@ import numpy as np
 from ocrcli.core.document import MARGIN_TYPES
 from ocrcli.core.geometry import Box, union
 from ocrcli.core.words import PageWords, plain, usual_size
+from ocrcli.layout.neighbours import neighbours
 from ocrcli.layout.regions import Region
 
 _SMALLER = 0.92  # times another size of type: a step of one point at ordinary sizes
@@ -40,6 +41,7 @@ def body_size(regions: list[Region]) -> float:
 def find_footnotes(regions: list[Region], size: float, page: PageWords) -> set[Region]:
     """Label the notes in small type that have no body below them, and return those that are numbered."""
     notes: set[Region] = set()
+    listed: set[Region] = set()  # those of them that the model took for list items
     # For each strip of the page, whether body text or a note has been met on the way up from its foot.
     has_body, has_note = np.zeros((2, _STRIPS + 1), bool)
     for region in sorted(regions, key=lambda region: -region.box[1]):
@@ -54,9 +56,16 @@ def find_footnotes(regions: list[Region], size: float, page: PageWords) -> set[R
             # A note that began in an earlier column has no mark, and stands above those that have.
             is_rest = has_note[strips].any() and _is_under_short_rule(region, page.rules)
             if is_rest or _is_marked(region, page):
+                listed |= {region} if region.label == "list_item" else set()
                 region.label = "footnote"
                 has_note[strips] = True
                 notes |= set() if _NOTE_SIGN.match(plain(region.words)) else {region}
+    # Small numbered items that are not all at the foot are a list, such as the references.
+    items = (region for region in regions if region.label == "list_item" and not _is_body_size(region, size))
+    if any(_NOTE_NUMBER.match(plain(region.words[:4])) for region in items):
+        for region in listed:
+            region.label = "list_item"
+        notes -= listed
     return notes
 
 
@@ -124,12 +133,14 @@ def _is_level_with_one(region: Region, tops: list[float]) -> bool:
 
 def with_margin_notes(body: list[Region], notes: set[Region]) -> list[Region]:
     """Return the ordered body with each note after the text that it is beside, and each label before."""
+    ordered = sorted(notes, key=lambda note: note.box[1::-1])
+    width = max((region.box[2] for region in [*body, *ordered]), default=0)
+    first_lines = [(0, note.box[1], width, note.box[1] + note.words[0].size) for note in ordered]
     before, after = defaultdict(list), defaultdict(list)
-    boxes = np.array([region.box for region in body])
-    for note in sorted(notes, key=lambda note: note.box[1::-1]):
-        left, top, right, _ = note.box
-        middle = top + note.words[0].size / 2
-        across = np.maximum(boxes[:, 0] - right, left - boxes[:, 2]).clip(0)
-        down = np.maximum(boxes[:, 1] - middle, middle - boxes[:, 3]).clip(0)
-        (after if note.label == "aside_text" else before)[int((across + down).argmin())].append(note)
-    return [each for place, region in enumerate(body) for each in (*before[place], region, *after[place])]
+    place = 0  # one that is beside nothing goes with the note above it
+    for note, level in zip(ordered, neighbours(first_lines, [region.box for region in body]), strict=True):
+        left, _, right, _ = note.box
+        place = min(level, key=lambda n: max(body[n].box[0] - right, left - body[n].box[2]), default=place)
+        (after if note.label == "aside_text" else before)[place].append(note)
+    placed = [each for n, region in enumerate(body) for each in (*before[n], region, *after[n])]
+    return placed or ordered

@@ -15,6 +15,7 @@ from ocrcli.readers.markup.labels import apply_label
 _BLANK_LINE = 1.7  # between baselines. Ordinary leading is less
 _SPARE_ROOM = 2  # a ragged line may leave this much, beyond what the next word needs
 _TAB = 4  # no space in prose is this wide, and a note's text stands nearer to its number
+_INDENT = (0.7, 7)  # of a paragraph's first line. A typist's may be an inch
 _GAP_IN_A_MARGIN = 0.9  # a page number stands a quad or more from its running head
 
 _WIDER_SPACING = 1.35  # times the region's closest lines, so that double-spaced prose is not cut up
@@ -93,13 +94,16 @@ def _paragraphs(lines: list[Line], kind: str) -> list[list[Line]]:
         smaller, larger = sorted((line.size, above.size))
         # Had the line above been full, this one's first word would not have fitted on it.
         ends_short = room > line.words[0].box[2] - line.words[0].box[0] + _SPARE_ROOM * line.size
-        ends_sentence = above.text.endswith((".", ":", "?", "!", "。", "\u201d"))
+        ends_sentence = above.text.endswith(
+            (".", ":", "?", "!", "。", "\u201d", "\u300d", "\uff01", "\uff1f")
+        )
         is_half_empty = room > (right - left) / 2
         has_tab = any(len(each.split_at_gaps(_TAB)) > 1 for each in (above, line))
         breaks_prose = (
             larger > _OTHER_SIZE * smaller
             or (ends_short and (ends_sentence or (is_half_empty and line.text[:1].isupper())))
             or (has_tab and not is_item(first))
+            or (ends_sentence and not is_list and _opens_paragraph(above, line, above is first, room))
         )
         if (
             line.baseline - above.baseline > max(_WIDER_SPACING * step, _BLANK_LINE * larger)
@@ -112,6 +116,14 @@ def _paragraphs(lines: list[Line], kind: str) -> list[list[Line]]:
             paragraphs.append([])
         paragraphs[-1].append(line)
     return paragraphs
+
+
+def _opens_paragraph(above: Line, line: Line, follows_first: bool, room: float) -> bool:
+    """Return whether a line is indented, or begins with a bold label. `room` is left on the line above."""
+    is_indented = _INDENT[0] * line.size < line.box[0] - above.box[0] < _INDENT[1] * line.size
+    is_hanging = follows_first and room < line.size
+    has_label = line.words[0].style.bold and not above.words[-1].style.bold and room > line.size
+    return (is_indented and not is_hanging) or has_label
 
 
 def _margin_pieces(lines: list[Line]) -> list[list[Line]]:
