@@ -5,7 +5,7 @@ from statistics import median
 
 from ocrcli.core.geometry import Box, grown, share_inside
 from ocrcli.core.lines import Line, words_of
-from ocrcli.core.words import TICK_BOXES, PageWords, Word, box_of, by_line
+from ocrcli.core.words import TICK_BOXES, PageWords, Word, box_of, by_line, plain
 from ocrcli.layout.neighbours import neighbours
 from ocrcli.layout.order import bands_of
 from ocrcli.layout.prose import layer_block
@@ -41,10 +41,18 @@ def find_form_rows(page: PageWords) -> list[Region]:
         if not any(top < (label_boxes[n][1] + label_boxes[n][3]) / 2 < bottom for n in near):
             above = [n for n in near if abs(label_boxes[n][0] - left) < _ALIGNED * em]
             place = max(above, key=lambda n: label_boxes[n][3], default=None)
-            if place is not None and len(labels[place]) <= _LONGEST_LABEL:
+            if place is not None and _may_label(labels[place], value):
                 pairs.setdefault(place, value)
     cells = [_cell(labels[place], value) for place, value in pairs.items()]
     return [_row(band) for band in bands_of(cells) if len(band) > 1 or band[0].words[-1].field is not None]
+
+
+def _may_label(label: list[Word], value: list[Word]) -> bool:
+    """Return whether words read as a label. With no field under them, they must also be set as one."""
+    text, (first, own) = plain(label), (label[0], value[0])
+    stands_out = text.endswith(":") or first.size < own.size or first.style.bold > own.style.bold
+    is_short = len(label) <= _LONGEST_LABEL and any(map(str.isalpha, text))
+    return is_short and (stands_out or own.field is not None)
 
 
 def _in_boxes(lines: list[Line], page: PageWords) -> dict[Line, None]:

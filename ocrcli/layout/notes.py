@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from operator import itemgetter
 
 import numpy as np
 
@@ -42,8 +42,8 @@ def find_footnotes(regions: list[Region], size: float, page: PageWords) -> set[R
     """Label the notes in small type that have no body below them, and return those that are numbered."""
     notes: set[Region] = set()
     listed: set[Region] = set()  # those of them that the model took for list items
-    # For each strip of the page, whether body text or a note has been met on the way up from its foot.
-    has_body, has_note = np.zeros((2, _STRIPS + 1), bool)
+    has_body = np.zeros(_STRIPS + 1, bool)  # in each strip, below the region that has been reached
+    rules = sorted(page.rules, key=itemgetter(1))
     for region in sorted(regions, key=lambda region: -region.box[1]):
         if not _is_level(region) or region.label in ("header", "image"):
             continue
@@ -52,14 +52,11 @@ def find_footnotes(regions: list[Region], size: float, page: PageWords) -> set[R
         is_small = usual_size(region.words) < _SMALLER * size
         if not (region.label == "footnote" or (is_small and region.label in ("text", "list_item", "footer"))):
             has_body[strips] |= region.label != "footer" and len(region.words) > 1
-        elif not has_body[strips].any():
-            # A note that began in an earlier column has no mark, and stands above those that have.
-            is_rest = has_note[strips].any() and _is_under_short_rule(region, page.rules)
-            if is_rest or _is_marked(region, page):
-                listed |= {region} if region.label == "list_item" else set()
-                region.label = "footnote"
-                has_note[strips] = True
-                notes |= set() if _NOTE_SIGN.match(plain(region.words)) else {region}
+        # A note that began in an earlier column has no mark.
+        elif not has_body[strips].any() and (_is_marked(region, page) or _is_under_short_rule(region, rules)):
+            listed |= {region} if region.label == "list_item" else set()
+            region.label = "footnote"
+            notes |= set() if _NOTE_SIGN.match(plain(region.words)) else {region}
     # Small numbered items that are not all at the foot are a list, such as the references.
     items = (region for region in regions if region.label == "list_item" and not _is_body_size(region, size))
     if any(_NOTE_NUMBER.match(plain(region.words[:4])) for region in items):
@@ -82,13 +79,14 @@ def _is_marked(region: Region, page: PageWords) -> bool:
     return is_raised or region.label == "footnote" or (is_low and region.label == "list_item")
 
 
-def _is_under_short_rule(region: Region, rules: Sequence[Box]) -> bool:
+def _is_under_short_rule(region: Region, rules: list[Box]) -> bool:
+    """Return whether a footnotes' rule, alone, is just above a region. The rules are sorted by their tops."""
     (left, top, right, _), em = region.box, region.words[0].size
-    return any(
-        0 <= top - rule[1] < _RULE_ABOVE * em
-        and abs(rule[0] - left) < em < rule[2] - rule[0] < _LONGEST_RULE * (right - left)
-        for rule in rules
-    )
+    start, end = (bisect_left(rules, y, key=itemgetter(1)) for y in (top - _RULE_ABOVE * em, top))
+    above = [rule for rule in rules[start:end] if rule[2] > left and rule[0] < right]
+    if len(above) != 1:
+        return False
+    return abs(above[0][0] - left) < em < above[0][2] - above[0][0] < _LONGEST_RULE * (right - left)
 
 
 def find_margin_notes(regions: list[Region], size: float) -> set[Region]:
