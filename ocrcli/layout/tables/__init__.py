@@ -1,36 +1,51 @@
 """Finds a page's tables, and their cells."""
 
-from ocrcli.core.document import Block, table_text
-from ocrcli.core.lines import Line, find_lines, is_spaced, joined_text, words_of
-from ocrcli.core.words import TICK_BOXES, PageWords, Word, box_of, by_line
-from ocrcli.layout.prose import is_table_of_contents, layer_block
+from ocrcli.core.document import Block, Cell, table_text
+from ocrcli.core.geometry import Transform
+from ocrcli.core.lines import Line, find_lines, is_spaced, joined_text
+from ocrcli.core.words import PageWords, Word, box_of
 from ocrcli.layout.regions import Region
-from ocrcli.layout.tables.cells import ruled_cells, unruled_cells, without_leaders
+from ocrcli.layout.tables.doubts import is_in_doubt
+from ocrcli.layout.tables.finding import find_tables
+from ocrcli.layout.tables.grid import GridCell, build_grid
+from ocrcli.layout.tables.layout import TableLayout, lay_out
+from ocrcli.layout.tables.lookalikes import is_other_than_table
 
-
-def find_tables(regions: list[Region], page: PageWords) -> list[Region]:
-    """Return the regions with the layout model's tables corrected."""
-    return regions
+__all__ = ["find_tables", "table_blocks"]
 
 
 def table_blocks(region: Region, page: PageWords) -> list[Block]:
     """Return a table's blocks, or none if the region is no table. Sets `table_words` if it is in doubt."""
-    lines = find_lines([word for word in region.words if word.turn == 0])
-    turned = [Line(line) for line in by_line(word for word in region.words if word.turn != 0)]
-    if len(lines) < 2 or is_table_of_contents(lines):
+    table = lay_out(region.words, page)
+    if not table or is_other_than_table(table, grid := build_grid(table)):
         return []
-    lines, rules = without_leaders(lines), [*page.rules]
-    words = words_of(lines)
-    ruled = ruled_cells(words, rules)
-    if not ruled and any(word.field is not None or word.text in TICK_BOXES for word in words):
-        return []
-    cells, is_settled = (ruled, True) if ruled else unruled_cells(lines, rules)
-    table = layer_block("table", lines, table_text(cells))
-    table.cells = cells
-    if turned or not is_settled:
-        region.table_words = [
-            Word(line.text_of(pieces), box_of(pieces), line=number)
-            for number, line in enumerate([*lines, *turned])
-            for pieces in line.split(is_spaced)  # a name and the note's mark after it are one
-        ]
-    return [table, layer_block("text", turned)] if joined_text(turned) else [table]
+    cells = [
+        Cell(
+            row=cell.row,
+            column=cell.first,
+            row_span=cell.last_row - cell.row + 1,
+            column_span=cell.last - cell.first + 1,
+            header=cell.row < max(grid.head, 1),
+            text=_text(cell, table),
+        )
+        for cell in grid.cells
+    ]
+    if not table.turn and is_in_doubt(table, grid):  # a model's grid is matched only with level words
+        region.table_words = _words_for_model(table)
+    box = box_of(region.words)
+    return [Block(type="table", bbox=box, content=table_text(cells), source="text-layer", cells=cells)]
+
+
+def _text(cell: GridCell, table: TableLayout) -> str:
+    words = sorted((word for phrase in cell.phrases for word in phrase.words), key=lambda word: word.line)
+    lines = find_lines([word for word in words if word not in table.turned])
+    return joined_text(lines + [Line(table.turned[word]) for word in words if word in table.turned])
+
+
+def _words_for_model(table: TableLayout) -> list[Word]:
+    lines = (Line([word for phrase in line for word in phrase.words]) for line in table.lines)
+    return [
+        Word(line.text_of(pieces), box_of(pieces), line=number)
+        for number, line in enumerate(lines)
+        for pieces in line.split(is_spaced)  # a name and the note's mark after it are one
+    ]

@@ -1,0 +1,42 @@
+"""Keeps account of the words of a page that no table has yet taken, and finds those within a box."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ocrcli.core.geometry import Box
+from ocrcli.core.words import PageWords, Word
+from ocrcli.layout.regions import Region
+
+
+class FreeWords:
+    """A page's words, each with the region that the layout model put it in."""
+
+    def __init__(self, regions: list[Region], page: PageWords) -> None:
+        self.page = page
+        self.region_of = {word: region for region in regions for word in region.words}
+        self._numbers = {word: number for number, word in enumerate(page.words)}
+        boxes = np.array([word.box for word in page.words])
+        self._xs, ys = (boxes[:, :2] + boxes[:, 2:]).T / 2
+        self._downwards = ys.argsort()
+        self._ys = ys[self._downwards]
+        self._is_free = np.array([word.turn is not None and word in self.region_of for word in page.words])
+
+    def __contains__(self, word: Word) -> bool:
+        return bool(self._is_free[self._numbers[word]])
+
+    def within(self, box: Box) -> list[Word]:
+        """Return the free words whose middles are in a box, in the page's order."""
+        first, last = self._ys.searchsorted(box[1::2])
+        near = self._downwards[first:last]
+        found = near[self._is_free[near] & (box[0] <= self._xs[near]) & (self._xs[near] <= box[2])]
+        return [self.page.words[number] for number in sorted(found.tolist())]
+
+    def take(self, words: Iterable[Word]) -> None:
+        self._is_free[[self._numbers[word] for word in words]] = False
+
+    def in_order(self, words: Iterable[Word]) -> list[Word]:
+        return sorted(words, key=self._numbers.__getitem__)
+
+    def share_labelled(self, words: list[Word], label: str) -> float:
+        return sum(self.region_of[word].label == label for word in words) / len(words)

@@ -1,0 +1,106 @@
+"""Finds a table's head: which lines it has, which columns each of its phrases stands over, and its rows."""
+
+import re
+
+from ocrcli.layout.tables.columns import Columns
+from ocrcli.layout.tables.layout import TableLayout
+from ocrcli.layout.tables.phrases import Phrase, PhraseLine
+from ocrcli.layout.tables.rows import Row, is_record, rule_between
+from ocrcli.layout.tables.rulings import Rules
+
+_MOST_LINES = 12  # in a head that a line closes
+_MOST_OPEN_LINES = 6  # in one that no line closes
+_WIDEST_SEARCH = 20  # columns to each side of a phrase, so that the time does not grow with the table's width
+# In ems.
+_OFF_CENTRE = 1.5  # a head is centred over its cells, of which only the text is known
+_LOOSE = 1.6  # between baselines. The lines of one cell are closer
+_YEAR = re.compile(r"(19|20)\d\d([-\u2013/]\d{2,4})?\W*")
+
+
+def count_head_lines(table: TableLayout) -> int:
+    """Return how many lines are the head. It is 0 if neither a drawn line nor figures show where that ends."""
+    lines = table.lines
+    records = [n for n, line in enumerate(lines[: _MOST_LINES + 1]) if _is_data(line)]
+    for count in range(1, min(len(lines), _MOST_LINES + 1)):
+        if table.is_closed(count) and any(len(line) > 1 for line in lines[:count]):
+            if not records or count <= records[0] + (not table.is_closed(count + 1)):
+                return count
+            break
+    count = records[0] if records and records[0] <= _MOST_OPEN_LINES else 0
+    while count and len(lines[count - 1]) == 1 and lines[count - 1][0].first == 0:
+        count -= 1  # it is the title of the first rows
+    has_labels = sum(
+        line[0].first == 0 and len(line) > 1 and line[0].text[0].isupper() for line in lines[:count]
+    )
+    return count if has_labels <= 2 else 0
+
+
+def _is_data(line: PhraseLine) -> bool:
+    return is_record(line) and not all(_YEAR.fullmatch(p.text) for p in line[1:] if p.is_figure)
+
+
+def head_rows(lines: list[PhraseLine], columns: Columns, level: Rules) -> list[Row]:
+    """Return the head's rows, with each phrase widened to the columns that it heads."""
+    for number, line in enumerate(lines[:-1]):
+        below = lines[number + 1 :]
+        if not [phrase for phrase in line if _widen_to_rule(phrase, line, below, columns, level)]:
+            _widen_to_centre(line, below, columns)
+    rows: list[Row] = []
+    for line in lines:
+        if rows and not (rule_between(rows[-1][-1], line, columns, level) or _starts_row(rows[-1], line)):
+            rows[-1].append(line)
+        else:
+            rows.append([line])
+    return rows
+
+
+def _widen_to_rule(
+    phrase: Phrase, line: PhraseLine, below: list[PhraseLine], columns: Columns, level: Rules
+) -> bool:
+    """Widen a phrase to the columns of the line that is drawn under it alone. Return whether there is one."""
+    under = (p for each in below for p in each if p.first <= phrase.last and p.last >= phrase.first)
+    rule = level.parting(phrase.middle, next(under, below[-1][0]).middle, phrase.centre)
+    if not rule or any(rule.start < other.centre < rule.end for other in line if other is not phrase):
+        return False
+    covered = [n for n in range(len(columns)) if rule.start < columns.centre(n, n) < rule.end]
+    beside = (p for each in below for p in each if p.middle < rule.place and p.first in covered)
+    if len(covered) in (0, len(columns)) or any(beside):
+        return False
+    phrase.first, phrase.last = min(covered[0], phrase.first), max(covered[-1], phrase.last)
+    return True
+
+
+def _widen_to_centre(line: PhraseLine, below: list[PhraseLine], columns: Columns) -> None:
+    """Widen each phrase to the most columns that it is centred over, if the line is one of such heads."""
+    phrases = [phrase for phrase in line if phrase.first]
+    headed = {n for each in below for phrase in each for n in range(phrase.first, phrase.last + 1)}
+    spans, start = [], 1
+    for number, phrase in enumerate(phrases):
+        end = phrases[number + 1].first if phrases[number + 1 :] else len(columns)
+        fitting = [
+            (first, last)
+            for first in range(max(start, phrase.first - _WIDEST_SEARCH), phrase.first + 1)
+            for last in range(phrase.last, min(end, phrase.last + _WIDEST_SEARCH))
+            if abs(columns.centre(first, last) - phrase.centre) < _OFF_CENTRE * phrase.size
+            and headed.issuperset(range(first, last + 1))
+        ]
+        spans.append(max(fitting, key=lambda span: span[1] - span[0], default=(phrase.first, phrase.last)))
+        start = spans[-1][1] + 1
+    # Over one column, a phrase may as well be the first line of that column's head.
+    covers_all = sum(last - first + 1 for first, last in spans if last > first) >= len(columns) - 1
+    for phrase, span in zip(phrases, spans, strict=True):
+        goes_on = any(p.first == phrase.first and p.text.lstrip("(")[:1].islower() for p in below[0])
+        if phrase.first < phrase.last or (covers_all and not goes_on):
+            phrase.first, phrase.last = span
+
+
+def _starts_row(row: Row, line: PhraseLine) -> bool:
+    for above in (phrase for each in row for phrase in each):
+        under = [phrase for phrase in line if phrase.first <= above.last and phrase.last >= above.first]
+        if under[1:]:
+            return True
+        if under and (under[0].first, under[0].last) != (above.first, above.last):
+            if abs(under[0].centre - above.centre) > above.size and abs(under[0].left - above.left) > 1:
+                return True
+    is_loose = line[0].baseline - row[-1][0].baseline > _LOOSE * line[0].size
+    return is_loose and line[-1].is_bold != row[-1][-1].is_bold

@@ -1,0 +1,93 @@
+"""Sets out a table's words as level lines in columns, with the lines and shading that are drawn among them."""
+
+from bisect import bisect
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from ocrcli.core.geometry import Box, grown
+from ocrcli.core.words import LEVELLING, PageWords, Word, box_of
+from ocrcli.layout.tables.columns import Columns, find_columns
+from ocrcli.layout.tables.phrases import PhraseLine, phrase_lines, stand_ins, typed_rules
+from ocrcli.layout.tables.rows import LEADING
+from ocrcli.layout.tables.rulings import Rule, Rules, level_edges, level_rules, shared_edges, upright_rules
+
+# In points.
+_MARGIN = 30  # around a table's words, within which its lines are looked for
+_PADDING = 8  # by which a cell's shading may reach past the border that its text suggests
+
+_UNDERLINE = 0.3  # ems that a line under some words may lie below them, and reach past them
+_SIDEWAYS = 0.8  # of a table's words. With fewer turned one way, those are its heads
+
+
+@dataclass
+class TableLayout:
+    """A table before its rows are known. All is in the coordinates in which its text is level."""
+
+    lines: list[PhraseLine]
+    columns: Columns
+    level: Rules
+    upright: Rules
+    turn: int  # degrees clockwise that made it level
+    turned: dict[Word, list[Word]]  # the turned line that each stand-in in a phrase is for
+
+    def is_closed(self, number: int) -> bool:
+        """Return whether a line is drawn across all the columns, just above the printed line of this number."""
+        low = self.lines[number - 1][0].middle if number else self.lines[0][0].middle - _MARGIN
+        high = self.lines[number][0].middle if number < len(self.lines) else low + _MARGIN
+        outermost = (0, len(self.columns) - 1)
+        return all(self.level.parting(low, high, self.columns.centre(n, n)) for n in outermost)
+
+
+def lay_out(words: Sequence[Word], page: PageWords) -> TableLayout | None:
+    """Return the layout of a table's words, or None if they are on one line."""
+    turn, count = Counter(word.turn for word in words).most_common(1)[0]
+    turn = turn if turn and count > _SIDEWAYS * len(words) else 0
+    box = grown(box_of(words), _MARGIN, _MARGIN)
+    rules, fills = ([b for b in boxes if _meet(b, box)] for boxes in (page.rules, page.fills))
+    if turn:
+        rules, fills = ([*map(LEVELLING[turn], boxes)] for boxes in (rules, fills))
+        words = [word.transformed(LEVELLING[turn]) for word in words]
+    turned = stand_ins([word for word in words if word.turn != 0])
+    words = [*(word for word in words if word.turn == 0), *turned]
+    upright = Rules([*upright_rules(rules), *shared_edges(fills)])
+    lines = phrase_lines(words, upright)
+    if len(lines) < 2:
+        return None
+    columns, lines = find_columns(lines, upright)
+    drawn = Rules([*_without_underlines(Rules(level_rules(rules)), lines), *typed_rules(words)])
+    level = Rules([*drawn, *_row_edges(fills, drawn, lines, columns)])
+    return TableLayout(lines, columns, level, upright, turn, turned)
+
+
+def _meet(a: Box, b: Box) -> bool:
+    return a[0] < b[2] and a[2] > b[0] and a[1] < b[3] and a[3] > b[1]
+
+
+def _without_underlines(level: Rules, lines: list[PhraseLine]) -> set[Rule]:
+    rules = set(level)
+    for line in lines:
+        slack = _UNDERLINE * line[0].size
+        for rule in level.between(line[0].middle - slack, line[0].baseline + slack):
+            count = bisect(line, rule.start + slack, key=lambda phrase: phrase.left)
+            if count and rule.end < line[count - 1].right + slack:
+                rules.discard(rule)
+    return rules
+
+
+def _row_edges(fills: list[Box], drawn: Rules, lines: list[PhraseLine], columns: Columns) -> list[Rule]:
+    """Return the edges of shading that part rows. Some programs shade a cell one printed line at a time."""
+    edges = Rules(
+        edge
+        for edge in Rules(level_edges(fills))
+        if bisect(columns.borders, edge.end - _PADDING) > bisect(columns.borders, edge.start + _PADDING)
+    )
+    shaded, ruled = [], 0
+    for above, line in pairwise(lines):
+        if drawn.between(above[0].middle, line[0].middle):
+            ruled += 1
+        elif found := edges.between(above[0].middle, line[0].middle):
+            shaded.append((line[0].baseline - above[0].baseline < LEADING * line[0].size, found))
+    left_out = {edge for is_close, found in shaded if is_close and ruled > len(shaded) for edge in found}
+    return [edge for edge in edges if edge not in left_out]

@@ -1,0 +1,149 @@
+"""Groups the printed lines of a table's body into rows, by its level lines, spacing and order of drawing."""
+
+import re
+from bisect import bisect
+from itertools import pairwise
+
+from ocrcli.layout.tables.columns import Columns
+from ocrcli.layout.tables.drawing_order import drawn_rows
+from ocrcli.layout.tables.phrases import Phrase, PhraseLine
+from ocrcli.layout.tables.rulings import Rules
+
+Row = list[PhraseLine]
+
+# In ems, between baselines.
+_OVERLAPPING = 0.85  # closer lines are of cells that are centred beside each other
+LEADING = 1.45  # the lines of a wrapped cell are seldom further apart
+_CLOSER = 0.15  # than rows are, for a step to be one within a row
+# In ems, across.
+_NARROWEST_WRAP = 7  # text is not wrapped to less, so a narrower column has room to spare
+_INDENT = 0.3
+
+_FEWEST_BANDS = 3  # between level lines, for these to be taken for the borders of all rows
+_OPEN_END = re.compile(r"(?:[-,/&\xad]|\b(?:and|or|of|for|the|to|in|with|by|on|from))$")
+
+
+def is_record(line: PhraseLine) -> bool:
+    """Return whether a line is a label with its figures, which do not wrap as text does."""
+    figures = sum(phrase.is_figure and phrase.text[0] not in "([" for phrase in line[1:])
+    return 0 < 2 * figures >= len(line) - 1
+
+
+def rule_between(above: PhraseLine, line: PhraseLine, columns: Columns, level: Rules) -> bool:
+    """Return whether a line is drawn between two printed lines, across at least one column."""
+    for rule in level.between(above[0].middle, line[0].middle):
+        first = bisect(columns.borders, rule.start)
+        if any(rule.start < columns.centre(n, n) < rule.end for n in range(first, len(columns))[:2]):
+            return True
+    return False
+
+
+def body_rows(lines: list[PhraseLine], columns: Columns, level: Rules) -> list[Row]:
+    bands = [lines[:1]]
+    for above, line in pairwise(lines):
+        if rule_between(above, line, columns, level):
+            bands.append([])
+        bands[-1].append(line)
+    is_grid = all(columns.is_ruled)
+    are_rows_ruled = (
+        len(bands) >= _FEWEST_BANDS - is_grid and 2 * max(map(len, bands)) < len(lines) + 8
+    ) or (is_grid and len(bands) >= 2)
+    rows: list[Row] = []
+    for band in bands:
+        parts = _unruled_rows(band, columns) if band[1:] else [band]
+        is_one = are_rows_ruled and not _has_records(band) and (is_grid or not _are_whole(parts))
+        rows += [band] if is_one else parts
+    return rows
+
+
+def _has_records(band: Row) -> bool:
+    records = [line for line in band if is_record(line)]
+    return any(_figures(a) & _figures(b) for a, b in pairwise(records))
+
+
+def _are_whole(rows: list[Row]) -> bool:
+    """Return whether at least two of the rows have several cells, and neither goes on with the one above."""
+    return sum(len({phrase.first for line in row for phrase in line}) > 1 for row in rows) > 1
+
+
+def _figures(line: PhraseLine) -> set[int]:
+    return {phrase.first for phrase in line if phrase.is_figure}
+
+
+def _unruled_rows(lines: list[PhraseLine], columns: Columns) -> list[Row]:
+    drawn, pitch = drawn_rows(lines), _row_pitch(lines)
+    rows: list[Row] = []
+    lowest: dict[int, Phrase] = {}  # of each column, in the last row
+    for number, line in enumerate(lines):
+        pairs = [(lowest[phrase.first], phrase) for phrase in line if phrase.first in lowest]
+        step = _step(lines[number - 1], line)
+        # A figure in brackets may be a part of the one above it.
+        stacked = (b for a, b in pairs if a.is_figure and b.is_figure)
+        if not rows or any(not (drawn.get(number) and b.text[0] in "([") for b in stacked):
+            goes_on = False
+        elif number in drawn:
+            goes_on = drawn[number]
+        else:
+            goes_on = step < _OVERLAPPING or _goes_on(lowest, line, pairs, step, pitch, columns)
+        if not goes_on:
+            rows.append([])
+            lowest = {}
+        rows[-1].append(line)
+        lowest |= {phrase.first: phrase for phrase in line}
+    return rows
+
+
+def _step(above: PhraseLine, line: PhraseLine) -> float:
+    return (line[0].baseline - above[0].baseline) / max(line[0].size, above[0].size)
+
+
+def _row_pitch(lines: list[PhraseLine]) -> float:
+    """Return the usual step, in ems, down to a line that looks like the first of a row."""
+    steps = sorted(
+        step
+        for above, line in pairwise(lines)
+        if line[1:] and line[0].first == 0 and (is_record(line) or not line[0].text[0].islower())
+        if (step := _step(above, line)) > _OVERLAPPING
+    )
+    return steps[(len(steps) - 1) // 2] if steps else 0
+
+
+def _goes_on(
+    lowest: dict[int, Phrase],
+    line: PhraseLine,
+    pairs: list[tuple[Phrase, Phrase]],
+    step: float,
+    pitch: float,
+    columns: Columns,
+) -> bool:
+    """Return whether a line holds the rest of the cells above it. `pairs` are the phrases of each column."""
+    if not pairs:  # a label has its figures on the next line
+        return step < LEADING and len(lowest) == 1 and line[0].first > 0 and step < pitch - _CLOSER
+    if step > LEADING + _CLOSER * (pitch > step + _CLOSER) or any(a.is_bold != b.is_bold for a, b in pairs):
+        return False
+    has_label = line[0].first == 0
+    is_whole = has_label and len(line) > 1 and len(lowest) > 1
+    wraps = all(_is_full(a, b, columns) for a, b in pairs)
+    if step < pitch - _CLOSER and (wraps or (not is_whole and len(lowest) > 1)):
+        return True
+    above, phrase = pairs[0]
+    starts_small = phrase.text[:1].islower() or phrase.text[:1] == "("
+    is_unfinished = bool(_OPEN_END.search(above.text)) and not above.is_figure
+    if not has_label:
+        return not any(p.is_figure for p in line) and (
+            wraps or (starts_small and not above.text[:1].islower())
+        )
+    if above.text.endswith(":") or above.is_figure:
+        return False
+    is_hanging = len(line) == 1 and len(lowest) > 1 and phrase.left - above.left > _INDENT * phrase.size
+    reads_on = is_unfinished or (starts_small and (not is_whole or not above.text[:1].islower()))
+    return (wraps and (reads_on or is_hanging)) or (reads_on and not is_whole and len(lowest) > 1)
+
+
+def _is_full(above: Phrase, phrase: Phrase, columns: Columns) -> bool:
+    """Return whether a phrase's first word would not have fitted on the line above."""
+    left, right = columns.extents[above.first][0], columns.extents[above.last][1]
+    word = phrase.words[0].box
+    indent = above.left - left if abs(above.centre - (left + right) / 2) > above.size else 0
+    needed = indent + above.right - above.left + word[2] - word[0] + 2 * above.size
+    return needed > max(right - left, _NARROWEST_WRAP * above.size)

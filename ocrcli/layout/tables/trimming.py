@@ -1,0 +1,117 @@
+"""Cuts captions, notes and prose off the words that were taken for a table, and parts tables that follow."""
+
+import re
+from bisect import bisect
+from itertools import pairwise
+from statistics import median
+
+from ocrcli.core.words import LEVELLING, PageWords, Word
+from ocrcli.layout.tables.layout import TableLayout, lay_out
+from ocrcli.layout.tables.phrases import PhraseLine
+from ocrcli.layout.tables.rows import is_record
+
+_CAPTION = re.compile(
+    r"(?i:tab(?:le|elle|leau|la|ela|ella|el|\.)|figure|fig\.|exhibit|chart|cuadro|表) ?[A-Z]{0,2}[-.]?[\dIVX]+\b"
+)
+_NOTE = re.compile(r"(?i:(?:foot)?notes?|sources?|abbreviations?|quelle|fuente) ?[:.\u2014]|[*†‡§]+ ?\w")
+_UNITS = re.compile(r"[(\[].*[)\]]")
+_WIDE = 0.6  # of the table's width. A longer phrase is prose
+_APART = 1.6  # times the usual step between lines, before the head of another table
+_LONGEST_MARK = 3  # characters, of the mark before a note
+
+
+def trimmed(words: list[Word], page: PageWords, is_framed: bool) -> list[list[Word]]:
+    """Return the words of each table among these."""
+    table = lay_out(words, page)
+    if not table or not any(map(is_row, table.lines)):
+        return [words]
+    lines = table.lines
+    middles = [(a[0].middle + b[0].middle) / 2 for a, b in pairwise(lines)]
+    kept = {}
+    for start, end in pairwise([0, *_breaks(table, is_framed), len(lines)]):
+        if rows := [number for number in range(start, end) if _is_table_row(lines[number], table)]:
+            numbers = range(_first_line(table, start, rows[0]), _end(table, rows[-1] + 1, end))
+            kept |= dict.fromkeys(numbers, start)
+    parts: dict[int, list[Word]] = {}
+    for word in words:
+        _, top, _, bottom = LEVELLING[table.turn](word.box) if table.turn else word.box
+        if (part := kept.get(bisect(middles, (top + bottom) / 2))) is not None:
+            parts.setdefault(part, []).append(word)
+    return [*parts.values()]
+
+
+def is_row(line: PhraseLine) -> bool:
+    """Return whether a line is several cells, by its own looks."""
+    return any(phrase.gap == 1 or phrase.is_figure for phrase in line[1:]) and not is_caption(line)
+
+
+def is_caption(line: PhraseLine) -> bool:
+    return len(line) <= 2 and bool(_CAPTION.match(line[0].text)) and not is_record(line)
+
+
+def _is_table_row(line: PhraseLine, table: TableLayout) -> bool:
+    is_mark = len(line[0].text) <= _LONGEST_MARK or _NOTE.match(line[0].text)
+    is_note = len(line) == 2 and is_mark and line[1].first < line[1].last and _is_wide(line[1:], table)
+    return len(line) > 1 and not (is_note or is_caption(line))
+
+
+def _is_wide(line: PhraseLine, table: TableLayout) -> bool:
+    extents = table.columns.extents
+    return line[0].right - line[0].left > _WIDE * (extents[-1][1] - extents[0][0])
+
+
+def _is_prose(line: PhraseLine, table: TableLayout) -> bool:
+    return len(line) == 1 and line[0].first == 0 < line[0].last
+
+
+def _breaks(table: TableLayout, is_framed: bool) -> list[int]:
+    """Return the numbers of the lines at which another table, or its caption, begins."""
+    lines, breaks, records = table.lines, [], 0
+    pitch = median(line[0].baseline - above[0].baseline for above, line in pairwise(lines))
+    texts = [[phrase.text for phrase in line] for line in lines]
+    for number, (above, line) in enumerate(pairwise(lines), 1):
+        records += is_record(above)
+        is_apart = line[0].baseline - above[0].baseline > _APART * pitch
+        is_paragraph = all(_is_prose(each, table) and _is_wide(each, table) for each in (above, line))
+        is_head = texts[number] == texts[0] or (len(line) > 2 and not any(p.is_figure for p in line))
+        is_new = is_head and records > 1 and (is_apart or (len(above) == 1 and table.is_closed(number)))
+        if (is_caption(line) and (not is_framed or _is_prose(line, table))) or (
+            not is_framed and (is_paragraph or (is_new and any(map(is_record, lines[number:][:6]))))
+        ):
+            start = number
+            while is_new and start > 1 and len(lines[start - 1]) == 1 and lines[start - 1][0].first:
+                start -= 1  # a head over several columns
+            breaks.append(start)
+            records = 0
+    return sorted({*breaks})
+
+
+def _first_line(table: TableLayout, start: int, first_row: int) -> int:
+    """Return the number of a table's first line, after whatever stands above it."""
+    lines = table.lines
+    top_rule = next((n for n in range(start, first_row + 1) if table.is_closed(n)), None)
+    first = start if top_rule is None else top_rule
+    for number in range(first, first_row):
+        line = lines[number]
+        goes_on = number == first > start and top_rule is None and line[0].first == 0
+        is_outside = top_rule is None and (_is_prose(line, table) or _UNITS.fullmatch(line[0].text))
+        if is_caption(line) or is_outside or goes_on:
+            closing = (n for n in range(number + 1, first_row + 1) if table.is_closed(n))
+            first = max(first, next(closing, number + 1))
+    return first
+
+
+def _end(table: TableLayout, after_rows: int, end: int) -> int:
+    """Return the number of the line after a table's last."""
+    lines = table.lines
+    last_rule = max((n for n in range(after_rows, end + 1) if table.is_closed(n)), default=None)
+    for number in range(after_rows, end):
+        line = lines[number]
+        is_note = line[0].first == 0 and _NOTE.match(line[0].text)
+        if is_note and (table.is_closed(number) or _is_prose(line, table)):
+            return number
+        if number == last_rule and (line[0].first == 0 or line[0].first < line[0].last):
+            return number
+        if last_rule is None and (_is_prose(line, table) or len(line) > 1):
+            return number
+    return end
