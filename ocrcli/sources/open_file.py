@@ -1,18 +1,23 @@
-"""The file that the sandbox's child has open. Functions given to `Sandbox.call` get it as their argument."""
+"""The sandbox's child process, and the file that it has open. Functions given to `Sandbox.call` get that."""
 
+import faulthandler
+import gc
 import os
 import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ocrcli.core.children import Pipe
 from ocrcli.core.errors import InputError
+from ocrcli.core.heap import trim_heap
 from ocrcli.sources.base import Bookmark, PageSource, Picture, damage_warning
 
 _IMAGE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"II*", b"MM\0", b"RIFF", b"BM")
 _HEIF_SIGNATURE = b"ftyp"
 # libtiff reports what it could not decode only by printing it.
 _DECODER_ERROR = re.compile(r"^\w*(?:Decode|Read|Fill)\w*: .*", re.MULTILINE)
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # a page makes tens of thousands, and hardly a cycle
 _MOST_PRINTED_BYTES = 65536  # only the first complaint is wanted
 
 
@@ -44,10 +49,6 @@ class OpenFile:
 
 def open_source(path: Path, password: str | None, dpi: int) -> PageSource:
     """Open a file as a PDF or an image, by its content and not by its suffix."""
-    # Imported here, because the parent process names OpenFile and needs no PyMuPDF.
-    from ocrcli.sources.image import ImageSource
-    from ocrcli.sources.pdf.source import PdfSource
-
     try:
         if path.is_dir():
             raise InputError("This is a folder. Use `ocr batch` for folders.")
@@ -61,7 +62,30 @@ def open_source(path: Path, password: str | None, dpi: int) -> PageSource:
         raise InputError("The file is empty. Copy or download it again.")
     # PyMuPDF would open HTML and plain text too, so it gets only what says that it is a PDF.
     is_pdf = b"%PDF-" in head and not head.startswith(_IMAGE_SIGNATURES) and head[4:8] != _HEIF_SIGNATURE
-    return PdfSource(path, password, dpi) if is_pdf else ImageSource(path)
+    # Imported here, because the parent process needs neither, and a child often only one.
+    if is_pdf:
+        from ocrcli.sources.pdf.source import PdfSource
+
+        return PdfSource(path, password, dpi)
+    from ocrcli.sources.image import ImageSource
+
+    return ImageSource(path)
+
+
+def main(parent: Pipe) -> None:
+    """Answer the parent's calls, one at a time, until it ends."""
+    file = OpenFile()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    for function, arguments, seconds in parent:
+        # This timer needs no interpreter lock, and ends a hang even if the parent has been killed.
+        faulthandler.dump_traceback_later(seconds, exit=True)
+        try:
+            answer = function(file, *arguments)
+        except InputError as error:
+            answer = error
+        faulthandler.cancel_dump_traceback_later()
+        parent.send(answer)
+        trim_heap()  # or over a long file this process grows to three times its size
 
 
 def _take_printed() -> str:

@@ -4,7 +4,6 @@ PyMuPDF holds the interpreter's lock while it draws, which on a thread would sta
 for as long as a page takes. A file that crashes or hangs a library also costs only itself this way.
 """
 
-import faulthandler
 import tempfile
 import threading
 import time
@@ -13,9 +12,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ocrcli.core.children import ChildProcess, Pipe
+from ocrcli.core.children import ChildProcess
 from ocrcli.core.errors import HangError, InputError
-from ocrcli.core.heap import trim_heap
 from ocrcli.core.options import DRAW_SECONDS
 from ocrcli.sources.base import Picture
 from ocrcli.sources.open_file import OpenFile
@@ -94,20 +92,5 @@ class Sandbox:
                 raise InputError("The conversion was stopped.")
             if not self._child:
                 with tempfile.TemporaryFile() as stderr:  # which OpenFile reads back
-                    self._child = ChildProcess(__name__, stderr)
+                    self._child = ChildProcess(OpenFile.__module__, stderr)
             return self._child
-
-
-def main(parent: Pipe) -> None:
-    """Answer the parent's calls, one at a time, until it ends."""
-    file = OpenFile()
-    for function, arguments, seconds in parent:
-        # This timer needs no interpreter lock, and ends a hang even if the parent has been killed.
-        faulthandler.dump_traceback_later(seconds, exit=True)
-        try:
-            answer = function(file, *arguments)
-        except InputError as error:
-            answer = error
-        faulthandler.cancel_dump_traceback_later()
-        parent.send(answer)
-        trim_heap()  # or over a long file this process grows to three times its size

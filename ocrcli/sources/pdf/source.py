@@ -15,7 +15,6 @@ from ocrcli.sources.pdf.adapter import DAMAGE_ERRORS, empty_cache, take_log
 from ocrcli.sources.pdf.adapter.drawing import embedded_images
 from ocrcli.sources.pdf.adapter.reading import visible_spans
 from ocrcli.sources.pdf.forms import refresh_fields
-from ocrcli.sources.pdf.text_layer import read_layer
 
 _FEWEST_PIXELS = 1600  # on the long side, so that a receipt can be read
 _SMALLEST_TYPE_PIXELS = 12  # to the em. A page with smaller type is drawn larger
@@ -115,6 +114,8 @@ class PdfSource(PageSource):
         return text.startswith("please wait") and self.pdf.xref_get_key(catalog, "AcroForm/XFA")[0] != "null"
 
     def layer(self, number: int, image: Image.Image) -> TextLayer:
+        from ocrcli.sources.pdf.text_layer import read_layer  # a process that only draws starts sooner
+
         return read_layer(self.pdf[number - 1], image)
 
     def outline(self) -> list[Bookmark]:
