@@ -9,7 +9,7 @@ from statistics import median_low
 from typing import NamedTuple
 
 from ocrcli.core.geometry import Box, Transform, union
-from ocrcli.core.text import join_lines
+from ocrcli.core.text import Spellings, join_lines, settle_line_ends
 from ocrcli.core.words import ASCENT, GAP, NO_LINE, Word, box_of, by_line, is_right_to_left, usual_size
 
 # In ems, that is, in sizes of the line's type.
@@ -196,7 +196,9 @@ def paragraph_texts(lines: Iterable[Line]) -> tuple[str, ...]:
         if not (line.continues and paragraphs):
             paragraphs.append([])
         paragraphs[-1].append(" ".join(line.text.replace(GAP, " ").split()))
-    return tuple(filter(None, map(join_lines, paragraphs)))
+    texts = [*filter(None, map(join_lines, paragraphs))]
+    spellings = Spellings(texts)
+    return tuple(settle_line_ends(text, spellings) for text in texts)
 
 
 def joined_text(lines: list[Line]) -> str:

@@ -8,7 +8,9 @@ import pytest
 from assembled_pages import HEAD, LONG, assembled, block, crates, table, text
 
 import ocrcli
-from ocrcli.core.text import join_lines
+from ocrcli.core.lines import Line, paragraph_texts
+from ocrcli.core.text import join_lines, split_maths
+from ocrcli.core.words import Word
 from ocrcli.sources.base import Bookmark
 
 
@@ -113,19 +115,76 @@ def test_page_markers_are_an_option():
     assert "<!--" not in document.to_markdown()
 
 
+def printed(lines, **fields):
+    """A block from the text layer, whose lines are parted by bars."""
+    return block(join_lines(lines.split("|")), source="text-layer", **fields)
+
+
 @pytest.mark.parametrize(
     ("lines", "whole"),
     [
-        (["so-", "cial"], "social"),
-        (["exam\xad", "ple"], "example"),
-        (["Saint-", "Malo"], "Saint-Malo"),
-        (["pages 140-", "165"], "pages 140-165"),
-        (["a dash -", "and more"], "a dash - and more"),
-        (["https://example.org/", "tides"], "https://example.org/tides"),
+        ("so-|cial", "social"),
+        ("neigh-|bourhood", "neighbourhood"),
+        ("data\xad|set un\xadused", "dataset unused"),
+        ("Saint-|Malo", "Saint-Malo"),
+        ("an X-|ray of DNA-|binding", "an X-ray of DNA-binding"),
+        ("a third\u2010|party", "a third\u2010party"),
+        ("they re-|sign, or resign", "they re-sign, or resign"),
+        ("they re-|sign the docu-|ment", "they resign the document"),
+        ("a docu-|ment of a family-|owned firm", "a document of a family-owned firm"),
+        ("a docu-|ment by Kristof-|ferson", "a document by Kristofferson"),
+        ("a co-|operative docu-|ment, co-operative", "a co-operative document, co-operative"),
+        ("under-|graduate and undergraduate", "undergraduate and undergraduate"),
+        ("pre-|and post-war, 2-|or 3-year, up-|to-date", "pre- and post-war, 2- or 3-year, up-to-date"),
+        ("Die Haus-|tür wurde gestern geöffnet", "Die Haustür wurde gestern geöffnet"),
+        ("Die Frau-|en nutzen Ein-|und Ausgang", "Die Frauen nutzen Ein- und Ausgang"),
+        ("Nous avons bien con-|sidéré cette idée", "Nous avons bien considéré cette idée"),
+        ("Questo lavoro viene fat-|to ogni half-day", "Questo lavoro viene fatto ogni half-day"),
+        ("Корабль стоит в гава-|ни", "Корабль стоит в гавани"),
+        ("pages 140-|165", "pages 140-165"),
+        ("a dash -|and more", "a dash - and more"),
+        ("and/|or", "and/or"),
+        ("https://example.org/|tides", "https://example.org/tides"),
+        ("https://example.org/|for tides", "https://example.org/ for tides"),
+        ("https://|www.|example.|org/ti-|des|/2031.|html", "https://www.example.org/ti-des/2031.html"),
+        ("www.example.org.|It has tides", "www.example.org. It has tides"),
+        ("www.example.org/a|www.example.org/b", "www.example.org/a www.example.org/b"),
+        ("pilot@|example.|org or clerk|@example.org", "pilot@example.org or clerk@example.org"),
     ],
 )
-def test_lines_are_joined_without_the_documents_spellings(lines, whole):
-    assert join_lines(lines) == whole
+def test_lines_are_joined(lines, whole):
+    assert text([printed(lines)]) == [whole]
+
+
+def test_hyphens_are_settled_from_other_pages_and_in_every_kind_of_block():
+    broken = join_lines(["Note-", "book"])
+    first = [printed("Note-|book", type="heading"), table([[broken, "1"], ["a", "2"]], 400, 500)]
+    document = assembled(first, [printed("A docu-|ment.")])
+    heading, grid = document.pages[0].blocks
+    assert (heading.content, grid.cells[0].text, grid.content) == (
+        "Notebook",
+        "Notebook",
+        "Notebook\t1\na\t2",
+    )
+
+
+def test_a_draft_has_no_undecided_hyphen():
+    lines = [Line([Word(text, (0, 0, 9, 9))], continues=True) for text in ("third-", "party docu-", "ment")]
+    assert paragraph_texts(lines) == ("third-party document",)
+
+
+@pytest.mark.parametrize(
+    ("said", "maths"),
+    [
+        ("It rose to $30.9 million (unaudited),$^{4}$ or more", ["^{4}"]),
+        ("It costs $5$^{1}$ or $6$^{a,b}$", ["^{1}", "^{a,b}"]),
+        ("In US$$^{1}$$30", ["^{1}"]),
+        ("Price ($) Tax ($)", []),
+        ("Both $x^{2}$ and $y$ in H$_{2}$O", ["x^{2}", "y", "_{2}"]),
+    ],
+)
+def test_money_before_a_footnotes_mark_is_not_mathematics(said, maths):
+    assert split_maths(said)[1::2] == maths
 
 
 def test_a_models_line_end_hyphens():

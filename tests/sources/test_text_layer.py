@@ -18,6 +18,7 @@ from layer_pages import (
     write_runs,
 )
 
+from ocrcli.core.lines import paragraph_texts
 from ocrcli.pipeline.analysis import LayerAnalysis
 from ocrcli.sources.pdf import encoding
 from ocrcli.sources.pdf.glyphs import Glyph, repaired
@@ -184,6 +185,16 @@ def test_a_glyph_with_no_map_is_a_bullet_if_it_has_the_shape_and_the_place_of_on
 def test_a_statistic_needs_no_model(runs, is_maths):
     write_runs(page := new_page(), 40, 50, runs)
     assert read(page, with_regions=False).lines[0].usable != is_maths
+
+
+@pytest.mark.parametrize(
+    ("first", "whole"), [("A tide data-", "A tide dataset"), ("A two-way data-", "A two-way data-set")]
+)
+def test_a_soft_hyphen_is_real_in_a_font_that_maps_all_hyphens_so(first, whole):
+    page = new_page()
+    write_mapped(page, (40, 50), first, {"-": "\xad"})
+    page.insert_text((40, 63), "set", fontname="tiro")
+    assert paragraph_texts(read(page).lines) == (whole,)
 
 
 def test_right_to_left_text_is_only_a_best_effort():

@@ -22,6 +22,7 @@ def assemble(document: DocumentRecord, outline: Sequence[Bookmark] = ()) -> None
 
 
 def _assemble(pages: list[Page], outline: Sequence[Bookmark]) -> None:
+    settle_hyphens(pages)
     find_running_heads(pages)
     for page in pages:
         page.blocks = number_formulas(page.blocks, [*filter(is_equation_number, page.blocks)])
@@ -34,4 +35,3 @@ def _assemble(pages: list[Page], outline: Sequence[Bookmark]) -> None:
             nest_items([*items])
     mark_continued_tables(pages)
     mark_continued_paragraphs(pages)
-    settle_hyphens(pages)

@@ -17,6 +17,7 @@ from ocrcli.sources.pdf.forms import with_fields
 from ocrcli.sources.pdf.redactions import with_redactions
 from ocrcli.sources.pdf.rotation import stored_to_pixels, unrotated
 from ocrcli.sources.pdf.rules import find_fills, find_rules
+from ocrcli.sources.pdf.soft_hyphens import harden_hyphens
 from ocrcli.sources.pdf.styles import mark_styles
 from ocrcli.sources.pdf.visibility import mark_hidden, without_doubles
 from ocrcli.sources.pdf.words import PdfWord, read_words
@@ -33,7 +34,9 @@ def checked_words(page: pymupdf.Page, image: Image.Image) -> list[PdfWord]:
     zoom = image.width / page.rect.width
     with unrotated(page):
         words = without_doubles(mark_hidden(read_words(page), page, zoom))
-    mark_bad_encoding([word for word in words if not word.hidden])
+    visible = [word for word in words if not word.hidden]
+    mark_bad_encoding(visible)
+    harden_hyphens(visible)
     return words
 
 
