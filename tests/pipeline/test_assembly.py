@@ -83,7 +83,7 @@ def test_unrelated_tables_stay_two(first, second, numbers):
 )
 def test_a_paragraph_over_a_page_break(end, start, whole):
     found = text([block(end, 700), block("1 A note.", 730, "footnote")], [block(start, 100)])
-    assert found == ([whole, "1 A note."] if whole else [end, "1 A note.", start])
+    assert found == ([whole, "1 A note."] if whole else [end.replace("$^{2}$", "²"), "1 A note.", start])
 
 
 def test_a_paragraph_runs_past_a_figure_and_into_the_next_column_but_not_over_a_lost_page():
