@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ocrcli.core.geometry import area, overlaps
+from ocrcli.core.geometry import area, grown
 from ocrcli.core.words import TICK_BOXES, Word, box_of, by_line
+from ocrcli.layout.neighbours import neighbours, overlapping
 from ocrcli.layout.regions import Region
 from ocrcli.sources.base import Detection
 
@@ -25,6 +26,7 @@ _LABELS = {
 _LEAST_IN_BOX = 0.3  # of a word's area, for a detection to take a word that is on none of its lines
 _BOX_SCORE = 0.01  # what such a word scores, so that almost any overlap with a line counts for more
 _LEFT_LABEL_PENALTY = 20  # points. A tick box's label is more often on its right
+_FARTHEST_LABEL = 60  # ems from its value: the width of a sheet of paper
 
 # The number of a detection, or else the source's block and the direction of its words.
 _Owner = int | tuple[int, int | None]
@@ -55,16 +57,17 @@ def group_words(words: Sequence[Word], detections: list[Detection]) -> list[Regi
 
 def _detection_of_each(words: Sequence[Word], detections: list[Detection]) -> dict[Word, int]:
     """Return the number of each word's detection. Boxes overlap where text wraps, so lines count first."""
-    boxes = np.array([word.box for word in words])
-    best, numbers = np.zeros(len(words)), np.zeros(len(words), int)
-    for number, detection in sorted(enumerate(detections), key=lambda entry: area(entry[1].box)):
-        inside = overlaps(boxes, detection.box)
-        scores, near = (inside > _LEAST_IN_BOX) * _BOX_SCORE, np.flatnonzero(inside)
-        for line in detection.lines:
-            scores[near] = np.maximum(scores[near], overlaps(boxes[near], line))
-        numbers[scores > best] = number
-        best = np.maximum(best, scores)
-    return {words[n]: int(numbers[n]) for n in np.flatnonzero(best).tolist() if words[n].turn is not None}
+    by_area = sorted(enumerate(detections), key=lambda entry: area(entry[1].box))
+    targets = [(number, box) for number, found in by_area for box in (found.box, *found.lines)]
+    is_line = np.array([place > 0 for _, found in by_area for place in range(len(found.lines) + 1)], bool)
+    boxes = [word.box for word in words]
+    places, hits, areas = overlapping(boxes, [box for _, box in targets])
+    shares = areas / np.diff(np.reshape(boxes, (-1, 2, 2)), axis=1).prod(axis=(1, 2))[places]
+    scores = np.where(is_line[hits], shares.round(3), (shares > _LEAST_IN_BOX) * _BOX_SCORE)
+    # Each word's best comes last, and so stands. Of equal ones, that is the smallest detection.
+    order = np.lexsort((-hits, scores))[np.count_nonzero(scores == 0) :]
+    pairs = zip(places[order].tolist(), hits[order].tolist(), strict=True)
+    return {words[place]: targets[hit][0] for place, hit in pairs if words[place].turn is not None}
 
 
 def _put_beside_labels(words: list[Word], owners: dict[Word, _Owner]) -> None:
@@ -74,10 +77,11 @@ def _put_beside_labels(words: list[Word], owners: dict[Word, _Owner]) -> None:
         if word.field is not None or word.text in TICK_BOXES:
             fields[id(word) if word.field is None else word.field].append(word)
     labels = [word for word in words if word.field is None and word.text not in TICK_BOXES] if fields else []
-    for value in fields.values():
+    reaches = [grown(value[0].box, _FARTHEST_LABEL * value[0].size, 0) for value in fields.values()]
+    for value, near in zip(fields.values(), neighbours(reaches, [w.box for w in labels]), strict=True):
         left, top, right, bottom = value[0].box
         is_tick = value[0].text in TICK_BOXES
-        level = [word for word in labels if top < (word.box[1] + word.box[3]) / 2 < bottom]
+        level = [labels[n] for n in near if top < (labels[n].box[1] + labels[n].box[3]) / 2 < bottom]
         gaps = [
             (left - word.box[2] + _LEFT_LABEL_PENALTY * is_tick, word) for word in level if word.box[0] < left
         ]

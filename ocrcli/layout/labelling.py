@@ -1,34 +1,43 @@
 """Puts a page's regions in reading order, and corrects the layout model's labels by what the words show."""
 
 import re
+from heapq import nlargest, nsmallest
+from itertools import pairwise
 
 from ocrcli.core.document import MARGIN_TYPES
+from ocrcli.core.geometry import Box, area, grown, union
 from ocrcli.core.lines import find_lines
-from ocrcli.core.words import PageWords, box_of, by_line, plain, usual_size
+from ocrcli.core.text import right_to_left_share
+from ocrcli.core.words import PageWords, box_of, by_line, is_right_to_left, plain
 from ocrcli.layout.headings import correct_headings
 from ocrcli.layout.lists import BULLET, unlabel_lone_items
-from ocrcli.layout.margins import WORDED_NUMBER, looks_like_page_number, margin_of
+from ocrcli.layout.margins import WORDED_NUMBER, looks_like_page_number, margin_of, number_margin_of
+from ocrcli.layout.neighbours import neighbours
+from ocrcli.layout.notes import body_size, find_footnotes, find_margin_notes, with_margin_notes
 from ocrcli.layout.order import reading_order
 from ocrcli.layout.prose import is_fixed_pitch, looks_like_code
 from ocrcli.layout.regions import Region
 
-_SMALLER = 0.92  # times another size of type: a step of one point at ordinary sizes
 _FEWEST_NUMBERED = 3  # headings. Two may be in sequence by chance
 _GAP_IN_CODE = 30  # points: about two blank lines
 _INDENT, _LINE_GAP = 2, 0.7  # ems, across and down, within which a paragraph's next line begins
 _SECTION_NUMBER = re.compile(r"[0-9]{1,2}(\.[0-9]{1,2})*(?=[.)]?\s)")
-_NOTE_SIGN = re.compile(r"[*†‡]\s*\w")
-_NOTE_NUMBER = re.compile(r"[0-9]{1,3}\)?\s*[^\W\d]")
+_SAME_LEADING = 1.1  # times the spacing of a paragraph's lines, which may be double
+_LONG_RULE = 0.7  # of the width of the page's content. Such a rule ends the columns above it
+_HAIRLINE = 0.5  # points
 
 
 def label_and_order(regions: list[Region], page: PageWords) -> list[Region]:
+    if not regions:
+        return []
     words = [word for region in regions for word in region.words]
-    body_size = usual_size(words)
     regions = [piece for region in regions for piece in _split_off_page_number(region, page)]
     _propose_running_heads(regions, page)
-    _find_footnotes(regions, body_size, page)
+    size = body_size(regions)
+    margin_notes = find_margin_notes(regions, size)
+    footnotes = find_footnotes([region for region in regions if region not in margin_notes], size, page)
     _find_code(regions, is_typewritten=is_fixed_pitch(words))
-    regions = _rejoined(_ordered(regions))
+    regions = _ordered(regions, footnotes, margin_notes, page)
     unlabel_lone_items(regions)
     return correct_headings(regions, page)
 
@@ -51,13 +60,18 @@ def _split_off_page_number(region: Region, page: PageWords) -> list[Region]:
 def _propose_running_heads(regions: list[Region], page: PageWords) -> None:
     """Label the page numbers and logos in the margins, and unlabel each header or footer amid the body."""
     level = [region for region in regions if region.words and region.words[0].turn == 0]
+    body = [region for region in level if region.label not in MARGIN_TYPES]
+    # Two of each, since one may be the region itself.
+    highest, lowest = nsmallest(2, body, lambda r: r.box[3]), nlargest(2, body, lambda r: r.box[1])
     for region in level:
-        body = [other.box for other in level if other is not region and other.label not in MARGIN_TYPES]
         margin, (_, top, _, bottom) = margin_of(region.box, page.size), region.box
-        is_outermost = {"header": all(b[3] > top for b in body), "footer": all(b[1] < bottom for b in body)}
-        is_number = region.label != "table" and looks_like_page_number(plain(region.words))
-        if margin and is_number and is_outermost[margin]:
-            region.label = margin
+        is_outermost = {
+            "header": all(other.box[3] > top for other in highest if other is not region),
+            "footer": all(other.box[1] < bottom for other in lowest if other is not region),
+        }
+        is_number = region.label not in ("table", "content") and looks_like_page_number(plain(region.words))
+        if is_number and (edge := number_margin_of(region.box, page.size)) and is_outermost[edge]:
+            region.label = edge
         if region.label in MARGIN_TYPES:
             has_form_value = any(word.field is not None for word in region.words)
             is_body = has_form_value or not (margin or is_outermost[region.label])
@@ -65,22 +79,6 @@ def _propose_running_heads(regions: list[Region], page: PageWords) -> None:
     for region in regions:
         if region.label == "image" and not region.words and (margin := margin_of(region.box, page.size)):
             region.label = f"{margin}_image"
-
-
-def _find_footnotes(regions: list[Region], body_size: float, page: PageWords) -> None:
-    """Label the notes in small type under the body, which the model takes for lists or for footers."""
-    body = [r.box for r in regions if r.label == "text" and usual_size(r.words) >= body_size]
-    for region in regions:
-        if (
-            region.label in ("text", "list_item", "footer")
-            and usual_size(region.words) < _SMALLER * body_size
-        ):
-            left, top, right, _ = region.box
-            has_body_below = any(box[1] > top and box[0] < right and box[2] > left for box in body)
-            text, is_raised = plain(region.words), region.words[0].size < _SMALLER * usual_size(region.words)
-            is_numbered = _NOTE_NUMBER.match(text) and (is_raised or region.label == "list_item")
-            if top > page.size[1] / 2 and not has_body_below and (is_numbered or _NOTE_SIGN.match(text)):
-                region.label = "footnote"
 
 
 def _find_code(regions: list[Region], is_typewritten: bool) -> None:
@@ -96,19 +94,52 @@ def _find_code(regions: list[Region], is_typewritten: bool) -> None:
             region.label = "algorithm"
 
 
-def _ordered(regions: list[Region]) -> list[Region]:
+def _ordered(
+    regions: list[Region], footnotes: set[Region], margin_notes: set[Region], page: PageWords
+) -> list[Region]:
     """Return the regions in reading order. Turned text would bridge the columns, so it follows them."""
-    asides = [r for r in regions if not r.is_picture and all(word.turn != 0 for word in r.words)]
-    body = [region for region in regions if region not in asides]
-    ordered = reading_order(body)
+    turned = [region for region in regions if _is_turned(region)]
+    for region in turned:
+        region.label = "aside_text" if region.label == "text" else region.label
+    apart = {*turned, *margin_notes}
+    level = [region for region in regions if region not in apart]
+    from_right, rules = _is_read_from_right(level, page), _dividing_rules(level, page)
+    ordered = reading_order(level, from_right=from_right, rules=rules)
     # Boxes cannot tell a grid of cards from two columns, but the sequence of their headings can.
     if not _headings_are_in_sequence(ordered):
-        in_rows = reading_order(body, by_rows=True)
+        in_rows = reading_order(level, by_rows=True, from_right=from_right, rules=rules)
         ordered = in_rows if _headings_are_in_sequence(in_rows) else ordered
-    for region in asides:
-        region.label = "aside_text"
-    end = len(ordered) - sum(region.block_type == "footer" for region in ordered)
-    return [*ordered[:end], *asides, *ordered[end:]]
+    headers, footers = ([region for region in ordered if region.block_type == kind] for kind in MARGIN_TYPES)
+    body = _rejoined([r for r in ordered if r.block_type not in MARGIN_TYPES and r not in footnotes])
+    notes = [region for region in ordered if region in footnotes]
+    end = len(body)  # a line under the footnotes stays after them
+    while notes and end and body[end - 1].box[1] > notes[-1].box[3]:
+        end -= 1
+    return [*headers, *with_margin_notes(body[:end], margin_notes), *turned, *notes, *body[end:], *footers]
+
+
+def _is_turned(region: Region) -> bool:
+    return (
+        not region.is_picture and region.label != "vertical_text" and all(w.turn != 0 for w in region.words)
+    )
+
+
+def _is_read_from_right(regions: list[Region], page: PageWords) -> bool:
+    """Return whether a page is mostly vertical writing, or in a script that runs from right to left."""
+    vertical = sum(area(region.box) for region in regions if region.label == "vertical_text")
+    if vertical or not is_right_to_left(page.words):
+        return 2 * vertical > sum(area(region.box) for region in regions if not region.is_picture)
+    return right_to_left_share(plain(page.words)) > 1 / 2
+
+
+def _dividing_rules(regions: list[Region], page: PageWords) -> list[Box]:
+    """Return the long level rules that touch no region, such as one under a masthead."""
+    if not regions:
+        return []
+    left, _, right, _ = union(region.box for region in regions)
+    long = [grown(r, 0, _HAIRLINE) for r in page.rules if r[2] - r[0] > _LONG_RULE * (right - left)]
+    touched = neighbours(long, [region.box for region in regions])
+    return [rule for rule, near in zip(long, touched, strict=True) if not near]
 
 
 def _headings_are_in_sequence(regions: list[Region]) -> bool:
@@ -123,13 +154,15 @@ def _headings_are_in_sequence(regions: list[Region]) -> bool:
 
 def _rejoined(regions: list[Region]) -> list[Region]:
     """Join the listings that the model broke at a blank line, and the paragraphs broken in mid-sentence."""
-    kept: list[Region] = []
+    groups: list[list[Region]] = []
     for region in regions:
-        if kept and kept[-1].label == region.label and _goes_on(kept[-1], region):
-            kept[-1].absorb(region)
-        else:
-            kept.append(region)
-    return kept
+        if not (groups and groups[-1][-1].label == region.label and _goes_on(groups[-1][-1], region)):
+            groups.append([])
+        groups[-1].append(region)
+    for first, *rest in groups:
+        if words := [word for region in rest for word in region.words]:
+            first.absorb(Region(first.label, box_of(words), words=words))
+    return [group[0] for group in groups]
 
 
 def _goes_on(above: Region, region: Region) -> bool:
@@ -139,4 +172,7 @@ def _goes_on(above: Region, region: Region) -> bool:
     if region.label == "algorithm":
         return -first.size / 2 < gap < _GAP_IN_CODE
     is_aligned = abs(above.box[0] - region.box[0]) < _INDENT * first.size
-    return first.text[0].islower() and is_aligned and -first.size / 2 < gap < _LINE_GAP * first.size
+    steps = (b.baseline - a.baseline for a, b in pairwise(above.words))
+    leading = min((step for step in steps if step > first.size), default=0)
+    is_next = gap < _LINE_GAP * first.size or gap + first.size < _SAME_LEADING * leading
+    return first.text[0].islower() and is_aligned and gap > -first.size / 2 and is_next

@@ -10,8 +10,11 @@ from ocrcli.core.document import MARGIN_TYPES, Page
 from ocrcli.core.geometry import Box, Size
 
 _MARGIN = 0.15  # of the page's height or width. Books and papers have wide ones
+_NUMBER_MARGIN = 0.22  # likewise for a number at the foot. LaTeX sets it this high on A4 paper
+_CENTRED = 0.08  # of the page's width. A book's text is set off-centre by less
 _TALLEST_SHEET = 2  # widths. A taller page is a scroll, whose margins do not grow with its length
 
+_LINE_NUMBERS = re.compile(r"[0-9]+(?:\n[0-9]+){2,}")  # no paragraph from a text layer has line breaks
 _ORNAMENT = r"[-\u2013\u2014 .|()\[\]\xb7]{0,4}"
 _PAGE = r"(?:page|p\.?|pg\.?|seite|página|pagina|sida|strona|стр\.?|第)"
 _OF = r"(?: ?/ ?| \w{2,3} )\d{1,4}"
@@ -39,6 +42,14 @@ def margin_of(box: Box, size: Size) -> str | None:
     return "header" if box[3] <= margin else "footer" if box[1] >= height - margin else None
 
 
+def number_margin_of(box: Box, size: Size) -> str | None:
+    """Return `margin_of` a page number, which may stand higher than other footers if it is centred."""
+    width, height = size
+    is_centred = abs(box[0] + box[2] - width) / 2 < _CENTRED * width
+    is_low = box[1] >= height - _NUMBER_MARGIN * min(height, _TALLEST_SHEET * width)
+    return "footer" if is_centred and is_low else margin_of(box, size)
+
+
 def in_margin(box: Box, size: Size) -> bool:
     """Return whether a box is within any of the four margins."""
     is_at_side = min(box[2], size[0] - box[0]) <= _MARGIN * size[0]
@@ -46,10 +57,24 @@ def in_margin(box: Box, size: Size) -> bool:
 
 
 def keep_body_text(page: Page) -> None:
-    """Turn into text each header or footer that is outside the margins, or is all that the page says."""
+    """Turn into text each header or footer that is outside the margins, or is all that the page says.
+
+    A column of line numbers is never text, wherever it stands.
+    """
+    size, blocks = (page.width, page.height), []
     for block in page.blocks:
-        if block.type in MARGIN_TYPES and not in_margin(block.bbox, (page.width, page.height)):
-            block.type = "text"
-    if not any(block.content and block.type not in MARGIN_TYPES for block in page.blocks):
-        for block in page.blocks:
+        if (
+            block.type in ("text", "header")
+            and block.source == "text-layer"
+            and _LINE_NUMBERS.fullmatch(block.content)
+        ):
+            block.type, block.running = "header", None
+        else:
+            blocks.append(block)
+    for block in blocks:
+        if block.type in MARGIN_TYPES and not in_margin(block.bbox, size):
+            is_number = looks_like_page_number(block.content) and number_margin_of(block.bbox, size)
+            block.type = block.type if is_number else "text"
+    if not any(block.content and block.type not in MARGIN_TYPES for block in blocks):
+        for block in blocks:
             block.type = "text" if block.content else block.type

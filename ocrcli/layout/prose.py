@@ -15,6 +15,7 @@ from ocrcli.readers.markup.labels import apply_label
 _BLANK_LINE = 1.7  # between baselines. Ordinary leading is less
 _SPARE_ROOM = 2  # a ragged line may leave this much, beyond what the next word needs
 _TAB = 4  # no space in prose is this wide, and a note's text stands nearer to its number
+_INDENT = (0.7, 7)  # of a paragraph's first line. A typist's may be an inch
 _GAP_IN_A_MARGIN = 0.9  # a page number stands a quad or more from its running head
 
 _WIDER_SPACING = 1.35  # times the region's closest lines, so that double-spaced prose is not cut up
@@ -22,6 +23,8 @@ _OTHER_SIZE = 1.25  # times the type of the next line. A smaller step may be onl
 _LEAST_FIXED_PITCH = 0.9  # of the characters. A listing may have a few from another font
 _LEAST_CODE_LINES = 1 / 3  # that must have a sign of code, on a typewritten page
 _NARROWEST_PITCH = 0.1  # points. Glyphs with no width would make an indent endless
+_STOPS = tuple(".:?!\u201d\u3002\u300d\uff01\uff1f")
+_NOTE_MARK = re.compile(r"[*†‡]+ ?\w|\$\^\{[^}]{1,3}\}\$ ?[A-Z]")
 _CODE_SIGN = re.compile(r"[{}=<>_#\\]|\w\(|;$|--\w")
 _LEADER = re.compile(r"(\. ?){4,}\s*\w{1,5}$")
 
@@ -88,18 +91,19 @@ def _paragraphs(lines: list[Line], kind: str) -> list[list[Line]]:
     step = min((b.baseline - a.baseline for a, b in pairwise(lines)), default=0)
     is_list = kind == "list_item" or has_markers(lines)
     paragraphs = [lines[:1]]
-    for above, line in pairwise(lines):
+    for above, line, below in zip(lines, lines[1:], [*lines[2:], lines[-1]], strict=False):
         first, room = paragraphs[-1][0], right - above.box[2]
         smaller, larger = sorted((line.size, above.size))
         # Had the line above been full, this one's first word would not have fitted on it.
         ends_short = room > line.words[0].box[2] - line.words[0].box[0] + _SPARE_ROOM * line.size
-        ends_sentence = above.text.endswith((".", ":", "?", "!", "。", "\u201d"))
+        ends_sentence = above.text.endswith(_STOPS)
         is_half_empty = room > (right - left) / 2
         has_tab = any(len(each.split_at_gaps(_TAB)) > 1 for each in (above, line))
         breaks_prose = (
             larger > _OTHER_SIZE * smaller
             or (ends_short and (ends_sentence or (is_half_empty and line.text[:1].isupper())))
             or (has_tab and not is_item(first))
+            or (ends_sentence and not is_list and _opens_paragraph(above, line, below, ends_short))
         )
         if (
             line.baseline - above.baseline > max(_WIDER_SPACING * step, _BLANK_LINE * larger)
@@ -107,11 +111,22 @@ def _paragraphs(lines: list[Line], kind: str) -> list[list[Line]]:
             or BULLET.match(line.text)
             or (is_list and starts_item(line, first, after_break=ends_short or ends_sentence))
             or _LEADER.search(above.text)
+            or (ends_sentence and _NOTE_MARK.match(line.text))
             or _starts_form_row(above, line, ends_short)
         ):
             paragraphs.append([])
         paragraphs[-1].append(line)
     return paragraphs
+
+
+def _opens_paragraph(above: Line, line: Line, below: Line, ends_short: bool) -> bool:
+    """Return whether a line is indented, or begins with a bold label. `below` is itself if it is the last."""
+    least, most = (ems * line.size for ems in _INDENT)
+    # In a list of references the later lines are the indented ones, and the last of them ends with a stop.
+    runs_to_margin = line.box[0] - below.box[0] > least and not line.text.endswith(_STOPS)
+    is_indented = least < line.box[0] - above.box[0] < most and (runs_to_margin or ends_short)
+    has_label = line.words[0].style.bold and not above.words[-1].style.bold
+    return is_indented or (has_label and line.box[2] - above.box[2] > line.size)
 
 
 def _margin_pieces(lines: list[Line]) -> list[list[Line]]:
