@@ -1,7 +1,7 @@
 """Lists the checks of a page's reading, and runs them. A new check is added here.
 
 - A check of one place goes in `Checker.problems`. It yields a `Problem`, and the place is read again.
-- A check of the whole page goes in `Checker.doubts`. It yields a `Doubt`, which makes the page suspect.
+- A check of the whole page goes in `Checker.doubts`. It gives a `Doubt`, which makes the page suspect.
 
 Three checks run outside it. `loops.is_loop` stops a reply that is still being written. `reading/page.py` asks
 `illegible` whether a page is worth checking at all, and `nothing_read` whatever the task is.
@@ -12,11 +12,12 @@ from dataclasses import dataclass, replace
 
 from ocrcli.catalog.cards import Card
 from ocrcli.core.document import MARGIN_TYPES, Doubt
-from ocrcli.core.geometry import area, intersection, union
+from ocrcli.core.geometry import area, intersection, share_inside, union
 from ocrcli.core.lines import Line
 from ocrcli.core.words import GAP
 from ocrcli.pipeline.checks.amount import InkScale, is_short_latex
 from ocrcli.pipeline.checks.coverage import Coverage, share_covered
+from ocrcli.pipeline.checks.doubts import doubts_of
 from ocrcli.pipeline.checks.legibility import UNSURE, barely_read, guessed_letters, illegible
 from ocrcli.pipeline.checks.readings import (
     Problem,
@@ -32,6 +33,8 @@ from ocrcli.pipeline.checks.scripts import expected_letters
 from ocrcli.sources.ink.cutting import box_of
 from ocrcli.sources.ink.runs import InkRun, letters_of, typical_height
 
+_UNREAD_WORD = f"a word or symbol could not be read, and stands as {GAP}"
+_INSIDE = 0.9  # of a box's area
 _LINE_HEIGHT = 2.5  # heights of a letter, from one line to the next
 _SURE = 0.9  # confidence, above which a model is believed over Tesseract
 _SHORT_LINE = 12  # letters
@@ -70,15 +73,17 @@ class Checker:
                     runs = [] if reading.is_final else coverage.runs_to_reread(reading)
                     yield replace(problem, reading=reading, runs=runs)
 
-    def doubts(self, readings: Sequence[Reading], card: Card) -> Iterator[Doubt]:
+    def doubts(self, readings: Sequence[Reading], card: Card, earlier: Sequence[Doubt]) -> list[Doubt]:
         """Run the checks of the whole page on its last reading, and add the problems that are left."""
         problems = [*self.problems(readings)]
-        if reason := illegible(readings, (), card, UNSURE):
-            yield Doubt(reason=reason)
-        if problems and (reason := barely_read(readings, self.runs, card)):
-            yield Doubt(reason=reason)
-        for problem in problems:
-            yield Doubt(reason=problem.reason, bbox=problem.box)
+        reasons = [illegible(readings, (), card, UNSURE)]
+        if problems and any(reading.is_from_model for reading in readings):
+            reasons.append(barely_read(readings, self.runs, card))
+        # An earlier doubt about a part of the text layer has already given the cause of its gaps.
+        places = [doubt.bbox for doubt in earlier if doubt.bbox]
+        explained = [p for p in problems if any(share_inside(p.box, place) > _INSIDE for place in places)]
+        left = [p for p in problems if p.reason != _UNREAD_WORD or p not in explained]
+        return [*(Doubt(reason=reason) for reason in reasons if reason), *doubts_of(left)]
 
     def wrong_letters(self, readings: Sequence[Reading]) -> float:
         return sum(problem.letters for problem in self.problems(readings))
@@ -153,8 +158,7 @@ def _gaps(reading: Reading) -> Iterator[Problem]:
     """Yield a problem for each block from the text layer that still has a word which nothing could read."""
     for block in reading.blocks:
         if count := block.content.count(GAP):
-            reason = f"a word or symbol could not be read, and stands as {GAP}"
-            yield Problem(reason, block.bbox, count, reading)
+            yield Problem(_UNREAD_WORD, block.bbox, count, reading)
 
 
 def _unread_in_picture(picture: Reading, writing: list[InkRun], page_has_text: bool) -> Iterator[Problem]:

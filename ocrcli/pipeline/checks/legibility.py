@@ -44,10 +44,10 @@ def barely_read(readings: Sequence[Reading], runs: Sequence[InkRun], card: Card)
     return with_script_hint("the model read little of the writing", card) if is_little else None
 
 
-def nothing_read(readings: Sequence[Reading], page: Size) -> str | None:
+def nothing_read(readings: Sequence[Reading], page: Size, by_model: bool) -> str | None:
     """Return a reason if a page gave no blocks, or only large pictures. This needs no ink to be found."""
     if not readings:
-        return "the model found nothing on this page"
+        return "the model found nothing on this page" if by_model else "nothing was read on this page"
     pictured = sum(area(reading.box) for reading in readings if reading.is_picture)
     if pictured > _MUCH_OF_A_PAGE * page[0] * page[1] and not any(reading.text for reading in readings):
         return "most of the page was taken for a picture, so any text in it was not read"

@@ -75,6 +75,7 @@ class Problem:
     letters: float  # about how many are wrong, by which two readings are compared
     reading: Reading | None = None  # None for writing that was not read
     runs: Sequence[InkRun] = field(default=(), repr=False)  # to read again. Without any, it is only reported
+    kind: str | None = None  # shared by problems whose reasons differ only in what they quote
 
 
 def marked_text(block: Block) -> str:

@@ -84,11 +84,12 @@ def _source(line: Line) -> str:
 
 
 def _missing(subject: str, line: Line, text: str, box: Box) -> Problem:
-    return Problem(f'{subject} missing that {_source(line)} reads as "{text[:_QUOTED]}"', box, len(text))
+    reason = f'{subject} missing that {_source(line)} reads as "{text[:_QUOTED]}"'
+    return Problem(reason, box, len(text), kind="missing")
 
 
 def _other_number(line: Line, number: str, box: Box) -> Problem:
-    return Problem(f"a number differs: {_source(line)} has {number}", box, len(number))
+    return Problem(f"a number differs: {_source(line)} has {number}", box, len(number), kind="number")
 
 
 def _is_missing(line: Line, own_letters: str, page_letters: str) -> bool:

@@ -11,6 +11,7 @@ from ocrcli.layout.margins import keep_body_text
 from ocrcli.pipeline.analysis import PageAnalysis
 from ocrcli.pipeline.checks.checker import prepare_checks
 from ocrcli.pipeline.checks.corrections import restore_capitals, without_invented
+from ocrcli.pipeline.checks.doubts import merged_doubts
 from ocrcli.pipeline.checks.legibility import HOPELESS, illegible, nothing_read
 from ocrcli.pipeline.checks.readings import Reading
 from ocrcli.pipeline.reading.context import PageContext
@@ -75,11 +76,11 @@ class PageReading:
             if not options.no_repair and options.ocr_mode != "never":
                 readings = yield from repair(context, checker, readings)
                 restore_capitals(readings, sheet.runs)
-            context.doubts += checker.doubts(readings, context.card)
+            context.doubts += checker.doubts(readings, context.card, context.doubts)
         else:
             for reading in readings:
                 context.doubt(reading.reply_problem)
-        context.doubt(nothing_read(readings, sheet.image.size))
+        context.doubt(nothing_read(readings, sheet.image.size, by_model=bool(context.responses)))
         return readings
 
     def _fill_page(self, readings: list[Reading]) -> None:
@@ -102,7 +103,7 @@ class PageReading:
             page.status = "failed"
         for warning in self._analysis.warnings:
             page.doubt(warning)
-        for doubt in context.doubts:
+        for doubt in merged_doubts(context.doubts, context.sheet.image.size):
             page.doubt(doubt.reason, doubt.bbox and on_page(doubt.bbox))
         if context.options.raw:
             page.raw = [
