@@ -42,10 +42,10 @@ def test_a_conversion_given_up_halfway_leaves_the_converter_usable(reader):
 
 def test_pages_are_drawn_ahead_of_the_model_but_not_far(reader, monkeypatch):
     drawn, leads = [], []
-    analyse, usual = prefetch.analyse_page, reader.script
+    analyse, usual = prefetch.prepare_page, reader.script
     monkeypatch.setattr(
         prefetch,
-        "analyse_page",
+        "prepare_page",
         lambda sandbox, number, *rest: drawn.append(number) or analyse(sandbox, number, *rest),
     )
 
@@ -63,9 +63,9 @@ def test_pages_are_drawn_ahead_of_the_model_but_not_far(reader, monkeypatch):
 def test_for_a_gpu_several_processes_draw_and_the_pages_keep_their_order(reader, monkeypatch):
     monkeypatch.setattr(runner, "is_cuda", lambda device: True)
     monkeypatch.setattr(os, "cpu_count", lambda: 6)
-    analyse, drawers = prefetch.analyse_page, set()
+    analyse, drawers = prefetch.prepare_page, set()
     monkeypatch.setattr(
-        prefetch, "analyse_page", lambda sandbox, *rest: drawers.add(sandbox) or analyse(sandbox, *rest)
+        prefetch, "prepare_page", lambda sandbox, *rest: drawers.add(sandbox) or analyse(sandbox, *rest)
     )
     shades = {"a.pdf": range(10, 15), "b.pdf": range(20, 21), "c.pdf": range(30, 34)}
     results = ocrcli.Converter().convert_many(

@@ -103,6 +103,8 @@ class Transform(NamedTuple):
     def __call__(self, box: Box) -> Box:
         a, b, c, d, e, f = self
         left, top, right, bottom = box
+        if not (b or c) and a > 0 and d > 0 and left <= right and top <= bottom:  # the usual case
+            return (a * left + e, d * top + f, a * right + e, d * bottom + f)
         x0, x1, x2, x3 = a * left, a * right, c * top, c * bottom
         y0, y1, y2, y3 = b * left, b * right, d * top, d * bottom
         return (

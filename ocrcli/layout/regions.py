@@ -57,6 +57,8 @@ class Region:
     needs_model: str | None = None  # why its words do not settle it, as in "it holds mathematics"
     table_words: Sequence[Word] = ()  # in reading order, if it is a table whose rows and columns are in doubt
     is_usable: bool = False  # its blocks have all its words but a few gaps, so a model may only add to them
+    level: int | None = None  # of a heading, from 1, if the file's own tags give it
+    may_be_heading: bool = False  # it is labelled as a header, and is a heading unless it proves to be one
 
     def absorb(self, other: "Region") -> None:
         self.words, self.box = self.words + other.words, union([self.box, other.box])

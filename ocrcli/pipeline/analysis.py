@@ -8,7 +8,8 @@ from PIL.Image import Image
 from ocrcli.core.errors import InputError, first_line
 from ocrcli.core.geometry import Box, Transform
 from ocrcli.core.lines import Line, source_lines
-from ocrcli.core.words import is_right_to_left
+from ocrcli.core.options import Options
+from ocrcli.core.words import PageWords, by_line, is_right_to_left
 from ocrcli.layout.maths import has_maths
 from ocrcli.layout.regions import Region
 from ocrcli.layout.structure import find_structure
@@ -21,7 +22,7 @@ from ocrcli.sources.sandbox import Sandbox
 
 _LAYER_FAILED = "the text layer could not be read, so it was not used"
 _LAYOUT_FAILED = "the layout model failed, so the order and structure may be wrong"
-_LEAST_FROM_LAYER = 0.4  # of the page's writing. With less, crops cost more than the page and read worse
+LEAST_FROM_LAYER = 0.4  # of the page's writing. With less, crops cost more than the page and read worse
 _FULL_LAYER = 0.5  # likewise. With more, it is a better reference than Tesseract, and says which way is up
 _TESSERACT_SECONDS = 20  # on a photograph or a halftone it can take minutes, and no draft is worth that
 
@@ -32,6 +33,15 @@ class AnalysisOptions:
     must_use_layer: bool
     regions_only: bool  # find regions in the text layer, but leave them all for a model to read
     may_turn: bool  # and straighten, and skip a blank page
+
+    @classmethod
+    def of(cls, options: Options) -> "AnalysisOptions":
+        return cls(
+            may_use_layer=options.ocr_mode != "force",
+            must_use_layer=options.ocr_mode == "never",
+            regions_only=options.ocr_mode == "force" and options.layout == "builtin",
+            may_turn=not options.no_repair,
+        )
 
 
 @dataclass(frozen=True)
@@ -52,28 +62,14 @@ class PageAnalysis:
     drawn_size: tuple[int, int]  # in pixels, before it was turned
     width: float  # likewise, in the page's units
     height: float
-    warnings: tuple[str, ...]
-    is_blank: bool
     regions: tuple[Region, ...]
     uses_layer: bool  # the regions' own blocks are the page's first reading
-    lines: tuple[Line, ...]  # to draft from
-    reference_text: tuple[Line, ...]  # to check a model's reading against
-    has_full_layer: bool
-    layer_failed: bool  # the text layer or its layout failed. Another run may not, so the page is not stored
-
-
-def analyse_page(sandbox: Sandbox, number: int, options: AnalysisOptions) -> PageAnalysis:
-    try:
-        return sandbox.call(_analyse, number, options, True)
-    except InputError as error:
-        cause = error
-        if sandbox.is_running or options.must_use_layer:
-            raise
-    # It may have been the text layer that crashed the sandbox, so the page is tried without it.
-    analysis = sandbox.call(_analyse, number, options, False)
-    return replace(
-        analysis, warnings=(*analysis.warnings, _with_cause(_LAYER_FAILED, cause)), layer_failed=True
-    )
+    warnings: tuple[str, ...] = ()
+    is_blank: bool = False
+    lines: tuple[Line, ...] = ()  # to draft from
+    reference_text: tuple[Line, ...] = ()  # to check a model's reading against
+    has_full_layer: bool = False
+    layer_failed: bool = False  # the layer or its layout failed. Another run may not, so it is not stored
 
 
 def read_with_tesseract(sandbox: Sandbox, image: Image) -> list[Line]:
@@ -84,16 +80,29 @@ def read_with_tesseract(sandbox: Sandbox, image: Image) -> list[Line]:
         return []
 
 
+def analyse_page(file: OpenFile, number: int, options: AnalysisOptions, with_layer: bool) -> PageAnalysis:
+    picture, found = file.render(number), LayerAnalysis()
+    try:
+        if with_layer and (layer := file.source.layer(number, picture.image)):
+            found = analyse_layer(layer, options, picture.image.size)
+    except Exception as error:
+        found = LayerAnalysis(warnings=(_with_cause(_LAYER_FAILED, error),))
+    return _with_ink(picture, found, options)
+
+
+def with_layer_failure(analysis: PageAnalysis, cause: Exception) -> PageAnalysis:
+    warnings = (*analysis.warnings, _with_cause(_LAYER_FAILED, cause))
+    return replace(analysis, warnings=warnings, layer_failed=True)
+
+
 def analyse_layer(layer: TextLayer, options: AnalysisOptions, image_size: tuple[int, int]) -> LayerAnalysis:
     """Return a text layer's lines, and its regions if they will be used."""
     page, warnings = layer.page, list[str]()
     lines = [replace(line, usable=_is_usable(line)) for line in source_lines(page.words)]
-    well_encoded = (word for word in page.words if not word.bad_encoding)
-    has_text = any(line.usable for line in lines) or is_right_to_left(well_encoded)
     regions = []
     if options.regions_only and not page.words:  # an old OCR layer still says where the text is
         page = replace(page, words=page.hidden)
-    if page.words and (options.regions_only or (options.may_use_layer and has_text)):
+    if page.words and (options.regions_only or (options.may_use_layer and has_text(page))):
         try:
             detections = layer.detect()
         except Exception as error:
@@ -112,14 +121,10 @@ def analyse_layer(layer: TextLayer, options: AnalysisOptions, image_size: tuple[
     )
 
 
-def _analyse(file: OpenFile, number: int, options: AnalysisOptions, with_layer: bool) -> PageAnalysis:
-    picture, found = file.render(number), LayerAnalysis()
-    try:
-        if with_layer and (layer := file.source.layer(number, picture.image)):
-            found = analyse_layer(layer, options, picture.image.size)
-    except Exception as error:
-        found = LayerAnalysis(warnings=(_with_cause(_LAYER_FAILED, error),))
-    return _with_ink(picture, found, options)
+def has_text(page: PageWords) -> bool:
+    """Return whether a text layer has any line that is worth building blocks from."""
+    well_encoded = (word for word in page.words if not word.bad_encoding)
+    return any(_is_usable(Line(line)) for line in by_line(page.words)) or is_right_to_left(well_encoded)
 
 
 def _tesseract(_: OpenFile, image: Image) -> list[Line]:
@@ -149,7 +154,7 @@ def _with_ink(picture: Picture, layer: LayerAnalysis, options: AnalysisOptions) 
     usable = [line.box for line in layer.lines if line.usable]
     has_full_layer = _share_under(sheet, usable, image.size) > _FULL_LAYER
     covered = [region.box for region in layer.regions if region.blocks and not region.is_picture] + usable
-    is_enough = options.must_use_layer or _share_under(sheet, covered, image.size) >= _LEAST_FROM_LAYER
+    is_enough = options.must_use_layer or _share_under(sheet, covered, image.size) >= LEAST_FROM_LAYER
     lines, regions = layer.lines, layer.regions if is_enough or options.regions_only else ()
     # A stamp's direction says nothing of the scan under it.
     if options.may_turn and not (regions or has_full_layer or options.must_use_layer):
@@ -163,7 +168,7 @@ def _with_ink(picture: Picture, layer: LayerAnalysis, options: AnalysisOptions) 
         image.size,
         picture.width,
         picture.height,
-        picture.warnings + layer.warnings,
+        warnings=picture.warnings + layer.warnings,
         is_blank=options.may_turn and sheet.is_blank and not usable,
         regions=tuple(regions),
         uses_layer=bool(regions) and not options.regions_only,

@@ -7,10 +7,20 @@ from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ocrcli.catalog.cards import Card
+from ocrcli.core.document import Page
 from ocrcli.core.errors import InputError
 from ocrcli.core.options import Options
-from ocrcli.pipeline.analysis import AnalysisOptions, PageAnalysis, analyse_page, read_with_tesseract
+from ocrcli.pipeline.analysis import (
+    AnalysisOptions,
+    PageAnalysis,
+    analyse_page,
+    read_with_tesseract,
+    with_layer_failure,
+)
 from ocrcli.pipeline.tasks import POLL_SECONDS, PageTask
+from ocrcli.pipeline.without_model import read_without_model
+from ocrcli.sources.open_file import OpenFile
 from ocrcli.sources.sandbox import Sandbox
 
 _MOST_SANDBOXES = 8  # each is a process with its own copy of the PDF library
@@ -23,26 +33,21 @@ class PageEvent:
     """A page is drawn, or is ready. These are two events so that the model loads while Tesseract reads."""
 
     task: PageTask
-    analysis: PageAnalysis | InputError
+    analysis: Page | PageAnalysis | InputError  # a Page is finished
     needs_model: bool = False
     is_ready: bool = False
 
 
 class Prefetcher:
-    def __init__(self, options: Options, dpi: int, on_gpu: bool, cores: int) -> None:
+    def __init__(self, options: Options, card: Card, on_gpu: bool, cores: int) -> None:
         # A model on a CPU has a use for every core. One on a GPU outruns several; a text layer needs none.
         needs_several = on_gpu or options.ocr_mode != "force"
         count = min(max(cores // 2, 2), cores, _MOST_SANDBOXES) if needs_several else 1
         self.capacity = count * _PAGES_PER_SANDBOX
-        self._options = AnalysisOptions(
-            may_use_layer=options.ocr_mode != "force",
-            must_use_layer=options.ocr_mode == "never",
-            regions_only=options.ocr_mode == "force" and options.layout == "builtin",
-            may_turn=not options.no_repair,
-        )
+        self._card, self._options = card, options
         self._with_tesseract = not on_gpu  # a GPU writes a page in less time than Tesseract reads it
         self._pages_held = Counter(
-            {Sandbox(options.password, dpi, options.draw_timeout): 0 for _ in range(count)}
+            {Sandbox(options.password, card.dpi, options.draw_timeout): 0 for _ in range(count)}
         )
         self._open_files: dict[Sandbox, tuple[Path, str]] = {}
         self._pending: dict[Future[PageEvent], tuple[Sandbox, float]] = {}  # with when each may be passed
@@ -83,11 +88,11 @@ class Prefetcher:
             if self._open_files.pop(sandbox, None) != (task.location, task.sha256):
                 sandbox.open(task.location)
             self._open_files[sandbox] = (task.location, task.sha256)
-            analysis = analyse_page(sandbox, task.number, self._options)
+            analysis = prepare_page(sandbox, task.number, self._card, self._options)
         except InputError as error:
             return PageEvent(task, error)
-        needs_model = not (analysis.is_blank or analysis.uses_layer or self._options.must_use_layer)
-        return PageEvent(task, analysis, needs_model)
+        is_settled = isinstance(analysis, Page) or analysis.is_blank or analysis.uses_layer
+        return PageEvent(task, analysis, not is_settled and self._options.ocr_mode != "never")
 
     def _add_reference_text(self, sandbox: Sandbox, drawn: PageEvent) -> PageEvent:
         analysis = drawn.analysis
@@ -98,3 +103,20 @@ class Prefetcher:
                 analysis, lines=lines or analysis.lines, reference_text=analysis.reference_text + lines
             )
         return replace(drawn, analysis=analysis, is_ready=True)
+
+
+def prepare_page(sandbox: Sandbox, number: int, card: Card, options: Options) -> Page | PageAnalysis:
+    """Return a page that needed no model, or else its analysis."""
+    try:
+        return sandbox.call(_prepare, number, card, options)
+    except InputError as error:
+        cause = error
+        if sandbox.is_running or options.ocr_mode == "never":
+            raise
+    # It may have been the text layer that crashed the sandbox, so the page is tried without it.
+    return with_layer_failure(sandbox.call(analyse_page, number, AnalysisOptions.of(options), False), cause)
+
+
+def _prepare(file: OpenFile, number: int, card: Card, options: Options) -> Page | PageAnalysis:
+    page = read_without_model(file, number, card, options)
+    return page or analyse_page(file, number, AnalysisOptions.of(options), with_layer=True)

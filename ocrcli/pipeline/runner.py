@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from ocrcli.catalog.checkpoints import is_cuda
-from ocrcli.core.document import Stats
+from ocrcli.core.document import Page, Stats
 from ocrcli.core.errors import HangError, InputError, OcrError, describe_bug
 from ocrcli.core.options import Options
 from ocrcli.layout.loading import Detector
@@ -32,7 +32,7 @@ class Pipeline:
     def begin(self, options: Options) -> None:
         self._options = options
         on_gpu = bool(options.server) or is_cuda(options.device)
-        self._prefetcher = Prefetcher(options, self._models.checkpoint.card.dpi, on_gpu, self._cores)
+        self._prefetcher = Prefetcher(options, self._models.checkpoint.card, on_gpu, self._cores)
 
     @property
     def capacity(self) -> int:
@@ -76,6 +76,8 @@ class Pipeline:
             case PageEvent(task, InputError() as error, is_ready=True):
                 has_hung = isinstance(error, HangError)
                 self._finished.append((task, PageResult.failure(task.number, str(error), has_hung)))
+            case PageEvent(task, Page() as page, is_ready=True):
+                self._finished.append((task, PageResult(page=page)))
             case PageEvent(task, PageAnalysis() as analysis, is_ready=True):
                 reading = PageReading(task.number, analysis, self._models.checkpoint.card, self._options)
                 StepRunner(

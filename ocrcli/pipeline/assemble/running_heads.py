@@ -161,7 +161,7 @@ def _keep(line: Candidate) -> None:
     if not line.text:  # lettering that was not read, such as a logo's, can still be seen in its crop
         block.type, block.running = "figure", True
     elif block.type_size and any(map(str.isalpha, line.text)):
-        block.type, block.level = "heading", 1
+        block.type = "heading"
     elif line.edge == "footer" and _NOTE.match(line.text):
         block.type = "footnote"
     else:

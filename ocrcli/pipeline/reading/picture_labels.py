@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+import scipy
 from PIL import Image, ImageOps
-from scipy import ndimage
 
 from ocrcli.core.document import Block
 from ocrcli.pipeline.checks.amount import Amount
@@ -74,7 +74,7 @@ def _black_on_white(image: Image.Image, label: list[InkRun]) -> Image.Image | No
     darker, lighter = paper - np.quantile(grey, _INK_SHARE), np.quantile(grey, 1 - _INK_SHARE) - paper
     if max(darker, lighter) <= _LEAST_CONTRAST * np.median(np.abs(rim - paper)):
         return None
-    thin_parts = ndimage.black_tophat if darker > lighter else ndimage.white_tophat
+    thin_parts = scipy.ndimage.black_tophat if darker > lighter else scipy.ndimage.white_tophat
     strokes = Image.fromarray(thin_parts(grey, (_WIDEST_STROKE, _WIDEST_STROKE)))
     return ImageOps.invert(ImageOps.autocontrast(strokes, _CUTOFF))
 

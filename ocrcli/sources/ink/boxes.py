@@ -1,10 +1,8 @@
 """Geometry on many boxes at once. `boxes` is always an array with a row of left, top, right, bottom each."""
 
 import numpy as np
+import scipy  # its parts load when first used, and most runs on born-digital files use none
 from numpy.typing import ArrayLike
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 
 
 def sides(boxes: np.ndarray) -> np.ndarray:
@@ -28,13 +26,16 @@ def gaps_between(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 def nearest_pairs(points: np.ndarray, targets: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Pair each point with its `count` nearest targets, nearest first. Return the two lists of indices."""
     count = min(count, len(targets))
-    return np.repeat(np.arange(len(points)), count), np.ravel(KDTree(targets).query(points, count)[1])
+    nearest = scipy.spatial.KDTree(targets).query(points, count)[1]
+    return np.repeat(np.arange(len(points)), count), np.ravel(nearest)
 
 
 def linked_groups(boxes: np.ndarray, first: np.ndarray, second: np.ndarray) -> list[np.ndarray]:
     """Return the indices in each connected group, from the left. `first[i]` is linked to `second[i]`."""
-    links = coo_array((np.ones(len(first), bool), (first, second)), shape=(len(boxes), len(boxes)))
-    labels = connected_components(links, directed=False)[1]
+    links = scipy.sparse.coo_array(
+        (np.ones(len(first), bool), (first, second)), shape=(len(boxes), len(boxes))
+    )
+    labels = scipy.sparse.csgraph.connected_components(links, directed=False)[1]
     order = np.lexsort((boxes[:, 0], labels))
     return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
 

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 from PIL import Image, ImageChops
-from scipy import ndimage
 
 from ocrcli.sources.ink.boxes import sides
 
@@ -57,9 +57,7 @@ class Marks:
 
 
 def find_marks(image: Image.Image) -> Marks:
-    # The darkest channel shows yellow on white, and the luminance red on yellow.
-    red, green, blue = image.split()
-    grey = Image.blend(image.convert("L"), ImageChops.darker(red, ImageChops.darker(green, blue)), 0.5)
+    grey = _grey(image)
     if (factor := min(math.ceil(_SHORTEST_LONG_SIDE / max(grey.size)), _MOST_ZOOM)) > 1:
         return _marks(grey.resize((factor * grey.width, factor * grey.height)), factor)
     if grey.width * grey.height > _MOST_PIXELS:
@@ -69,18 +67,29 @@ def find_marks(image: Image.Image) -> Marks:
     return _marks(grey, 1)
 
 
+def find_marks_in_part(image: Image.Image) -> Marks:
+    """Return the marks in a part of a picture that is of an ordinary size as a whole."""
+    return _marks(_grey(image), 1)
+
+
+def _grey(image: Image.Image) -> Image.Image:
+    # The darkest channel shows yellow on white, and the luminance red on yellow.
+    red, green, blue = image.split()
+    return Image.blend(image.convert("L"), ImageChops.darker(red, ImageChops.darker(green, blue)), 0.5)
+
+
 def _marks(image: Image.Image, zoom: float) -> Marks:
     grey = np.asarray(image)
     grey = np.pad(grey, [(0, -side % _CELL) for side in grey.shape], mode="edge")
     depth, to_contrast, paper = _depth(grey)
-    peak = ndimage.maximum_filter(_pooled(depth, np.maximum), _INK_WINDOW)
+    peak = scipy.ndimage.maximum_filter(_pooled(depth, np.maximum), _INK_WINDOW)
     # Just under half of what is deepest nearby, so that pale writing is found as well as black.
     mask = depth > _spread(np.maximum(peak // 2 - peak // 16, _FAINTEST / 2 / to_contrast).astype(np.uint8))
-    rules = ndimage.grey_opening(_pooled(mask, np.minimum, down=1), (1, _LEVEL_RULE))
+    rules = scipy.ndimage.grey_opening(_pooled(mask, np.minimum, down=1), (1, _LEVEL_RULE))
     mask &= ~np.repeat(rules, _CELL, axis=1)
 
-    labels, count = ndimage.label(mask, np.ones((3, 3)))
-    boxes = np.array([(x.start, y.start, x.stop, y.stop) for y, x in ndimage.find_objects(labels)], int)
+    labels, count = scipy.ndimage.label(mask, np.ones((3, 3)))
+    boxes = np.array([(x.start, y.start, x.stop, y.stop) for y, x in scipy.ndimage.find_objects(labels)], int)
     boxes, inked = boxes.reshape(count, 4), labels[mask] - 1
     areas, deepest = np.bincount(inked, minlength=count), np.zeros(count, np.uint8)
     np.maximum.at(deepest, inked, depth[mask])
@@ -103,11 +112,13 @@ def _marks(image: Image.Image, zoom: float) -> Marks:
 
 def _depth(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return each pixel's distance from its paper's shade, and each cell's factor to contrast and shade."""
-    lightest = ndimage.maximum_filter(_pooled(grey, np.maximum), _PAPER_WINDOW)
-    darkest = ndimage.minimum_filter(_pooled(grey, np.minimum), _PAPER_WINDOW)
-    light = ndimage.minimum_filter(lightest, _PAPER_WINDOW)
-    dark = ndimage.maximum_filter(darkest, _PAPER_WINDOW)
-    usual = ndimage.uniform_filter(np.asarray(Image.fromarray(grey).reduce(_CELL), np.float32), _PAPER_WINDOW)
+    lightest = scipy.ndimage.maximum_filter(_pooled(grey, np.maximum), _PAPER_WINDOW)
+    darkest = scipy.ndimage.minimum_filter(_pooled(grey, np.minimum), _PAPER_WINDOW)
+    light = scipy.ndimage.minimum_filter(lightest, _PAPER_WINDOW)
+    dark = scipy.ndimage.maximum_filter(darkest, _PAPER_WINDOW)
+    usual = scipy.ndimage.uniform_filter(
+        np.asarray(Image.fromarray(grey).reduce(_CELL), np.float32), _PAPER_WINDOW
+    )
     paper = np.where(usual - darkest < _DARK_BACKGROUND * (lightest - darkest), dark, light)
     depth = np.asarray(ImageChops.difference(Image.fromarray(grey), Image.fromarray(_spread(paper))))
     # The lightest pixel nearby is lighter than the paper by its grain.

@@ -67,15 +67,16 @@ def neighbours(boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return nearest_pairs(rights, lefts, _NEIGHBOURS)
 
 
-def find_runs(marks: Marks) -> list[InkRun]:
+def find_runs(marks: Marks, fewest_marks: int = 1) -> list[InkRun]:
     """Return the vertical lines among these marks, after the level runs of all the others."""
     lines, is_level = vertical_lines(marks), np.ones(len(marks.boxes), bool)
     for line in lines:
         is_level[line] = False
-    return level_runs(marks.only(is_level)) + [_vertical_run(marks.boxes[line], marks) for line in lines]
+    level = level_runs(marks.only(is_level), fewest_marks)
+    return level + [_vertical_run(marks.boxes[line], marks) for line in lines]
 
 
-def level_runs(marks: Marks) -> list[InkRun]:
+def level_runs(marks: Marks, fewest_marks: int = 1) -> list[InkRun]:
     """Return the runs of marks that are known to be written across the page."""
     boxes = marks.boxes
     if not len(boxes):
@@ -91,13 +92,14 @@ def level_runs(marks: Marks) -> list[InkRun]:
             is_bridge[group] = _are_bridges(boxes[group])
     linked &= ~is_bridge[first] & ~is_bridge[second]
     groups = linked_groups(boxes, first[linked], second[linked])
-    return _without_accents([_run(boxes[group], marks) for group in groups if not marks.is_blob[group].all()])
+    kept = (group for group in groups if len(group) >= fewest_marks and not marks.is_blob[group].all())
+    return _without_accents([_run(boxes[group], marks) for group in kept])
 
 
 def _are_bridges(boxes: np.ndarray) -> np.ndarray:
     """Return which marks of a group link two lines, as a letter does that touches one in the line below."""
     heights = sides(boxes)[:, 1]
-    usual = np.median(heights)
+    usual = _quantile(heights, 1 / 2)
     jumps = np.abs(np.diff(centres(boxes)[:, 1])) > _LINE_STEP * usual
     return (heights > _BRIDGE_HEIGHT * usual) & (jumps.sum() > 2)  # one stray mark makes two jumps
 
@@ -105,7 +107,7 @@ def _are_bridges(boxes: np.ndarray) -> np.ndarray:
 def _run(boxes: np.ndarray, marks: Marks) -> InkRun:
     left, top, right, bottom = outline(boxes).tolist()
     heights, width, zoom = sides(boxes)[:, 1], right - left, marks.zoom
-    height = float(np.median(heights))
+    height = _quantile(heights, 1 / 2)
     # Its middle is followed from mark to mark, because a line may slope or curl.
     columns = np.arange(left, right)
     rows = np.interp(columns, *centres(boxes).T).astype(int)
@@ -116,7 +118,7 @@ def _run(boxes: np.ndarray, marks: Marks) -> InkRun:
 
     gaps = np.diff(np.flatnonzero(band.any(axis=0))) - 1
     gaps = gaps[gaps > 0]
-    letter_gap = np.quantile(gaps, _LETTER_GAP_QUANTILE) if len(gaps) else 0
+    letter_gap = _quantile(gaps, _LETTER_GAP_QUANTILE) if len(gaps) else 0
     words = 1 + int((gaps > min(letter_gap + _SPACE_EXCESS * height, _SURE_SPACE * height)).sum())
 
     steps = np.abs(np.diff(boxes[:, [1, 3]], axis=0)).min(axis=1)
@@ -132,10 +134,18 @@ def _run(boxes: np.ndarray, marks: Marks) -> InkRun:
         and (is_level or (is_long and _stands_clear(marks.mask, rows, columns, height, middle.mean())))
     )
     box = (left / zoom, top / zoom, right / zoom, bottom / zoom)
-    uneven = int((heights > _TALL * np.quantile(heights, _SHORT_QUANTILE)).sum())
+    uneven = int((heights > _TALL * _quantile(heights, _SHORT_QUANTILE)).sum())
     return InkRun(
         box, height / zoom, len(boxes), strokes / _STROKES_A_LETTER, words, uneven, bool(is_writing)
     )
+
+
+def _quantile(values: np.ndarray, share: float) -> float:
+    """Return what `numpy.quantile` does, which on so few values spends thirty times as long setting up."""
+    ordered = sorted(values.tolist())
+    place, rest = divmod(share * (len(ordered) - 1), 1)
+    low, high = ordered[int(place)], ordered[int(place) + bool(rest)]
+    return low + rest * (high - low)
 
 
 def _vertical_run(boxes: np.ndarray, marks: Marks) -> InkRun:

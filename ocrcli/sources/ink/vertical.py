@@ -38,7 +38,7 @@ _STROKES_OF_A_LETTER, _SHARE_OF_DENSE_ROWS = 3, 0.015
 def vertical_lines(marks: Marks) -> list[np.ndarray]:
     """Return the indices of the marks in each vertical line."""
     boxes = marks.boxes
-    if not len(boxes):
+    if len(boxes) < _FEWEST_CHARACTERS:
         return []
     strips, is_free = sorted(_strips(boxes), key=len, reverse=True), np.ones(len(boxes), bool)
     lines = _lines_through([strip for strip in strips if _is_of_squares(boxes[strip])], marks, is_free)
@@ -65,7 +65,7 @@ def is_written_downwards(marks: Marks) -> bool:
 
 def count_strokes(ink: np.ndarray) -> np.ndarray:
     """Return how many strokes each row of pixels crosses."""
-    return (np.diff(ink, prepend=False) & ink).sum(axis=1)
+    return (ink[:, 1:] > ink[:, :-1]).sum(axis=1) + ink[:, 0]
 
 
 def strokes_by_row(line: np.ndarray, mask: np.ndarray) -> np.ndarray:

@@ -1,7 +1,10 @@
 """Opens a PDF and draws its pages with PyMuPDF, and reports the damage that it meets."""
 
+import math
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +12,17 @@ import pymupdf
 from PIL import Image
 
 from ocrcli.core.errors import InputError, first_line
+from ocrcli.core.geometry import Box, Size
 from ocrcli.sources import limits
 from ocrcli.sources.base import Bookmark, PageSource, Picture, TextLayer, damage_warning
 from ocrcli.sources.pdf.adapter import DAMAGE_ERRORS, empty_cache, take_log
-from ocrcli.sources.pdf.adapter.drawing import embedded_images
+from ocrcli.sources.pdf.adapter.drawing import embedded_images, paints_text
 from ocrcli.sources.pdf.adapter.reading import visible_spans
 from ocrcli.sources.pdf.forms import refresh_fields
 
 _FEWEST_PIXELS = 1600  # on the long side, so that a receipt can be read
 _SMALLEST_TYPE_PIXELS = 12  # to the em. A page with smaller type is drawn larger
+_PREVIEW_ZOOM = 1.25  # pixels to a point. Small print still shows as detail
 _SCAN_SHARE = 0.8  # of a page. One image that covers more is a scan
 _TAIL_BYTES = 65536  # searched for the end marker, which padding may follow
 
@@ -34,9 +39,41 @@ _LOST_CONTENT = re.compile(
 )
 
 
+class _LoadedPage:
+    """A page that is ready to be drawn, as a viewer shows it."""
+
+    def __init__(self, page: pymupdf.Page, dpi: int) -> None:
+        self.number, self._dpi = page.number + 1, dpi
+        self.size: Size = (page.rect.width, page.rect.height)
+        self.display_list = page.get_displaylist()
+        self._images = embedded_images(self.display_list)
+        for embedded in self._images:
+            limits.check_embedded_image(embedded.width, embedded.height, embedded.is_bilevel)
+        self.log: list[str] = []  # MuPDF logs a fault only the first time that it meets it
+
+    @cached_property
+    def spans(self) -> list[dict[str, Any]]:
+        return visible_spans(self.display_list)
+
+    @cached_property
+    def zoom(self) -> float:
+        """The pixels to a point that a model needs."""
+        # The text on a scan is a stamp or an old OCR layer, and says nothing of the scanned type's size.
+        is_scan = any(embedded.area > _SCAN_SHARE * math.prod(self.size) for embedded in self._images)
+        return max(
+            self._dpi / 72, _FEWEST_PIXELS / max(self.size), 0 if is_scan else _zoom_for_type(self.spans)
+        )
+
+    def drawn(self, zoom: float, box: Box | None = None) -> Image.Image:
+        zoom = min(zoom, limits.largest_zoom(*self.size))
+        pixmap = self.display_list.get_pixmap(matrix=pymupdf.Matrix(zoom, zoom), alpha=False, clip=box)
+        return Image.frombytes("RGB", (pixmap.width, pixmap.height), pixmap.samples_mv)
+
+
 class PdfSource(PageSource):
     def __init__(self, path: Path, password: str | None, dpi: int) -> None:
         self._dpi = dpi
+        self._loaded: _LoadedPage | None = None
         try:
             # MuPDF takes only names that are valid UTF-8.
             if path.as_posix().isprintable():
@@ -75,43 +112,65 @@ class PdfSource(PageSource):
         return int(value) if kind == "int" else 0
 
     def render(self, number: int) -> Picture:
-        take_log()  # what is there belongs to other pages
+        with self._drawing(number) as page:
+            image = page.drawn(page.zoom)
+        return self._picture(page, image)
+
+    def preview(self, number: int) -> Picture | None:
+        """Draw a page coarsely, which is enough to read its text layer by. None if it shows no text."""
+        with self._drawing(number) as page:
+            if not paints_text(page.display_list):
+                return None
+            image = page.drawn(_PREVIEW_ZOOM)
+        return self._picture(page, image)
+
+    def render_part(self, number: int, box: Box, zoom: float | None = None) -> Image.Image:
+        """Draw a box, given in points on the page as a viewer shows it. The default zoom is `render`'s."""
+        with self._drawing(number) as page:
+            return page.drawn(zoom or page.zoom, box)
+
+    @contextmanager
+    def _drawing(self, number: int) -> Iterator[_LoadedPage]:
+        """Yield a page that is ready to draw, and raise InputError if that fails. The last one is kept."""
         try:
-            page = self.pdf[number - 1]
-            # MuPDF draws a page that is gone as a white one.
-            if not {"Type", "Contents", "MediaBox"} & set(self.pdf.xref_get_keys(page.xref)):
-                raise ValueError("its entry in the PDF is missing")
-            refresh_fields(page)
-            display_list = page.get_displaylist()
-            images = embedded_images(display_list)
-            for embedded in images:
-                limits.check_embedded_image(embedded.width, embedded.height, embedded.is_bilevel)
-            spans = visible_spans(display_list)
-            # The text on a scan is a stamp or an old OCR layer, and says nothing of the scanned type's size.
-            is_scan = any(embedded.area > _SCAN_SHARE * abs(page.rect) for embedded in images)
-            zoom = max(self._dpi / 72, _FEWEST_PIXELS / max(page.rect.width, page.rect.height))
-            zoom = max(zoom, 0 if is_scan else _zoom_for_type(spans))
-            zoom = min(zoom, limits.largest_zoom(page.rect.width, page.rect.height))
-            pixmap = display_list.get_pixmap(matrix=pymupdf.Matrix(zoom, zoom), alpha=False)
-            image = Image.frombytes("RGB", (pixmap.width, pixmap.height), pixmap.samples_mv)
-            is_placeholder = self._is_xfa_placeholder(spans)
+            if not (self._loaded and self._loaded.number == number):
+                self._unload()
+                self._loaded = self._load(number)
+            else:
+                take_log()  # of reading its text layer, which loses nothing that is drawn
+            yield self._loaded
+            self._loaded.log += take_log()
         except InputError:
             raise
         except Exception as error:
             raise InputError(f"the page cannot be drawn ({first_line(error)})") from error
-        finally:
-            empty_cache()
-        losses = [line for line in take_log() if _LOST_CONTENT.search(line)]
-        warnings = tuple(map(damage_warning, losses[:1])) + ((_XFA_WARNING,) if is_placeholder else ())
-        return Picture(image, round(page.rect.width, 2), round(page.rect.height, 2), warnings)
 
-    def _is_xfa_placeholder(self, spans: list[dict[str, Any]]) -> bool:
+    def _load(self, number: int) -> _LoadedPage:
+        page = self.pdf[number - 1]
+        # MuPDF draws a page that is gone as a white one.
+        if not {"Type", "Contents", "MediaBox"} & set(self.pdf.xref_get_keys(page.xref)):
+            raise ValueError("its entry in the PDF is missing")
+        refresh_fields(page)
+        return _LoadedPage(page, self._dpi)
+
+    def _unload(self) -> None:
+        self._loaded = None
+        empty_cache()
+        take_log()  # what is there belongs to other pages
+
+    def _picture(self, page: _LoadedPage, image: Image.Image) -> Picture:
+        warnings = [damage_warning(line) for line in page.log if _LOST_CONTENT.search(line)][:1]
+        warnings += [_XFA_WARNING] if self._is_xfa_placeholder(page) else []
+        return Picture(image, round(page.size[0], 2), round(page.size[1], 2), tuple(warnings))
+
+    def _is_xfa_placeholder(self, page: _LoadedPage) -> bool:
         catalog = self.pdf.pdf_catalog()
-        text = " ".join(span["text"] for span in spans).strip().lower()
-        if self.pdf.xref_get_key(catalog, "NeedsRendering")[1] == "true":
-            # In any language the notice names the program to use.
-            return bool(re.search("please wait|adobe|acrobat", text))
-        return text.startswith("please wait") and self.pdf.xref_get_key(catalog, "AcroForm/XFA")[0] != "null"
+        needs_rendering = self.pdf.xref_get_key(catalog, "NeedsRendering")[1] == "true"
+        if not needs_rendering and self.pdf.xref_get_key(catalog, "AcroForm/XFA")[0] == "null":
+            return False
+        text = " ".join(span["text"] for span in page.spans).strip().lower()
+        # In any language the notice names the program to use.
+        return bool(re.search("please wait|adobe|acrobat" if needs_rendering else "^please wait", text))
 
     def layer(self, number: int, image: Image.Image) -> TextLayer:
         from ocrcli.sources.pdf.text_layer import read_layer  # a process that only draws starts sooner
@@ -124,6 +183,7 @@ class PdfSource(PageSource):
         return []
 
     def close(self) -> None:
+        self._unload()
         self.pdf.close()
 
 

@@ -17,6 +17,7 @@ _FAINTEST = 8  # a reader does not notice a smaller difference
 _DARK = 60  # on a darker background the eye needs far more contrast
 _FAINTEST_ON_DARK = 56  # body text in a dark grey vanishes on a black bar
 _LEAST_ALPHA = 96  # a pixel with less of a glyph on it is that glyph's rim
+_LEAST_COARSE_ALPHA = 48  # in a coarse drawing, a thin stroke fills no pixel
 _SAME_COLOUR = 3  # allows for rounding
 
 _LEAST_PAPER = 0.4  # of a glyph's box: a thin line leaves this much bare, and a bar does not
@@ -30,14 +31,20 @@ class TextInk:
     def __init__(self, page: pymupdf.Page, zoom: float) -> None:
         self._drawn, self._zoom = Renderings(page, zoom), zoom
         alpha = self._drawn.text_only[..., 3]
-        inked = np.divmod(np.flatnonzero(alpha != 0), alpha.shape[1])
-        background = self._drawn.without_text[inked].T
+        inked = np.flatnonzero(alpha != 0)
+        rows, columns = np.divmod(inked, alpha.shape[1])
+        whole, background = (
+            pixels.reshape(-1, 3).take(rows * pixels.shape[1] + columns, axis=0).T.astype(np.int16, order="C")
+            for pixels in (self._drawn.whole, self._drawn.without_text)
+        )
+        cover = alpha[rows, columns]
         is_dark = (background < _DARK).all(axis=0)
-        least = np.where(is_dark, np.maximum(alpha[inked] * (_FAINTEST_ON_DARK / 255), _FAINTEST), _FAINTEST)
-        red, green, blue = abs(self._drawn.whole[inked].T.astype(np.int16) - background) >= least
+        least = np.where(is_dark, np.maximum(cover * (_FAINTEST_ON_DARK / 255), _FAINTEST), _FAINTEST)
+        is_shown = abs(whole - background).max(axis=0) >= least
         self._shown, self._lost = np.zeros((2, *alpha.shape), bool)
-        self._shown[inked] = is_shown = red | green | blue
-        self._lost[inked] = ~is_shown & (alpha[inked] >= _LEAST_ALPHA)
+        self._shown.flat[inked] = is_shown
+        self._lost.flat[inked] = ~is_shown & (cover >= _LEAST_ALPHA)
+        self.is_all_shown = not (~is_shown & (cover >= _LEAST_COARSE_ALPHA)).any()
 
     def shows_any(self, box: Box) -> bool:
         """Return whether text makes a difference in the box, other than by filling it with one colour."""
@@ -78,5 +85,5 @@ class TextInk:
         return bool(abs(cover - paper).max() >= _FAINTEST_ON_DARK and is_paper.mean() >= _LEAST_PAPER)
 
     def _window(self, box: Box) -> tuple[slice, slice]:
-        left, top, right, bottom = (max(round(side * self._zoom), 0) for side in box)
+        left, top, right, bottom = [round(side * self._zoom) if side > 0 else 0 for side in box]
         return slice(top, bottom), slice(left, right)

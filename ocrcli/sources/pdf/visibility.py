@@ -1,12 +1,12 @@
 """Finds the characters that a page does not show, and the words that it shows twice in one place."""
 
 from collections import defaultdict
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, product
 
 import pymupdf
 
-from ocrcli.core.geometry import Box
 from ocrcli.core.words import LEVELLING
+from ocrcli.sources.limits import largest_zoom
 from ocrcli.sources.pdf.text_ink import TextInk
 from ocrcli.sources.pdf.words import PdfWord, part_of
 
@@ -14,7 +14,9 @@ from ocrcli.sources.pdf.words import PdfWord, part_of
 _LEAST_SHOWN = 0.4
 _MOST_CROSSED = 2  # letters in a row that one thin line can cover
 _DOUBLE_OFFSET = 0.15  # ems. A second copy of a word that is nearer is fake bold or a shadow
-_ROW_HEIGHT = 8  # points. Words are indexed by row, so that few pairs are compared
+_COARSE_EM, _FINE_EM = 11, 14  # pixels to the em of the page's smaller type
+_FINE_ZOOM = 2.75  # pixels to a point, at the least, at which part of a letter can be judged
+_CELL = 8  # points. Words are indexed on a grid, so that few pairs are compared
 
 
 def mark_hidden(words: list[PdfWord], page: pymupdf.Page, zoom: float) -> list[PdfWord]:
@@ -24,7 +26,13 @@ def mark_hidden(words: list[PdfWord], page: pymupdf.Page, zoom: float) -> list[P
     """
     if all(word.hidden for word in words):
         return words
-    ink = TextInk(page, zoom)
+    # Most pages hide nothing, which a coarse drawing is enough to show.
+    sizes = sorted(word.size for word in words if not word.hidden)
+    small, most = sizes[len(sizes) // 4], largest_zoom(page.rect.width, page.rect.height)
+    ink = TextInk(page, min(max(_COARSE_EM / small, 1), most))
+    if ink.is_all_shown and all(ink.shows_any(word.box) for word in words if not word.hidden):
+        return words
+    ink = TextInk(page, min(max(_FINE_EM / small, _FINE_ZOOM), most))
     judged: list[PdfWord] = []
     for word in words:
         before = judged[-1] if judged and judged[-1].line == word.line else None
@@ -46,17 +54,19 @@ def mark_hidden(words: list[PdfWord], page: pymupdf.Page, zoom: float) -> list[P
 
 def without_doubles(words: list[PdfWord]) -> list[PdfWord]:
     """Return the words without the copies that are drawn a little to one side, for bold or a shadow."""
-    seen: defaultdict[tuple[str, int], list[Box]] = defaultdict(list)
+    seen: defaultdict[str, dict[tuple[int, int], list[tuple[float, float]]]] = defaultdict(dict)
     kept = []
     for word in words:
         if not word.hidden:
             left, top, right, _ = word.level_box
-            row, down = int(top / _ROW_HEIGHT), _DOUBLE_OFFSET * word.size
-            across = min(down, (right - left) / 2)
-            near = (box for step in (-1, 0, 1) for box in seen.get((word.text, row + step), ()))
-            if any(abs(box[0] - left) < across and abs(box[1] - top) < down for box in near):
-                continue
-            seen[word.text, row].append(word.level_box)
+            down = _DOUBLE_OFFSET * word.size
+            across, column, row = min(down, (right - left) / 2), int(left / _CELL), int(top / _CELL)
+            if copies := seen[word.text]:
+                places = product(range(column - 1, column + 2), range(row - 1, row + 2))
+                near = (corner for place in places for corner in copies.get(place, ()))
+                if any(abs(x - left) < across and abs(y - top) < down for x, y in near):
+                    continue
+            copies.setdefault((column, row), []).append((left, top))
         kept.append(word)
     return kept
 

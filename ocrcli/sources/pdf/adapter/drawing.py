@@ -37,6 +37,17 @@ def embedded_images(display_list: pymupdf.DisplayList) -> list[EmbeddedImage]:
     return images
 
 
+def paints_text(display_list: pymupdf.DisplayList) -> bool:
+    """Return whether a page paints any text. The OCR layer of most scans is not painted."""
+    operations: list[None] = []
+
+    def add(*_: object) -> None:
+        operations.append(None)
+
+    _replay(display_list, fill_text=add, stroke_text=add)
+    return bool(operations)
+
+
 class Renderings:
     """A page drawn three ways, as arrays of [rows, columns, channels] that must not outlive this object.
 

@@ -29,6 +29,7 @@ _TALLEST = 1700
 _MOST_LINES = 1500  # in a band. The model's cost grows with the square of their number
 _MOST_SEGMENTED = 500  # lines and drawings. MuPDF takes minutes to segment a few thousand
 _LEAST_LINKED = 0.55  # the probability at which its makers join two lines
+_PATTERN_WORDS = 6  # the model sees the pattern of letters, digits and signs in fewer than these
 _NEIGHBOURS = 20  # that each line is compared with, as in training
 
 # Those that the model was trained with, but for the slow search for underlines and fake bold.
@@ -143,6 +144,7 @@ class _Model:
         pairs = np.array(edges, np.int64).reshape(-1, 2).T
         digits = [sum(map(str.isdigit, lines[box])) / len(lines[box]) for box in kept]
         rows = [(*_NODE_KINDS.values(), *self._measures(measured[box])) for box in kept]
+        starts = [" ".join(lines[box].split(" ")[:_PATTERN_WORDS]) for box in kept]
         inputs = {
             "x": np.float32(self._nodes.get_boxes_transform(kept)),
             "edge_index": pairs,
@@ -150,7 +152,7 @@ class _Model:
             "k": np.array(min(len(kept), _NEIGHBOURS), np.int64),
             "batch": np.zeros(len(kept), np.int64),
             "rf_features": np.column_stack([digits, rows]).astype(np.float32),
-            "text_patterns": np.array([self._nodes.get_text_pattern(lines[box]) for box in kept], np.float32),
+            "text_patterns": np.array([*map(self._nodes.get_text_pattern, starts)], np.float32),
         }
         labels, links = (
             self._nodes.softmax_numpy(logits, axis=1) for logits in self.session.run(None, inputs)

@@ -1,0 +1,78 @@
+"""Judges by its text and its type alone whether a region could be a heading."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from ocrcli.core.lines import Line, find_lines, joined_text
+from ocrcli.layout.heading_lines import HEADINGS, SECTION_NUMBER, is_level
+from ocrcli.layout.regions import Region
+from ocrcli.layout.typefaces import Typeface, typeface_of
+
+TITLE_SIZE = 1.25  # times the body's type, at the least
+_MOST_WORDS = 40  # of a heading
+_SENTENCE_WORDS = 12  # a shorter heading may end in a full stop
+_TAB = 1.5  # ems
+
+_NUMBER = r"(?:[A-Z]{0,2}[-.]?\d|[IVX]+\b)"
+_CAPTION = re.compile(
+    rf"(?i:tab(?:le|leau|elle|la)?|fig(?:ure|ura)?|abb(?:ildung)?|图|表)(?:\.? ?{_NUMBER}| ?:)"
+)
+# These also name parts of a document, as "Exhibit 2" does in a contract.
+_MAYBE_CAPTION = re.compile(rf"(?i:exhibit|chart|diagram|graph|map|plate|illustration|photo) {_NUMBER}")
+_LEADER = re.compile(r"(?:\. ?){4}\s*\w{1,5}$")
+
+
+@dataclass(eq=False)
+class Candidate:
+    """A region, with what is measured of it only when that is needed."""
+
+    region: Region
+
+    @property
+    def is_heading(self) -> bool:
+        return self.region.label in HEADINGS
+
+    @cached_property
+    def is_short(self) -> bool:
+        """Whether it is level, and has few enough words for a heading."""
+        words = self.region.words
+        return is_level(self.region) and sum(word.spaced for word in words) <= _MOST_WORDS
+
+    @cached_property
+    def face(self) -> Typeface:
+        return typeface_of(self.region.words)
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        return find_lines(self.region.words)
+
+    @cached_property
+    def text(self) -> str:
+        return joined_text(self.lines)
+
+    @property
+    def is_numbered(self) -> bool:
+        return SECTION_NUMBER.match(self.text) is not None
+
+    def is_caption(self, has_owner: bool) -> bool:
+        """Return whether it names a table or a figure. `has_owner` says that one of those is next to it."""
+        return bool(_CAPTION.match(self.text) or (has_owner and _MAYBE_CAPTION.match(self.text)))
+
+    def reads_as_heading(self, body: Typeface) -> bool:
+        """Return False for a sentence, a form's value, a table's head or an entry in the contents."""
+        if not self.is_short or any(word.field is not None for word in self.region.words):
+            return False
+        text = self.text
+        has_letters = any(word.bad_encoding for word in self.region.words) or any(map(str.isalnum, text))
+        if not has_letters or text.upper() == "N/A" or text.endswith((",", ";")):
+            return False
+        if text.endswith(".") and not self.is_numbered:
+            is_long = len(text.split()) > _SENTENCE_WORDS and not self.face.is_larger_than(body, TITLE_SIZE)
+            if is_long or text[0].islower():
+                return False
+        cells = self.lines[-1].split_at_gaps(_TAB)
+        if len(cells) > 1 and len(cells[0]) == 1:  # a number may be set apart from its heading
+            del cells[0]
+        has_page_number = len(cells) > 1 and cells[-1][0].text.isdecimal() and len(cells[-1]) == 1
+        return len(cells) <= 2 and not has_page_number and not _LEADER.search(text)
