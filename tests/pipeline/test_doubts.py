@@ -2,7 +2,7 @@
 
 import pytest
 from layer_pages import new_page, with_prose, write_mapped
-from stand_ins import read_page
+from typeset import read_page
 
 from ocrcli.core.document import Doubt
 from ocrcli.pipeline.checks.doubts import doubts_of, merged_doubts

@@ -5,7 +5,7 @@ import io
 import pymupdf
 import pytest
 from layer_pages import PROSE, new_page, noise, with_prose
-from stand_ins import read_page
+from typeset import read_page
 
 from ocrcli.sources.pdf.source import PdfSource
 
