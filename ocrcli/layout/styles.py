@@ -10,6 +10,7 @@ from ocrcli.core.document import REDACTED, Block, Cell
 from ocrcli.core.lines import find_lines, is_spaced
 from ocrcli.core.runs import TOKEN, carried, common, filled, runs_of
 from ocrcli.core.words import GAP, LEVELLING, PLAIN, Style, Word, by_line
+from ocrcli.layout.pictures.labels import find_labels, in_reading_order
 from ocrcli.layout.regions import Region
 
 _MOST_CODE = 0.7  # of a region's characters. With more in a fixed pitch, that is only its type
@@ -22,13 +23,15 @@ def add_styles(region: Region) -> None:
     if all(word.style == PLAIN and not word.fixed_pitch for word in words):
         return
     styles = _meant_styles(words)
+    if region.is_picture:  # whose labels are set in any type, and stress nothing by it
+        styles = {word: Style(struck=style.struck, link=style.link) for word, style in styles.items()}
     places = sorted(range(len(words)), key=lambda place: _middle(words[place]))
     middles = [_middle(words[place]) for place in places]
     for block in region.blocks:
         left, top, right, bottom = block.bbox
         level = (words[n] for n in sorted(places[bisect_left(middles, top) : bisect_right(middles, bottom)]))
         own = [word for word in level if left <= (word.box[0] + word.box[2]) / 2 <= right]
-        if block.type == "figure" or all(styles[word] == PLAIN for word in own):
+        if all(styles[word] == PLAIN for word in own):
             continue
         if block.cells:
             _style_cells(block.cells, own, styles)
@@ -59,7 +62,9 @@ def _meant_styles(words: list[Word]) -> dict[Word, Style]:
     return styles
 
 
-def _printed_lines(words: list[Word]) -> list[Sequence[Word]]:
+def _printed_lines(block: Block, words: list[Word]) -> list[Sequence[Word]]:
+    if block.type == "figure":
+        return [line.words for label in in_reading_order(find_labels(words)) for line in label.lines]
     level = [line.words for line in find_lines([word for word in words if word.turn == 0])]
     return [*level, *by_line(word for word in words if word.turn != 0)]
 
@@ -73,7 +78,7 @@ def _style_text(block: Block, words: list[Word], styles: dict[Word, Style]) -> N
         block.runs = runs_of(block.content, [styles[words[0]]] * len(block.content))
         return
     text, found = [], list[Style]()
-    for line in _printed_lines(words):
+    for line in _printed_lines(block, words):
         for word, has_space in zip(line, [True, *(is_spaced(*pair) for pair in pairwise(line))], strict=True):
             text.append(" " * has_space + _text_of(word))
             found += [styles[word]] * len(text[-1])

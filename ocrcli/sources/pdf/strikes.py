@@ -15,13 +15,20 @@ _THICKEST = 0.2
 _MOST_OVERHANG = 0.8  # past the words at either end, for a struck space. A table's or a chart's line goes on
 
 _LEAST_OVER_WORDS = 0.5  # of a stroke's length. The rest is spaces and tabs
+_SHORT = 4  # points
 _JOINT = 0.5  # points between the pieces of one line
 _PALEST = 0.9  # of white. A paler line is part of a background
 
 
 def inked_rules(paths: list[dict[str, Any]]) -> list[Box]:
     """Return the level and upright lines that would show across words."""
-    return [*find_rules([*filter(_is_inked, paths)])]
+    rules: list[Box] = []
+    for path in filter(_is_inked, paths):
+        left, top, right, bottom = path["rect"]
+        # The stroke through a comma is too short to be a rule.
+        is_short = len(path["items"]) == 1 and max(right - left, bottom - top) < _SHORT
+        rules += [path["rect"]] if is_short else find_rules([path])
+    return rules
 
 
 def struck_words(rules: list[Box], index: WordIndex) -> Iterator[tuple[PdfWord, Box]]:
