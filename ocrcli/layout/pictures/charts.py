@@ -1,4 +1,4 @@
-"""Corrects the pictures that the layout model finds by their labels: their extent, and which words are theirs."""
+"""Corrects the extent and the words of the pictures that the layout model finds by their labels."""
 
 import re
 from collections import Counter
@@ -34,7 +34,7 @@ _Type = tuple[str, int]  # a font, and a size in half points
 
 
 def with_charts(regions: list[Region], page: PageWords, largest: float) -> list[Region]:
-    """Return the regions with their pictures corrected. A stroke with a larger area than `largest` is none."""
+    """Return the regions with their pictures corrected. A stroke over the area `largest` is a backdrop."""
     others = [region for region in regions if region.label != "image"]
     prose = [region for region in others if region.label != "table" and len(region.words) > LONGEST_LABEL]
     body = _usual_type(word for region in prose for word in region.words)

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ocrcli.core.geometry import Box
+from ocrcli.core.geometry import Box, grown
 from ocrcli.layout.pictures.labels import Label
 
 # In ems.
 _NARROWEST_GAP = 0.2  # that neither a stroke nor a label crosses
+_LABEL_REACH = 0.5  # at each side, since a name stands a little apart from its bar
 _SMALLEST_DRAWING = 5  # on its short side. A legend, or one group of bars, is smaller
 
 _ALIKE = 0.3  # of the wider, between two gaps that count as equal
@@ -32,7 +33,7 @@ def split_panels(panel: Panel, em: float, depth: int = 0) -> list[Panel]:
     """Return the panel cut at its widest gaps that have whole charts between them, and those likewise."""
     if depth == _DEEPEST or len(panel.labels) < 2 * _FEWEST_LABELS:
         return [panel]
-    label_boxes = np.array([label.box for label in panel.labels])
+    label_boxes = np.array([grown(label.box, _LABEL_REACH * em, 0) for label in panel.labels])
     boxes = np.concatenate([label_boxes, panel.strokes])
     gaps = sorted((gap for axis in (0, 1) for gap in _gaps(boxes, axis, _NARROWEST_GAP * em)), reverse=True)
     for width, axis, _ in gaps[:_MOST_GAPS]:
