@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ocrcli.core.geometry import Box, Transform, union
 from ocrcli.core.text import Spellings, join_lines, settle_line_ends
+from ocrcli.core.word_list import is_english
 from ocrcli.core.words import ASCENT, GAP, NO_LINE, Word, box_of, by_line, is_right_to_left, usual_size
 
 # In ems, that is, in sizes of the line's type.
@@ -27,6 +28,8 @@ _WIDEST_SPACE = 1.2  # justified lines stay under it, and a gutter or a tab is w
 
 _LEAST_OVERLAP = 0.4  # of the shorter one's height, between two pieces of a line. A script has that much
 _ALREADY_RAISED = re.compile("[®™©°\u2032\u2033'\u2019\"\u201d\xb2\xb3\xb9\u2070-\u209f]+|[•▪◦●■]")
+_CAPITAL = re.compile("[\"'\u2018\u201c\u201e\xab\xbf\xa1]?.")  # a drop capital may bring its quotation mark
+_OFTENER_AFTER_A = ("long", "new")  # as the first words of a text, than "along" and "anew"
 _ORDINAL = re.compile("st|nd|rd|th")
 _LATEX_NAMES = {"\\": r"\backslash ", "^": r"\wedge ", "~": r"\sim ", "$": r"\text{\textdollar}"}
 
@@ -124,7 +127,8 @@ class _Piece(NamedTuple):
     def of(cls, words: list[Word], usual: float) -> "_Piece":
         main = max(words, key=lambda word: (len(word.text) > 1, round(word.size), len(word.text)))
         top, length = main.baseline - _CAPITAL_HEIGHT * main.size, sum(len(word.text) for word in words)
-        is_drop_capital = length == 1 and main.size > _OVERSIZE * usual  # it belongs to its first line
+        # A drop capital belongs to its first line.
+        is_drop_capital = main.size > _OVERSIZE * usual and len(words) == 1 and _CAPITAL.fullmatch(main.text)
         return cls(top, top + _CAPITAL_HEIGHT * usual if is_drop_capital else main.baseline, length, words)
 
     def is_level_with(self, other: "_Piece") -> bool:
@@ -214,10 +218,22 @@ def is_spaced(before: Word, word: Word) -> bool:
     if before.line == word.line:
         is_far = word.level_box[0] - before.level_box[2] > _SURE_SPACE * word.size
         return word.spaced or (is_far and before.text[-1] != "_")
-    is_drop_capital = len(before.text) == 1 and before.size > _OVERSIZE * word.size
-    is_near = abs(_gap(before.level_box, word.level_box)) < _TOUCHING * word.size
-    starts_word = is_drop_capital and before.text.isalpha() and before.text not in "AI"
-    return not (is_near or starts_word) or word.spaced or before.field != word.field
+    if word.spaced or before.field != word.field:
+        return True
+    if before.size > _OVERSIZE * word.size and before.text[-1].isalpha() and _CAPITAL.fullmatch(before.text):
+        return not _begins_word(before.text[-1], word.text)
+    return abs(_gap(before.level_box, word.level_box)) >= _TOUCHING * word.size
+
+
+def _begins_word(capital: str, text: str) -> bool:
+    """Return whether a drop capital is the first letter of the text beside it, and not a word by itself."""
+    if not (rest := re.match(r"[^\W\d_]+", text)):
+        return text[0] in "'\u2019.,-"
+    if len(rest[0]) > 1 and rest[0].istitle():
+        return False
+    if capital not in "AI" or not is_english(rest[0]):
+        return True
+    return is_english(capital + rest[0]) and rest[0].lower() not in _OFTENER_AFTER_A
 
 
 def _gap(a: Box, b: Box) -> float:

@@ -3,12 +3,12 @@
 import re
 import unicodedata
 from itertools import pairwise
+from statistics import median_low
 from typing import Any, NamedTuple
 
 NO_EXTENT = 0.01  # points. A smaller width or height is rounding
 
 _NARROWEST_SPACE = 0.11  # ems. A smaller gap is kerning
-_MOST_GAPS = 1 / 3  # of a line's glyphs. With more gaps, it is letter-spaced
 _WIDEST_STOP = 0.4  # ems. A wider step after a full stop or a comma includes a real space
 _OVERSTRIKE = 0.3  # of a glyph's width. A twin that is nearer was struck again, for bold
 _LOWEST_INK = 0.3  # ems. A "space" with taller ink is a glyph that has a wrong Unicode map
@@ -25,7 +25,7 @@ _STOP_IN_NUMBER = re.compile(r"(?<=\d)[.,] (?=\d)")
 _DOTTED = {"\u0131": "i", "\u0237": "j"}
 _ALEF_LAM = re.compile("[\u0622\u0623\u0625\u0627]\u0644")
 _MATHS_LETTER = re.compile("[\U0001d400-\U0001d7ff]")
-_SIGN = re.compile("[\u2190-\u22ff]")  # MuPDF finds no space after an arrow or an operator
+_SIGN = re.compile("[\u2190-\u2bff]")  # MuPDF finds no space after an arrow, an operator or a shape
 _TWICE_OR_SPACE = re.compile(r"(?=(\S)\1)|\s")
 
 
@@ -81,17 +81,20 @@ def repaired(glyphs: list[Glyph]) -> list[Glyph]:
 
 def _with_narrow_spaces(glyphs: list[Glyph]) -> list[Glyph]:
     """Return the glyphs with the spaces that MuPDF misses, after a sign or in a tightly set line."""
-    gaps = [
-        place
-        for place, (a, b) in enumerate(pairwise(glyphs), start=1)
-        if b.left - a.right > _NARROWEST_SPACE * a.span["size"] and (a.span is b.span or _SIGN.match(a.text))
+    gaps = [b.left - a.right for a, b in pairwise(glyphs)]
+    places = [
+        place for place, gap in enumerate(gaps, 1) if gap > _NARROWEST_SPACE * glyphs[place].span["size"]
     ]
-    is_letter_spaced = len(gaps) > _MOST_GAPS * len(glyphs)
-    for place in reversed(gaps):
+    if not places:
+        return glyphs
+    spacing = max(median_low(gaps), 0)  # between the letters of a word
+    for place in reversed(places):
         before, after = glyphs[place - 1 : place + 1]
+        is_sign = bool(_SIGN.match(before.text))
         is_alphabetic = max(before.text, after.text) < _AFTER_CYRILLIC and after.text.isalnum()
-        is_space = _SIGN.match(before.text) or (is_alphabetic and not is_letter_spaced)
-        if is_space and not (before.is_filler or after.is_filler):
+        is_wide = gaps[place - 1] > _NARROWEST_SPACE * before.span["size"] + spacing * (not is_sign)
+        may_part = is_sign or (is_alphabetic and before.span is after.span)
+        if is_wide and may_part and not (before.is_filler or after.is_filler):
             glyphs.insert(place, before._replace(text=" ", is_guessed=True))
     return glyphs
 

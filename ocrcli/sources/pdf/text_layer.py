@@ -12,6 +12,7 @@ from ocrcli.core.geometry import Box, Transform, turned_size
 from ocrcli.core.words import PageWords
 from ocrcli.sources.base import TextLayer
 from ocrcli.sources.pdf.detection import detect_regions
+from ocrcli.sources.pdf.drawn_marks import with_drawn_marks
 from ocrcli.sources.pdf.encoding import mark_bad_encoding
 from ocrcli.sources.pdf.forms import with_fields
 from ocrcli.sources.pdf.redactions import with_redactions
@@ -52,6 +53,7 @@ def read_layer(page: pymupdf.Page, image: Image.Image) -> TextLayer:
         mark_styles(words, page, paths)
         turn = _commonest_turn(words, default=rotation)
         words = with_fields(with_redactions(words, drawings, image, to_pixels), page, turn)
+    words = with_drawn_marks(words, paths, turn)
     for word in words:
         word.font = word.font if word.glyphs else ""  # a sign that we put in has no style
     upright = Transform.rotation(turn, size)

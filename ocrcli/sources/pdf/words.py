@@ -11,6 +11,7 @@ import pymupdf
 from ocrcli.core.words import ASCENT, DESCENT, LEVELLING, Word
 from ocrcli.sources.pdf.adapter.reading import PAINTED, glyph_blocks
 from ocrcli.sources.pdf.glyphs import NO_EXTENT, Glyph, repaired
+from ocrcli.sources.pdf.letter_spacing import closed_up
 from ocrcli.sources.pdf.rotation import turn_of
 
 MID_HEIGHT = 0.3  # ems above the baseline: the middle of a line of text
@@ -62,7 +63,7 @@ def _runs(spans: list[dict[str, Any]], turn: int | None) -> Iterator[tuple[bool,
             glyphs.append(Glyph._make((c["c"], *box, point[1], span, c["origin"], c["synthetic"])))
     run: list[Glyph] = []
     spaced = False
-    for glyph in repaired(glyphs) if is_level else glyphs:
+    for glyph in closed_up(repaired(glyphs)) if is_level else glyphs:
         is_space = glyph.text.isspace() or glyph.text == _SYMBOL_SPACE
         is_shifted = run and is_level and abs(glyph.baseline - run[-1].baseline) > _LEAST_RISE
         if run and (is_space or is_shifted or glyph.span is not run[0].span):
