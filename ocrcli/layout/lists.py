@@ -11,10 +11,10 @@ from ocrcli.core.words import plain
 from ocrcli.layout.regions import Region
 from ocrcli.readers.markup.lists import split_markers
 
-BULLET = re.compile(r"[•▪◦‣∙●○■►▶➢➤❖]\s*(?=\S)")
+BULLET = re.compile(r"[•▪▫◦‣∙\u2043●○■◾◆◇♦►▶▸▹➢➣➤➔➜⮚❖❑❒✦]\s*(?=\S)")
 # Unlike a bullet, one of these may also begin a line in the middle of a sentence.
-_MARKER = re.compile(r"(\(?([0-9]{1,3}|[a-z]|[ivx]{1,4})[.)]|\[[0-9]{1,3}\]|[-*·\u2013\u2014])\s")
-_DASH = re.compile(r"^[-\u2013]\s+(?![0-9])")
+_MARKER = re.compile(r"(\(?([0-9]{1,3}|[a-z]|[ivx]{1,4})[.)]|\[[0-9]{1,3}\]|[-*·\u2013\u2014\u2212✓✔✗✘])\s")
+_DASH = re.compile(r"^[-\u2013\u2212]\s+(?![0-9])")
 _ALIGNED = 0.7  # ems. A marker that is indented further than the last one is in that item's text
 # Of the page's width. "9." and "10." differ by less than the first, and columns by more than the second.
 _LEAST_INDENT, _MOST_INDENT = 0.014, 0.12

@@ -18,7 +18,8 @@ from layer_pages import (
     write_runs,
 )
 
-from ocrcli.core.lines import paragraph_texts
+from ocrcli.core.lines import find_lines, paragraph_texts
+from ocrcli.core.words import Word
 from ocrcli.pipeline.analysis import LayerAnalysis
 from ocrcli.sources.pdf import encoding
 from ocrcli.sources.pdf.glyphs import Glyph, repaired
@@ -155,6 +156,7 @@ def word_in(font, text, left=0, line=0, ink=(7, 0)):
         ("SegoeUISymbol", "b", "b"),
         ("Wingdings-Regular", "\uf0fb", "✗"),
         ("Wingdings", "\uf0e0", "→"),
+        ("Wingdings", "\uff6f", "☐"),
         ("Unknown", "\uf0b3", None),
     ],
 )
@@ -172,6 +174,26 @@ def test_a_glyph_with_no_map_is_a_bullet_if_it_has_the_shape_and_the_place_of_on
     words = [word_in("Unknown", "\x02", ink=ink), word_in("Times", following, left=18, line=1)]
     encoding.mark_bad_encoding(words)
     assert (words[0].text == "•", not words[0].bad_encoding) == (is_bullet, is_bullet)
+
+
+@pytest.mark.parametrize(("font", "first"), [("ArialMT", "◦"), ("CourierNewPSMT", "o")])
+def test_an_o_in_courier_is_a_bullet_before_text_in_another_font(font, first):
+    words = [word_in("CourierNewPSMT", "o", ink=(4.5, 0)), word_in(font, "A", left=18)]
+    encoding.mark_bad_encoding(words)
+    assert words[0].text == first
+
+
+@pytest.mark.parametrize(
+    ("placed", "text"),
+    [
+        ([("\u2212", 0, 7), ("m", 9, 17)], "\u2212 m"),
+        ([("n", 0, 5), ("\u0338", 5, 5), (" ", 5, 8), ("=", 8, 15)], "n ≠"),
+        ([("\U0001d707", 0, 5), ("\U0001d707", 5, 5), ("L", 5, 10)], "\U0001d707L"),
+    ],
+)
+def test_signs_are_spaced_and_composed_as_they_are_printed(placed, text):
+    glyphs = [Glyph(sign, left, 0, right, 0, 0, {"size": 10}, (left, 0)) for sign, left, right in placed]
+    assert "".join(glyph.text for glyph in repaired(glyphs)) == text
 
 
 @pytest.mark.parametrize(
@@ -230,6 +252,46 @@ def test_narrow_spaces_part_words_and_letter_spacing_does_not():
     stream = b"BT /helv 11 Tf 40 350 Td [(Depth) -130 (of) -130 (water)] TJ 0 -40 Td 1.4 Tc (HARBOUR) Tj ET"
     page.parent.update_stream(page.get_contents()[0], stream)
     assert sound(read(page)) == ["Depth of water", "HARBOUR"]
+
+
+@pytest.mark.parametrize(
+    ("shown", "text"),
+    [
+        (b"3.3 Tc (HARBOUR WORKS 2031) Tj", "HARBOUR WORKS 2031"),
+        (b"2 Tc [(HAFENW) 80 (ACHE) -300 (KIEL)] TJ", "HAFENWACHE KIEL"),
+        (b"1 Tc [(Ha) -30 (rbour)] TJ", "Harbour"),
+        (b"(It is ) Tj 3 Tc (never) Tj 0 Tc ( shut) Tj", "It is never shut"),
+        (b"(T I D E   T A B L E) Tj", "TIDE TABLE"),
+        (b"(Take x y z or a b c d) Tj", "Take x y z or a b c d"),
+        (b"4 Tc (ABCDE) Tj", "A B C D E"),
+        (b"4 Tc (YNYYN) Tj", "Y N Y Y N"),
+        (b"4 Tc (12345) Tj", "1 2 3 4 5"),
+    ],
+)
+def test_letter_spaced_words_are_closed_up_and_lone_letters_are_not(shown, text):
+    (page := new_page()).insert_text((40, 50), "x")
+    page.parent.update_stream(page.get_contents()[0], b"BT /helv 11 Tf 40 350 Td %s ET" % shown)
+    assert sound(read(page, with_regions=False)) == [text]
+
+
+@pytest.mark.parametrize(
+    ("capital", "rest", "whole"),
+    [
+        ("T", "he", "The"),
+        ("A", "fter", "After"),
+        ("A", "cross", "Across"),
+        ("A", "harbour", "A harbour"),
+        ("I", "walked", "I walked"),
+        ("\u201cW", "hen", "\u201cWhen"),
+    ],
+)
+def test_a_drop_capital_begins_the_first_line(capital, rest, whole):
+    words = [
+        Word(capital, (0, 0, 28, 34), 40, 34, line=0, spaced=False),
+        Word(rest, (31, 2, 60, 12), 10, 10, line=1, spaced=False),
+        Word("tide", (31, 26, 60, 36), 10, 34, line=2, spaced=False),
+    ]
+    assert [line.text for line in find_lines(words)] == [whole, "tide"]
 
 
 def test_a_decimal_point_with_a_replacement_text_does_not_part_its_number():

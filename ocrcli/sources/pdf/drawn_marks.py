@@ -22,6 +22,7 @@ _NEIGHBOURHOOD = 3  # the entries of a legend, and the items of a list, stand th
 _OVERSHOOT = 0.4  # a tick may reach this far out of it
 _SAME_SHAPE = 0.85  # a path that is as large and of the same kind is its background or its rim
 
+_GREY = 0.1  # the most by which the red, green and blue of a grey differ, from 0 to 1
 _MOST_STROKES = 2  # of a tick or a cross. More are the hatching of a legend's key
 _WORDS_OF_PROSE = 4  # a lone mark needs this many beside it. A chart's label has fewer
 _LEAST_LABELLED = (
@@ -140,7 +141,7 @@ def _tick_boxes(marks: list[_Mark], page: _Page) -> tuple[dict[_Mark, str], set[
     found: dict[_Mark, str] = {}
     for group in _bands([mark for mark in frames if _gap(mark) < _BOX_GAP * mark.label.size]):
         states = {mark: _is_ticked(mark.shape, page) for mark in group}
-        outlines = {_outline(mark.shape, page) for mark in group if not states[mark]}
+        outlines = {_hue(mark.shape, page) for mark in group if not states[mark]}
         # One key in a colour or a pattern shows that the others are keys too. Rings may be only ornaments.
         is_legend = None in states.values() or len(outlines) > 1
         if not is_legend and (any(states.values()) or all(mark.shape.is_square for mark in group)):
@@ -164,8 +165,10 @@ def _bands(marks: list[_Mark]) -> list[list[_Mark]]:
     return bands
 
 
-def _outline(frame: SmallShape, page: _Page) -> Colour | None:
-    return next((shape.outline for shape in page.index.touching(frame.box) if shape.outline), None)
+def _hue(frame: SmallShape, page: _Page) -> Colour | None:
+    """Return the colour of a box's outline, or None if that is black or grey."""
+    outlines = (shape.outline for shape in page.index.touching(frame.box))
+    return next((colour for colour in outlines if colour and max(colour) - min(colour) > _GREY), None)
 
 
 def _is_ticked(frame: SmallShape, page: _Page) -> bool | None:

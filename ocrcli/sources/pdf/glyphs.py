@@ -22,6 +22,7 @@ _ACCENTS = {accent: unicodedata.normalize("NFKD", accent)[1] for accent in _DECO
 _ACCENTS |= zip("`^~\u02c6\u02c7\u02c9", "\u0300\u0302\u0303\u0302\u030c\u0304", strict=True)
 _ACCENT = re.compile(f"[{re.escape(''.join(_ACCENTS))}]")
 _STOP_IN_NUMBER = re.compile(r"(?<=\d)[.,] (?=\d)")
+_NEGATION = re.compile("\u0338 ?[=∈≡]")  # TeX draws the stroke before the sign that it crosses
 _DOTTED = {"\u0131": "i", "\u0237": "j"}
 _ALEF_LAM = re.compile("[\u0622\u0623\u0625\u0627]\u0644")
 _MATHS_LETTER = re.compile("[\U0001d400-\U0001d7ff]")
@@ -74,6 +75,10 @@ def repaired(glyphs: list[Glyph]) -> list[Glyph]:
         sign, space = glyphs[stop.start() : stop.end()]
         if sign.is_filler and space.right - sign.left < _WIDEST_STOP * sign.span["size"]:
             glyphs[stop.end() - 1] = space._replace(text="")
+    for negation in _NEGATION.finditer(text):
+        stroke, sign = glyphs[negation.start()], glyphs[negation.end() - 1]
+        glyphs[negation.start()] = stroke._replace(text="")
+        glyphs[negation.end() - 1] = sign._replace(text=unicodedata.normalize("NFC", sign.text + stroke.text))
     for accent in _ACCENT.finditer(text):
         _compose(glyphs, accent.start())
     return _with_narrow_spaces([glyph for glyph in glyphs if glyph.text])

@@ -47,12 +47,14 @@ def map_symbols(words: Sequence[PdfWord], unmapped: re.Pattern[str]) -> None:
         if len(word.text) > 1:
             continue
         is_unmapped = bool(unmapped.match(word.text))
-        is_dingbat = (is_unmapped or word.text <= "\xff") and bool(_DINGBATS.search(word.font))
-        if is_unmapped or is_dingbat:
-            is_first = place == 0 or words[place - 1].line != word.line
-            following = words[place + 1] if place + 1 < len(words) else None
-            if sign := _sign(word, is_dingbat, is_first, following):
-                word.text, word.glyphs = sign, []
+        has_no_sign = is_unmapped or word.text <= "\xff" or word.text.isalpha()
+        is_dingbat = has_no_sign and bool(_DINGBATS.search(word.font))
+        is_first = place == 0 or words[place - 1].line != word.line
+        following = words[place + 1] if place + 1 < len(words) else None
+        if (is_unmapped or is_dingbat) and (sign := _sign(word, is_dingbat, is_first, following)):
+            word.text, word.glyphs = sign, []
+        elif is_first and following and _is_words_inner_bullet(word, following):
+            word.text, word.glyphs = "◦", []
 
 
 def _sign(word: PdfWord, is_dingbat: bool, is_first: bool, following: PdfWord | None) -> str | None:
@@ -65,6 +67,12 @@ def _sign(word: PdfWord, is_dingbat: bool, is_first: bool, following: PdfWord | 
     is_apart = following is None or following.line != word.line or following.spaced
     is_bullet = is_dingbat or (word.text == _WORDS_BULLET and is_apart) or (opens_item and _floats(word))
     return "•" if is_first and is_bullet else None
+
+
+def _is_words_inner_bullet(word: PdfWord, following: PdfWord) -> bool:
+    """Return whether a word is the "o" in Courier that Microsoft Word sets before a nested item."""
+    is_in_courier = word.text == "o" and "Courier" in word.font and "Courier" not in following.font
+    return is_in_courier and _is_before_text(word, following)
 
 
 def _is_before_text(word: PdfWord, following: PdfWord) -> bool:
