@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 from ocrcli.core.document import MARGIN_TYPES, Block, Page
 from ocrcli.core.lines import Line, find_lines
@@ -21,12 +21,25 @@ _LEAST_INDENT, _MOST_INDENT = 0.014, 0.12
 
 
 def unlabel_lone_items(regions: list[Region]) -> None:
-    """Relabel as text each "list item" that has no marker and no item beside it, unless it opens the page."""
+    """Relabel as text each "list item" that has no marker and no item beside it, unless it opens the page.
+
+    First, a "heading" that has a bullet and the type of the item after it is made an item.
+    """
     body = [region for region in regions if region.label not in MARGIN_TYPES]
+    for region, after in pairwise(body):
+        if region.label == "paragraph_title" and _is_set_like_item(region, after):
+            region.label = "list_item"
     for before, region, after in zip_longest(body[:-1], body[1:], body[2:]):
         if region.label == "list_item" and "list_item" not in (before.label, after and after.label):
             has_items = any(map(is_item, find_lines(region.words)))
             region.label = "text" if plain(region.words)[:3].isalpha() and not has_items else "list_item"
+
+
+def _is_set_like_item(region: Region, after: Region) -> bool:
+    if not (BULLET.match(plain(region.words)) and BULLET.match(plain(after.words))):
+        return False
+    own, other = region.words[-1], after.words[-1]
+    return (own.font, round(own.size), own.style.bold) == (other.font, round(other.size), other.style.bold)
 
 
 def has_markers(lines: list[Line]) -> bool:

@@ -170,10 +170,11 @@ def test_a_symbol_fonts_codes_are_known(font, claim, text):
     ("ink", "following", "is_bullet"),
     [((5, 1), "A", True), ((5, 1), "5", False), ((3, 2.5), "A", False), ((5, -2), "A", False)],
 )
-def test_a_glyph_with_no_map_is_a_bullet_if_it_has_the_shape_and_the_place_of_one(ink, following, is_bullet):
-    words = [word_in("Unknown", "\x02", ink=ink), word_in("Times", following, left=18, line=1)]
+@pytest.mark.parametrize("claim", ["\x02", "\uff72"])
+def test_a_glyph_with_the_shape_and_the_place_of_a_bullet_is_one(claim, ink, following, is_bullet):
+    words = [word_in("Unknown", claim, ink=ink), word_in("Times", following, left=18, line=1)]
     encoding.mark_bad_encoding(words)
-    assert (words[0].text == "•", not words[0].bad_encoding) == (is_bullet, is_bullet)
+    assert words[0].text == ("•" if is_bullet else claim)
 
 
 @pytest.mark.parametrize(("font", "first"), [("ArialMT", "◦"), ("CourierNewPSMT", "o")])

@@ -6,20 +6,19 @@ from collections import defaultdict
 
 from ocrcli.sources.pdf.glyph_shapes import FontCheck, Shape, check_font
 from ocrcli.sources.pdf.ligatures import broken_ligatures, restore_ligatures
-from ocrcli.sources.pdf.symbols import map_symbols
+from ocrcli.sources.pdf.symbols import UNMAPPED, map_symbols
 from ocrcli.sources.pdf.words import PdfWord
 
 NO_MAP = "its font does not say which characters it draws"
 WRONG_MAP = "its text layer has other characters than the page shows"
 LIGATURE = "its text layer has broken ligatures"
 
-_UNMAPPED = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\uf8ff\ufffd-\uffff\U000f0000-\U0010ffff]")
 _SAMPLES = 5  # glyphs of each character that are measured, since a font may have two forms of it
 
 
 def mark_bad_encoding(words: list[PdfWord]) -> None:
     """Set `bad_encoding` and `fixed_pitch` on the words, after restoring symbols and ligatures."""
-    map_symbols(words, _UNMAPPED)
+    map_symbols(words)
     fonts: defaultdict[str, list[PdfWord]] = defaultdict(list)
     for word in words:
         fonts[word.font].append(word)
@@ -60,8 +59,8 @@ def _encoding_problem(
     """Return what is wrong with a word's text, if anything, and the places of the glyphs to blame."""
     if not word.glyphs:
         return None, []
-    if _UNMAPPED.search(word.text):
-        return NO_MAP, [place for place, glyph in enumerate(word.glyphs) if _UNMAPPED.search(glyph.text)]
+    if UNMAPPED.search(word.text):
+        return NO_MAP, [place for place, glyph in enumerate(word.glyphs) if UNMAPPED.search(glyph.text)]
     if font.is_wrong or _is_gibberish(word):
         return WRONG_MAP, []
     if not font.wrong_characters.isdisjoint(word.text):

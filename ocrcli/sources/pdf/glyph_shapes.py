@@ -24,6 +24,7 @@ _NARROWEST_PITCH = 0.48  # ems. Only in a fixed-pitch font is an i or an l wider
 _SAME_LEVEL = 0.06  # ems, which allows for the overshoot of round letters
 # In ems. An ideograph is wider or taller, or dips further below the baseline, than a Latin letter.
 _LATIN_ADVANCE, _LATIN_TOP, _LATIN_DIP = 0.6, 0.76, 0.02
+_LAST_KANA = "\u30ff"  # some kana are as small as a Latin letter, and rest on the baseline
 
 
 class Shape(NamedTuple):
@@ -94,7 +95,8 @@ def _error(text: str, shape: Shape, scale: float, stretch: float | None) -> floa
 
 
 def _is_ideograph(text: str) -> bool:
-    return len(text) == 1 and unicodedata.category(text) == "Lo" and unicodedata.east_asian_width(text) == "W"
+    is_letter = len(text) == 1 and text > _LAST_KANA and unicodedata.category(text) == "Lo"
+    return is_letter and unicodedata.east_asian_width(text) == "W"
 
 
 def _ideograph_error(shape: Shape) -> float:

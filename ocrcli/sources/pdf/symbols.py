@@ -5,6 +5,10 @@ from collections.abc import Sequence
 
 from ocrcli.sources.pdf.words import PdfWord
 
+UNMAPPED = re.compile(
+    "[\x00-\x1f\x7f-\x9f\ud800-\uf8ff\ufffd-\uffff\U000f0000-\U0010ffff]"
+)  # these say nothing
+
 _SYMBOL_FONT = re.compile(r"(?:^|\+)(?:Symbol(?:MT|PS|Std)?|StandardSym\w*)(?![A-Za-z])")
 _DINGBATS = re.compile("dings|dingbat", re.IGNORECASE)
 _PRIVATE = 0xF000  # Windows maps a symbol font's codes to this place in the private use area
@@ -29,6 +33,8 @@ _WINGDINGS_FONT = re.compile(r"wingdings(?![ _-]?[23])", re.IGNORECASE)  # the o
 _ARROWS = dict.fromkeys(b"\xdf\xe7\xef", "←") | dict.fromkeys(b"\xe0\xe8\xf0", "→")  # of Wingdings
 _ARROWS |= dict.fromkeys(b"\xe1\xe9\xf1", "↑") | dict.fromkeys(b"\xe2\xea\xf2", "↓")
 _WORDS_BULLET = "\uf0b7"  # Microsoft Word's, whose font may have lost its name
+# Latin letters and half-width kana, as which a symbol font's codes are mistaken.
+_ON_THE_BASELINE = re.compile("[A-Za-z\xc0-\xd6\xd8-\xf6\xf8-\xff\uff66-\uff9d]")
 
 # In ems.
 _BULLET_BOTTOM, _BULLET_TOP = 0.03, 0.7  # a bullet floats between the baseline and the top of a capital
@@ -37,42 +43,37 @@ _SAME_LINE = 0.3  # between baselines
 _BULLET_GAPS = (0.2, 4)  # to its item: from a space to a tab
 
 
-def map_symbols(words: Sequence[PdfWord], unmapped: re.Pattern[str]) -> None:
-    """Change the text of the words that are symbols. `unmapped` matches a character that says nothing."""
+def map_symbols(words: Sequence[PdfWord]) -> None:
+    """Change the text of the words that are symbols."""
     symbol_fonts = {font for font in {word.font for word in words} if _SYMBOL_FONT.search(font)}
     for place, word in enumerate(words):
         if word.font in symbol_fonts:
             word.text = word.text.translate(_SYMBOL)
             word.glyphs = [glyph._replace(text=glyph.text.translate(_SYMBOL)) for glyph in word.glyphs]
-        if len(word.text) > 1:
-            continue
-        is_unmapped = bool(unmapped.match(word.text))
-        has_no_sign = is_unmapped or word.text <= "\xff" or word.text.isalpha()
-        is_dingbat = has_no_sign and bool(_DINGBATS.search(word.font))
-        is_first = place == 0 or words[place - 1].line != word.line
-        following = words[place + 1] if place + 1 < len(words) else None
-        if (is_unmapped or is_dingbat) and (sign := _sign(word, is_dingbat, is_first, following)):
-            word.text, word.glyphs = sign, []
-        elif is_first and following and _is_words_inner_bullet(word, following):
-            word.text, word.glyphs = "◦", []
+        if len(word.text) == 1:
+            is_first = place == 0 or words[place - 1].line != word.line
+            following = words[place + 1] if place + 1 < len(words) else None
+            if sign := _sign(word, is_first, following):
+                word.text, word.glyphs = sign, []
 
 
-def _sign(word: PdfWord, is_dingbat: bool, is_first: bool, following: PdfWord | None) -> str | None:
-    """Return the character of a lone glyph that has no Unicode of its own, if that can be told."""
-    is_wingdings = is_dingbat and word.text != "\ufffd" and _WINGDINGS_FONT.search(word.font)
-    code = ord(word.text) & 0xFF if is_wingdings else 0
+def _sign(word: PdfWord, is_first: bool, following: PdfWord | None) -> str | None:
+    """Return the character that a lone glyph shows, if its map gives another or none."""
+    is_unmapped = bool(UNMAPPED.match(word.text))
+    is_dingbat = (is_unmapped or word.text <= "\xff" or word.text.isalpha()) and _DINGBATS.search(word.font)
     opens_item = is_first and following is not None and _is_before_text(word, following)
-    if code in _WINGDINGS or (code in _ARROWS and not opens_item):
-        return (_WINGDINGS | _ARROWS)[code]
+    if is_dingbat and word.text != "\ufffd" and _WINGDINGS_FONT.search(word.font):
+        code = ord(word.text) & 0xFF
+        if sign := _WINGDINGS.get(code) or (None if opens_item else _ARROWS.get(code)):
+            return sign
     is_apart = following is None or following.line != word.line or following.spaced
-    is_bullet = is_dingbat or (word.text == _WORDS_BULLET and is_apart) or (opens_item and _floats(word))
-    return "•" if is_first and is_bullet else None
-
-
-def _is_words_inner_bullet(word: PdfWord, following: PdfWord) -> bool:
-    """Return whether a word is the "o" in Courier that Microsoft Word sets before a nested item."""
-    is_in_courier = word.text == "o" and "Courier" in word.font and "Courier" not in following.font
-    return is_in_courier and _is_before_text(word, following)
+    if is_first and (is_dingbat or (word.text == _WORDS_BULLET and is_apart)):
+        return "•"
+    if not (opens_item and following):
+        return None
+    if word.text == "o" and "Courier" in word.font and "Courier" not in following.font:
+        return "◦"  # as Microsoft Word sets before a nested item
+    return "•" if (is_unmapped or _ON_THE_BASELINE.match(word.text)) and _floats(word) else None
 
 
 def _is_before_text(word: PdfWord, following: PdfWord) -> bool:
