@@ -3,14 +3,15 @@
 from bisect import bisect
 from collections import Counter
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 
-from ocrcli.layout.tables.phrases import PhraseLine, joined
+from ocrcli.layout.tables.phrases import Phrase, PhraseLine, joined, phrase_of
 from ocrcli.layout.tables.rulings import Rules
 
 _INSET = 0.3  # ems by which a phrase may reach over its column's border
+_ALIGNED = 0.3  # ems by which a cell's side or centre may differ from its column's
 _SHORTEST_RULE = 1.3  # ems. A shorter upright line is the side of a tick box
 _LONE_CUT = 0.5  # what it costs to cut a phrase that is alone on its line, as a title or a note is
 _LEAST_EVIDENCE = 0.5  # for a border: the gaps that it passes through, less the phrases that it cuts
@@ -125,9 +126,24 @@ def _with_text_between(borders: list[float], lines: list[PhraseLine], drawn: Cou
     return kept
 
 
+def _crowded_cells(phrase: Phrase, columns: Columns) -> list[Phrase]:
+    """Cut a phrase into one for each column that it crosses, if each piece is then aligned in its own."""
+    if phrase.first == phrase.last:
+        return [phrase]
+    pieces = []
+    for column, words in groupby(phrase.words, lambda w: bisect(columns.borders, (w.box[0] + w.box[2]) / 2)):
+        piece, (left, right) = phrase_of([*words], phrase.baseline, gap=1), columns.extents[column]
+        offsets = (piece.left - left, piece.right - right, piece.centre - (left + right) / 2)
+        if min(map(abs, offsets)) > _ALIGNED * phrase.size or (pieces and piece.text[0].islower()):
+            return [phrase]
+        piece.first = piece.last = column
+        pieces.append(piece)
+    return pieces if len(pieces) > phrase.last - phrase.first else [phrase]
+
+
 def _by_cell(line: PhraseLine, columns: Columns, upright: Rules) -> PhraseLine:
     cells: PhraseLine = []
-    for phrase in line:
+    for phrase in (piece for whole in line for piece in _crowded_cells(whole, columns)):
         if phrase.first < phrase.last:
             own = bisect(columns.borders, phrase.centre)
             reached = [

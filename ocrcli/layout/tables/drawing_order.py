@@ -28,21 +28,41 @@ class _Run:
 def drawn_rows(lines: list[PhraseLine]) -> dict[int, bool]:
     """Return whether a line is in the row of the one above, for those lines where the order shows that."""
     runs = _runs(lines)
-    if _is_by_column(runs, lines):
+    shows_cells = any(_shows_cell(run, following) for run, following in pairwise(runs))
+    if not shows_cells or _is_by_column(runs, lines):
         return {}
-    inside: set[int] = set()
-    starts: set[int] = set()
+    rows = [runs[:1]]
     for run, following in pairwise(runs):
-        if following.column < run.column and following.first > run.last:
-            starts.add(following.first)
-        elif following.column > run.column and following.first <= run.last and following.last >= run.first:
-            # The first lines of a row's first run may be titles of their own.
-            is_centred = abs(run.middle - following.middle) < run.phrases[0].size / 4
-            first = min(run.first, following.first) if run.column or is_centred else following.first
-            inside.update(range(first + 1, max(run.last, min(following.last, run.last)) + 1))
-            if following.first < run.last or following.last == run.last:
-                inside.update(range(following.first + 1, following.last + 1))
-    return dict.fromkeys(starts, False) | dict.fromkeys(inside, True) if inside else {}
+        if following.column <= run.column:
+            rows.append([])
+        rows[-1].append(following)
+    found, reach = {}, -1
+    for row in rows:
+        first, last = _extent(row)
+        if row[1:]:
+            found |= dict.fromkeys(range(first + 1, last + 1), True)
+            if min(run.first for run in row) > reach:
+                found[min(run.first for run in row)] = False
+        reach = last
+    return found
+
+
+def _shows_cell(run: _Run, following: _Run) -> bool:
+    """Return whether the drawing goes back up to a cell on the right, which it never does line by line."""
+    return run.column < following.column and following.first < run.last and following.last >= run.first
+
+
+def _extent(row: list[_Run]) -> tuple[int, int]:
+    """Return the first and last lines of a row. Its label may span rows, or come straight after a title."""
+    label, *cells = row
+    if label.column or not cells:
+        return min(run.first for run in row), max(run.last for run in row)
+    first, last = min(run.first for run in cells), max(run.last for run in cells)
+    if label.first > last:
+        return first, last
+    is_centred = abs(label.middle - cells[0].middle) < label.phrases[0].size / 4
+    has_title = any(p.text[0].isupper() and p.baseline == cells[0].phrases[0].baseline for p in label.phrases)
+    return min(first, label.first) if is_centred and not has_title else first, max(last, label.last)
 
 
 def _runs(lines: list[PhraseLine]) -> list[_Run]:

@@ -2,49 +2,56 @@
 
 from bisect import bisect
 from collections import defaultdict
+from itertools import chain
 
 from ocrcli.core.words import PageWords, Word, box_of
 from ocrcli.layout.regions import Region
 from ocrcli.layout.tables.frames import find_frames
 from ocrcli.layout.tables.free_words import FreeWords
-from ocrcli.layout.tables.growing import grown_table
+from ocrcli.layout.tables.growing import count_level, grown_table
+from ocrcli.layout.tables.layout import lay_out
 from ocrcli.layout.tables.phrases import phrase_lines
 from ocrcli.layout.tables.rulings import Rules
 from ocrcli.layout.tables.trimming import is_row, trimmed
 from ocrcli.layout.tables.unlabelled import aligned, between_rules, has_drawing, is_table
 
 _FEWEST_WORDS = 3  # in a frame
-_SAME_BASELINE = 0.2  # ems
 
 
 def find_tables(regions: list[Region], page: PageWords) -> list[Region]:
     """Return the regions with the layout model's tables corrected. Each word stays in one region."""
     free = FreeWords(regions, page)
-    labelled = sorted((region for region in regions if region.label == "table"), key=lambda r: r.box[1])
     framed = _framed(free)
+    frames_of: defaultdict[Region, list[int]] = defaultdict(list)
+    for number, words in framed.items():
+        for region in {free.region_of[word] for word in words}:
+            frames_of[region].append(number)
     tables = []
-    for region in labelled:
-        own = [words for words in framed if any(free.region_of[word] is region for word in words)]
-        words = [word for word in region.words if word in free] if own else free.within(region.box)
-        if not any(free.region_of[word] is region for word in words):
+    for region in sorted((r for r in regions if r.label == "table"), key=lambda region: region.box[1]):
+        rest, own = [word for word in region.words if word in free], frames_of[region]
+        if not rest:
             continue
-        if len(own) == 1 and _goes_on_from(own[0], words):
-            framed.remove(own[0])
-            free.take(words)
-            tables += trimmed(grown_table(free.in_order([*own[0], *words]), free), page, is_framed=False)
-        elif not own or (_has_rows(words) and not has_drawing(words, page)):
-            free.take(words)
-            tables += trimmed(grown_table(words, free), page, is_framed=False)
-    for finder in (between_rules, aligned):
-        for words in finder(free):
-            if words := [word for word in words if word in free]:
-                free.take(words)
-                tables += trimmed(grown_table(words, free), page, is_framed=False)
-    tables += [table for words in framed for table in trimmed(words, page, is_framed=True)]
-    return [*(Region("table", box_of(words), words=words) for words in tables), *_rest(regions, tables, page)]
+        if not own:
+            tables += _take(free.within(region.box), free)
+        elif len(own) == 1 and own[0] in framed and _goes_on_from(framed[own[0]], rest):
+            tables += _take(free.in_order([*framed.pop(own[0]), *rest]), free)
+        elif _has_rows(rest) and not has_drawing(rest, page):
+            tables += _take(rest, free)
+    for words in framed.values():
+        tables += _take(words, free, is_framed=True)
+    for words in chain(between_rules(free), aligned(free)):
+        tables += _take([word for word in words if word in free], free)
+    return [*(Region("table", box_of(own), words=own) for own in tables), *_rest(regions, tables)]
 
 
-def _framed(free: FreeWords) -> list[list[Word]]:
+def _take(words: list[Word], free: FreeWords, is_framed: bool = False) -> list[list[Word]]:
+    """Take a table's words and those that go on with them, and return the words of each table among them."""
+    free.take(words)
+    table = lay_out(words, free.page)
+    return trimmed(grown_table(table, free, is_framed), is_framed) if table else []
+
+
+def _framed(free: FreeWords) -> dict[int, list[Word]]:
     """Take the words of each grid of drawn lines that holds a table."""
     tables = []
     for frame in find_frames(free.page):
@@ -55,7 +62,7 @@ def _framed(free: FreeWords) -> list[list[Word]]:
         if is_labelled or is_table(words, free, fewest_rows=2):
             free.take(words)
             tables.append(words)
-    return tables
+    return dict(enumerate(tables))
 
 
 def _has_rows(words: list[Word]) -> bool:
@@ -67,19 +74,15 @@ def _goes_on_from(framed: list[Word], rest: list[Word]) -> bool:
     left, top, right, bottom = box_of(framed)
     baselines = sorted({word.baseline for word in framed})
     beside = [word for word in rest if top < word.baseline < bottom]
-    level = [
-        word
-        for word in beside
-        if bisect(baselines, word.baseline + _SAME_BASELINE * word.size)
-        > bisect(baselines, word.baseline - _SAME_BASELINE * word.size)
-    ]
     if beside:
-        return 3 * len(level) > 2 * len(beside)
+        return 3 * count_level([word.baseline for word in beside], baselines, beside[0].size) > 2 * len(
+            beside
+        )
     lines = phrase_lines([word for word in rest if word.turn == 0], Rules([]))
     return any(is_row(line) and left < line[-1].centre and line[0].centre < right for line in lines)
 
 
-def _rest(regions: list[Region], tables: list[list[Word]], page: PageWords) -> list[Region]:
+def _rest(regions: list[Region], tables: list[list[Word]]) -> list[Region]:
     """Return what the tables leave of the regions. What is above a table is parted from what is below it."""
     taken = {word for words in tables for word in words}
     tops = sorted(box_of(words)[1] for words in tables)

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field
 from itertools import pairwise
+from math import inf
 
 from ocrcli.layout.tables.columns import Columns, is_parted
 from ocrcli.layout.tables.heads import count_head_lines, head_rows
 from ocrcli.layout.tables.layout import TableLayout
 from ocrcli.layout.tables.phrases import Phrase
-from ocrcli.layout.tables.rows import LEADING, Row, body_rows
+from ocrcli.layout.tables.rows import LEADING, Row, body_rows, rule_between
 from ocrcli.layout.tables.rulings import Rules
 
 
@@ -32,10 +33,10 @@ class Grid:
 def build_grid(table: TableLayout) -> Grid:
     lines, columns, level = table.lines, table.columns, table.level
     count = count_head_lines(table)
-    head = head_rows(lines[:count], columns, level)
+    head = head_rows(table, count)
     rows = head + body_rows(lines[count:], columns, level)
     cells = [_row_cells(number, row, columns, table.upright) for number, row in enumerate(rows)]
-    return Grid(_with_row_spans(cells, rows, len(head), columns, level), len(rows), len(head))
+    return Grid(_with_row_spans(cells, rows, table, len(head)), len(rows), len(head))
 
 
 def _row_cells(number: int, row: Row, columns: Columns, upright: Rules) -> list[GridCell]:
@@ -63,18 +64,40 @@ def _row_cells(number: int, row: Row, columns: Columns, upright: Rules) -> list[
     cells = []
     for run in runs:
         filled = [cell for cell in run if cell.phrases]
-        is_lone_value = len(runs) == 1 and filled[0].first > 0 and filled[0].first == filled[0].last
-        if len(filled) > 1 or is_lone_value:
+        if len(filled) > 1 or (len(runs) == 1 and not _fills_row(filled[0], columns, upright)):
             cells += run
         else:
             cells.append(GridCell(number, run[0].first, run[-1].last, (filled or run)[0].phrases, number))
     return cells
 
 
+def _fills_row(cell: GridCell, columns: Columns, upright: Rules) -> bool:
+    """Return whether a row's only cell spans it. Rows between shaded ones have no lines of their own."""
+    is_framed = upright.parting(-inf, columns.extents[0][0], cell.phrases[0].middle)
+    return cell.first < cell.last or bool(is_framed)
+
+
+def _grouped_rows(cells: list[list[GridCell]], rows: list[Row], table: TableLayout, head: int) -> set[int]:
+    """Return the rows that share the label of the row above: between two lines, only one of them has one."""
+    bands = [[head]]
+    for number in range(head + 1, len(rows)):
+        if rule_between(rows[number - 1][-1], rows[number][0], table.columns, table.level):
+            bands.append([])
+        bands[-1].append(number)
+    return {
+        number
+        for band in bands
+        if sum(bool(cells[n][0].phrases) for n in band) == 1
+        and all(cells[n][1:] and cells[n][1].phrases and not cells[n][1].phrases[0].is_figure for n in band)
+        for number in band[1:]
+    }
+
+
 def _with_row_spans(
-    cells: list[list[GridCell]], rows: list[Row], head: int, columns: Columns, level: Rules
+    cells: list[list[GridCell]], rows: list[Row], table: TableLayout, head: int
 ) -> list[GridCell]:
     """Join each cell to the one above it where the line that parts the other cells of their rows stops."""
+    columns, level, grouped = table.columns, table.level, _grouped_rows(cells, rows, table, head)
     kept = [*cells[0]]
     lowest = {(cell.first, cell.last): cell for cell in kept}
     for number, (upper, lower) in enumerate(pairwise(rows), 1):
@@ -84,7 +107,12 @@ def _with_row_spans(
         above_row, lowest = lowest, {}
         for cell, is_open in zip(cells[number], are_open, strict=True):
             above = above_row.get((cell.first, cell.last))
-            if may_span and is_open and above and _are_one(above, cell, number < head):
+            if (
+                (may_span or (number in grouped and not cell.first))
+                and is_open
+                and above
+                and _are_one(above, cell, number < head)
+            ):
                 above.last_row = number
                 above.phrases += cell.phrases
                 cell = above
@@ -98,5 +126,6 @@ def _are_one(above: GridCell, cell: GridCell, is_head: bool) -> bool:
     if not (above.phrases and cell.phrases):
         return True
     a, b = above.phrases[-1], cell.phrases[0]
-    is_close = b.baseline - a.baseline < LEADING * b.size or b.words[0].line == a.words[0].line + 1
-    return is_close and (is_head or not (a.is_figure or b.is_figure))
+    is_close = b.baseline - a.baseline < LEADING * b.size
+    is_drawn_next = b.words[0].line == a.words[0].line + 1
+    return is_close if is_head else (is_close or is_drawn_next) and not (a.is_figure or b.is_figure)

@@ -1,9 +1,9 @@
 """Adds to a table the rows and columns beside it that the layout model left out."""
 
 from bisect import bisect
+from itertools import pairwise
 from statistics import median
 
-from ocrcli.core.geometry import Box
 from ocrcli.core.lines import find_lines
 from ocrcli.core.words import Word, box_of
 from ocrcli.layout.tables.free_words import FreeWords
@@ -16,110 +16,117 @@ from ocrcli.layout.tables.trimming import is_caption, is_row
 _LONGEST_STEP = 2.6  # from a table's last line to one more, unless its rows are further apart
 _OVERHANG = 2.0  # of a head or a label, past the rest of its column
 _SAME_BASELINE = 0.2
-_LOOK_AHEAD = 10  # how much is looked at in one go
 
 _MOST_LONE_LINES = 2  # of one phrase each, between rows
 _LEAST_LEVEL = 0.8  # share of a column's lines that must be level with the table's
+_FEWEST_IN_FULL_ROW = 3  # phrases. Two may be a running head, or an item and its number
+_OWN_LABELS = ("header", "footer", "image", "footnote", "list_item")  # only a full row is taken from these
+_UP, _DOWN = -1, 1
 
 
-def grown_table(words: list[Word], free: FreeWords) -> list[Word]:
-    """Return a table's words with the free ones that go on with it, which are taken."""
-    table = lay_out(words, free.page)
-    if not table or table.turn:
-        return words
-    if beside := _columns_beside(table, box_of(words), free):
-        free.take(beside)
-        words = free.in_order([*words, *beside])
-        table = lay_out(words, free.page) or table
-    if len(table.columns) > 1:
-        box = box_of(words)
-        words = free.in_order(
-            [*words, *_rows_beyond(table, box, free, -1), *_rows_beyond(table, box, free, 1)]
-        )
-    return words
+def grown_table(table: TableLayout, free: FreeWords, is_framed: bool) -> TableLayout:
+    """Take the free words that go on with a table. One in a frame can lack only its head."""
+
+    def with_words(words: list[Word]) -> TableLayout:
+        return (words and lay_out(free.in_order([*table.words, *words]), free.page)) or table
+
+    if table.turn or (is_framed and _has_head(table)):
+        return table
+    if not is_framed:
+        table = with_words(_columns_beside(table, free))
+    if len(table.columns) == 1:
+        return table
+    directions = [_UP] if is_framed else [_UP, _DOWN]
+    return with_words([word for way in directions for word in _rows_beyond(table, free, way, is_framed)])
 
 
-def _columns_beside(table: TableLayout, box: Box, free: FreeWords) -> list[Word]:
-    """Return the words at a table's sides that its own level lines reach, or that its figures lack as labels."""
-    lines, (left, top, right, bottom) = table.lines, box
-    inner = table.level.between(lines[0][0].middle, lines[-1][0].middle)
-    inner = [rule for rule in inner if rule.start < right and rule.end > left]
-    start, end = (
-        min((rule.start for rule in inner), default=left),
-        max((rule.end for rule in inner), default=right),
-    )
-    if 2 * sum(line[0].is_figure for line in lines) > len(lines):
-        near = free.within((0, top, left, bottom))
-        nearest = free.region_of[max(near, key=lambda word: word.box[2])] if near else None
-        if nearest and top - lines[0][0].size < nearest.box[1] and nearest.box[3] < bottom + lines[0][0].size:
-            start = min(start, nearest.box[0])
+def count_level(baselines: list[float], others: list[float], size: float) -> int:
+    """Return how many baselines are level with one of the others, which are sorted."""
+    slack = _SAME_BASELINE * size
+    return sum(bisect(others, y + slack) > bisect(others, y - slack) for y in baselines)
+
+
+def _has_head(table: TableLayout) -> bool:
+    first = next((line for line in table.lines if line[1:]), table.lines[0])
+    return first[-1].is_bold or (not is_record(first) and any(map(is_record, table.lines)))
+
+
+def _columns_beside(table: TableLayout, free: FreeWords) -> list[Word]:
+    """Take the words beside a table that its level lines reach, or that its figures lack as labels."""
+    lines, (left, top, right, bottom) = table.lines, box_of(table.words)
+    size, inner = lines[0][0].size, table.level.between(lines[0][0].middle, lines[-1][0].middle)
+    ends = [x for _, start, end in inner if start < right and end > left for x in (start, end)]
+    start, end = min([left, *ends]), max([right, *ends])
+    has_labels = 2 * sum(line[0].is_figure for line in lines) <= len(lines)
+    if not has_labels and (near := free.within((0, top, left, bottom))):
+        nearest = free.region_of[max(near, key=lambda word: word.box[2])].box
+        start = min(start, nearest[0]) if top - size < nearest[1] and nearest[3] < bottom + size else start
     found = []
-    baselines, slack = [line[0].baseline for line in lines], _SAME_BASELINE * lines[0][0].size
     for side in ((start, top, left, bottom), (right, top, end, bottom)):
         words = [word for word in free.within(side) if word.turn == 0]
         own = [line.baseline for line in find_lines(words)]
-        level = sum(bisect(baselines, y + slack) > bisect(baselines, y - slack) for y in own)
-        if level >= _LEAST_LEVEL * len(own) and 2 * level >= len(lines):
+        level = count_level(own, [line[0].baseline for line in lines], size)
+        if level >= max(_LEAST_LEVEL * len(own), len(lines) / 2):
             found += words
+    free.take(found)
     return found
 
 
-def _rows_beyond(table: TableLayout, box: Box, free: FreeWords, direction: int) -> list[Word]:
-    """Take the rows that go on from a table, upwards (-1) or downwards (1)."""
-    lines, found = table.lines, list[Word]()
-    last = lines[-1 if direction > 0 else 0]
+def _rows_beyond(table: TableLayout, free: FreeWords, direction: int, is_framed: bool) -> list[Word]:
+    """Take the rows that go on from a table, upwards or downwards."""
+    last, box = table.lines[-1 if direction == _DOWN else 0], box_of(table.words)
     size = last[0].size
-    pitch = median(b[0].baseline - a[0].baseline for a, b in zip(lines, lines[1:], strict=False))
+    pitch = median(line[0].baseline - above[0].baseline for above, line in pairwise(table.lines))
     longest = max(_LONGEST_STEP * size, pitch + size)
-    left, right = box[0] - _OVERHANG * size, box[2] + _OVERHANG * size
+    has_records, has_head = any(map(is_record, table.lines)), _has_head(table)
+
+    def level_words(y: float, other: float) -> list[Word]:
+        band = (box[0] - _OVERHANG * size, min(y, other), box[2] + _OVERHANG * size, max(y, other))
+        return [word for word in free.within(band) if word.turn == 0]
+
+    def goes_on(line: PhraseLine, before: PhraseLine) -> bool:
+        if direction == _UP and not is_framed and _is_spanning_head(line, table, before):
+            return True
+        spans, label = _columns_of(line, table), free.region_of[line[0].words[0]].label
+        is_full = len(line) >= max(len(table.columns) - 1, _FEWEST_IN_FULL_ROW)
+        if (
+            not is_row(line)
+            or len({first for first, _ in spans}) < len(line)
+            or spans[0][0] == 0 < spans[0][1]
+        ):
+            return False
+        if not is_full and (is_framed or label in _OWN_LABELS):
+            return False
+        if direction == _UP:  # above a head there may only be more of the head
+            return not (has_head and (is_record(line) or (table.is_closed(0) and spans[0][0] == 0)))
+        is_alike = is_record(line) if has_records else label == "table" or is_full
+        return is_alike and all(first >= last for first, last in spans)
+
+    found: list[Word] = []
     while True:
-        edge, count = last[0].middle, len(found)
-        top, bottom = sorted((edge, edge + direction * (_LOOK_AHEAD * size + longest)))
-        words = [word for word in free.within((left, top, right, bottom)) if word.turn == 0]
-        pending: list[PhraseLine] = []
-        for line in phrase_lines(words, table.upright)[::direction]:
-            before = pending[-1] if pending else last
-            if (
-                abs(line[0].middle - before[0].middle) > longest
-                or is_caption(line)
-                or len(pending) > _MOST_LONE_LINES
-            ):
+        reach = last[0].middle + direction * longest * (_MOST_LONE_LINES + 1)
+        near, before = phrase_lines(level_words(last[0].middle, reach), table.upright)[::direction], last
+        for line in near[: _MOST_LONE_LINES + 1]:
+            if abs(line[0].middle - before[0].middle) > longest or is_caption(line):
+                return found
+            if goes_on(line, before):
                 break
-            pending.append(line)
-            if _fits(line, table, free, direction) or (
-                direction < 0 and _is_spanning_head(line, table, before)
-            ):
-                ys = sorted((last[0].middle, line[0].middle + direction * size / 2))
-                found += (taken := [w for w in free.within((left, ys[0], right, ys[1])) if w.turn == 0])
-                free.take(taken)
-                last, pending = line, []
-            elif len(line) > 1 or _columns_of(line, table)[0][1] > _columns_of(line, table)[0][0]:
-                break
-        if len(found) == count:
+            if any(first < last for first, last in _columns_of(line, table)) or line[1:]:
+                return found
+            before = line
+        else:
             return found
+        words = level_words(last[0].middle, line[0].middle + direction * size / 2)
+        if not words:
+            return found
+        free.take(words)
+        found += words
+        last = line
 
 
 def _columns_of(line: PhraseLine, table: TableLayout) -> list[tuple[int, int]]:
     borders = table.columns.borders
     return [(bisect(borders, p.left + p.size / 2), bisect(borders, p.right - p.size / 2)) for p in line]
-
-
-def _fits(line: PhraseLine, table: TableLayout, free: FreeWords, direction: int) -> bool:
-    """Return whether a line is a row with the table's columns, and not the head of another table."""
-    spans = _columns_of(line, table)
-    if not is_row(line) or len({first for first, _ in spans}) < len(line) or spans[0][0] == 0 < spans[0][1]:
-        return False
-    region = free.region_of[line[0].words[0]]
-    is_full = len(line) >= max(len(table.columns) - 1, 3)
-    if not is_full and (region.label in ("header", "footer", "image", "footnote", "list_item")):
-        return False
-    has_records = any(map(is_record, table.lines))
-    if direction < 0:
-        has_head = has_records and not is_record(table.lines[0]) and len(table.lines[0]) > 1
-        is_topped = has_head and table.is_closed(0)
-        return not (is_record(line) and has_head) and not (is_topped and spans[0][0] == 0 and not is_full)
-    is_alike = is_record(line) if has_records else region.label == "table" or is_full or len(table.lines) < 4
-    return is_alike and all(first >= last for first, last in spans)
 
 
 def _is_spanning_head(line: PhraseLine, table: TableLayout, below: PhraseLine) -> bool:

@@ -2,10 +2,10 @@
 
 import re
 
-from ocrcli.layout.tables.columns import Columns
+from ocrcli.layout.tables.columns import Columns, is_parted
 from ocrcli.layout.tables.layout import TableLayout
 from ocrcli.layout.tables.phrases import Phrase, PhraseLine
-from ocrcli.layout.tables.rows import Row, is_record, rule_between
+from ocrcli.layout.tables.rows import OVERLAPPING, Row, is_record, rule_between
 from ocrcli.layout.tables.rulings import Rules
 
 _MOST_LINES = 12  # in a head that a line closes
@@ -39,12 +39,13 @@ def _is_data(line: PhraseLine) -> bool:
     return is_record(line) and not all(_YEAR.fullmatch(p.text) for p in line[1:] if p.is_figure)
 
 
-def head_rows(lines: list[PhraseLine], columns: Columns, level: Rules) -> list[Row]:
+def head_rows(table: TableLayout, count: int) -> list[Row]:
     """Return the head's rows, with each phrase widened to the columns that it heads."""
+    lines, columns, level = table.lines[:count], table.columns, table.level
     for number, line in enumerate(lines[:-1]):
         below = lines[number + 1 :]
         if not [phrase for phrase in line if _widen_to_rule(phrase, line, below, columns, level)]:
-            _widen_to_centre(line, below, columns)
+            _widen_to_centre(line, below, table)
     rows: list[Row] = []
     for line in lines:
         if rows and not (rule_between(rows[-1][-1], line, columns, level) or _starts_row(rows[-1], line)):
@@ -70,11 +71,14 @@ def _widen_to_rule(
     return True
 
 
-def _widen_to_centre(line: PhraseLine, below: list[PhraseLine], columns: Columns) -> None:
+def _widen_to_centre(line: PhraseLine, below: list[PhraseLine], table: TableLayout) -> None:
     """Widen each phrase to the most columns that it is centred over, if the line is one of such heads."""
     phrases = [phrase for phrase in line if phrase.first]
     headed = {n for each in below for phrase in each for n in range(phrase.first, phrase.last + 1)}
-    spans, start = [], 1
+    beside = (p for p in below[0] if p.baseline - line[0].baseline < OVERLAPPING * p.size)
+    headed -= {phrase.first for phrase in beside}
+    columns, spans, start = table.columns, [], 1
+    ruled = {n for n in range(len(columns) - 1) if is_parted(columns, n, line[0].middle, table.upright)}
     for number, phrase in enumerate(phrases):
         end = phrases[number + 1].first if phrases[number + 1 :] else len(columns)
         fitting = [
@@ -83,6 +87,7 @@ def _widen_to_centre(line: PhraseLine, below: list[PhraseLine], columns: Columns
             for last in range(phrase.last, min(end, phrase.last + _WIDEST_SEARCH))
             if abs(columns.centre(first, last) - phrase.centre) < _OFF_CENTRE * phrase.size
             and headed.issuperset(range(first, last + 1))
+            and ruled.isdisjoint(range(first, last))
         ]
         spans.append(max(fitting, key=lambda span: span[1] - span[0], default=(phrase.first, phrase.last)))
         start = spans[-1][1] + 1
@@ -99,8 +104,9 @@ def _starts_row(row: Row, line: PhraseLine) -> bool:
         under = [phrase for phrase in line if phrase.first <= above.last and phrase.last >= above.first]
         if under[1:]:
             return True
-        if under and (under[0].first, under[0].last) != (above.first, above.last):
-            if abs(under[0].centre - above.centre) > above.size and abs(under[0].left - above.left) > 1:
+        for phrase in under:
+            is_in_line = abs(phrase.centre - above.centre) < above.size or abs(phrase.left - above.left) < 1
+            if (phrase.first, phrase.last) != (above.first, above.last) and not is_in_line:
                 return True
     is_loose = line[0].baseline - row[-1][0].baseline > _LOOSE * line[0].size
     return is_loose and line[-1].is_bold != row[-1][-1].is_bold

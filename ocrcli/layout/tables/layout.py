@@ -2,7 +2,6 @@
 
 from bisect import bisect
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -25,6 +24,7 @@ _SIDEWAYS = 0.8  # of a table's words. With fewer turned one way, those are its 
 class TableLayout:
     """A table before its rows are known. All is in the coordinates in which its text is level."""
 
+    words: list[Word]  # as they are on the page
     lines: list[PhraseLine]
     columns: Columns
     level: Rules
@@ -40,25 +40,27 @@ class TableLayout:
         return all(self.level.parting(low, high, self.columns.centre(n, n)) for n in outermost)
 
 
-def lay_out(words: Sequence[Word], page: PageWords) -> TableLayout | None:
+def lay_out(words: list[Word], page: PageWords) -> TableLayout | None:
     """Return the layout of a table's words, or None if they are on one line."""
+    if not words:
+        return None
     turn, count = Counter(word.turn for word in words).most_common(1)[0]
     turn = turn if turn and count > _SIDEWAYS * len(words) else 0
     box = grown(box_of(words), _MARGIN, _MARGIN)
     rules, fills = ([b for b in boxes if _meet(b, box)] for boxes in (page.rules, page.fills))
     if turn:
         rules, fills = ([*map(LEVELLING[turn], boxes)] for boxes in (rules, fills))
-        words = [word.transformed(LEVELLING[turn]) for word in words]
-    turned = stand_ins([word for word in words if word.turn != 0])
-    words = [*(word for word in words if word.turn == 0), *turned]
+    levelled = [word.transformed(LEVELLING[turn]) for word in words] if turn else words
+    turned = stand_ins([word for word in levelled if word.turn != 0])
+    levelled = [*(word for word in levelled if word.turn == 0), *turned]
     upright = Rules([*upright_rules(rules), *shared_edges(fills)])
-    lines = phrase_lines(words, upright)
+    lines = phrase_lines(levelled, upright)
     if len(lines) < 2:
         return None
     columns, lines = find_columns(lines, upright)
-    drawn = Rules([*_without_underlines(Rules(level_rules(rules)), lines), *typed_rules(words)])
+    drawn = Rules([*_without_underlines(Rules(level_rules(rules)), lines), *typed_rules(levelled)])
     level = Rules([*drawn, *_row_edges(fills, drawn, lines, columns)])
-    return TableLayout(lines, columns, level, upright, turn, turned)
+    return TableLayout(words, lines, columns, level, upright, turn, turned)
 
 
 def _meet(a: Box, b: Box) -> bool:

@@ -14,6 +14,7 @@ _WIDEST_SPACE = 0.42  # between the words of a line that is not justified
 _FIXED_PITCH_EXTRA = 0.35  # by which a typewriter's space is wider than that of other type
 _NARROWEST_SPACE = 0.15  # less is kerning
 _CLEAR_GAP = 0.8  # a narrower gap may be a space in a justified line
+_WIDEST_JUSTIFIED = 4.0  # in a narrow cell, even a gap this wide may be one
 _AFTER_BULLET = 3.0  # a dot further from the next word is a mark in a cell of its own
 _WIDEST_LEADER_GAP = 1.0  # single dots further apart are cells' values
 _MIDDLE = 0.3  # of the letters, above the baseline
@@ -38,7 +39,8 @@ class Phrase:
     """Words side by side that are all in one cell."""
 
     words: list[Word]
-    text: str
+    text: str  # without the marks of notes
+    is_figure: bool  # it is a number, or a sign that stands for a missing one
     left: float
     right: float
     baseline: float
@@ -55,11 +57,6 @@ class Phrase:
     @property
     def centre(self) -> float:
         return (self.left + self.right) / 2
-
-    @property
-    def is_figure(self) -> bool:
-        """Whether it is a number, or a sign that stands for a missing one."""
-        return bool(_FIGURE.fullmatch(self.text) or _NO_VALUE.fullmatch(self.text))
 
     @property
     def is_bold(self) -> bool:
@@ -106,11 +103,19 @@ def stand_ins(turned: Sequence[Word]) -> dict[Word, list[Word]]:
     return found
 
 
+def phrase_of(words: list[Word], baseline: float, gap: float) -> Phrase:
+    size = max(word.size for word in words)
+    text = plain(word for word in words if word.size > _SCRIPT * size)
+    is_figure = bool(_FIGURE.fullmatch(text) or _NO_VALUE.fullmatch(text))
+    return Phrase(words, text, is_figure, words[0].box[0], max(w.box[2] for w in words), baseline, size, gap)
+
+
 def joined(before: Phrase, after: Phrase) -> Phrase:
     return replace(
         before,
         words=before.words + after.words,
         text=f"{before.text} {after.text}",
+        is_figure=after.is_figure and (before.is_figure or len(before.text) == 1),
         right=max(before.right, after.right),
         last=max(before.last, after.last),
     )
@@ -157,13 +162,7 @@ def _phrases(words: list[Word], line: Line, upright: Rules) -> PhraseLine:
         else:
             runs.append([word])
             gaps.append(gap)
-    phrases = []
-    for run, gap in zip(runs, gaps, strict=True):
-        main = max(run, key=lambda word: word.size)
-        text = plain(word for word in run if word.size > _SCRIPT * main.size)
-        right = max(word.box[2] for word in run)
-        phrases.append(Phrase(run, text, run[0].box[0], right, line.baseline, main.size, gap))
-    return phrases
+    return [phrase_of(run, line.baseline, gap) for run, gap in zip(runs, gaps, strict=True)]
 
 
 def _gap_weight(run: list[Word], word: Word, size: float) -> float | None:
@@ -187,4 +186,5 @@ def _gap_weight(run: list[Word], word: Word, size: float) -> float | None:
         return None
     if width < _CLEAR_GAP:
         return None if word.text in ("%", ")", "±") or before.text == "±" else _NARROW_GAP_WEIGHT
-    return 1.0
+    is_in_sentence = word.text[0].islower() and before.text[-1].isalpha() and width < _WIDEST_JUSTIFIED
+    return _NARROW_GAP_WEIGHT if is_in_sentence else 1.0

@@ -12,8 +12,9 @@ from ocrcli.layout.tables.rulings import Rules
 Row = list[PhraseLine]
 
 # In ems, between baselines.
-_OVERLAPPING = 0.85  # closer lines are of cells that are centred beside each other
+OVERLAPPING = 0.85  # closer lines are of cells that are centred beside each other
 LEADING = 1.45  # the lines of a wrapped cell are seldom further apart
+_BLANK_LINE = 1.8
 _CLOSER = 0.15  # than rows are, for a step to be one within a row
 # In ems, across.
 _NARROWEST_WRAP = 7  # text is not wrapped to less, so a narrower column has room to spare
@@ -45,25 +46,25 @@ def body_rows(lines: list[PhraseLine], columns: Columns, level: Rules) -> list[R
             bands.append([])
         bands[-1].append(line)
     is_grid = all(columns.is_ruled)
-    are_rows_ruled = (
-        len(bands) >= _FEWEST_BANDS - is_grid and 2 * max(map(len, bands)) < len(lines) + 8
-    ) or (is_grid and len(bands) >= 2)
+    are_rows_ruled = len(bands) >= (2 if is_grid else _FEWEST_BANDS)
     rows: list[Row] = []
     for band in bands:
         parts = _unruled_rows(band, columns) if band[1:] else [band]
-        is_one = are_rows_ruled and not _has_records(band) and (is_grid or not _are_whole(parts))
-        rows += [band] if is_one else parts
+        rows += [band] if are_rows_ruled and parts[1:] and not _are_rows(parts, is_grid) else parts
     return rows
 
 
-def _has_records(band: Row) -> bool:
-    records = [line for line in band if is_record(line)]
-    return any(_figures(a) & _figures(b) for a, b in pairwise(records))
-
-
-def _are_whole(rows: list[Row]) -> bool:
-    """Return whether at least two of the rows have several cells, and neither goes on with the one above."""
-    return sum(len({phrase.first for line in row for phrase in line}) > 1 for row in rows) > 1
+def _are_rows(parts: list[Row], is_grid: bool) -> bool:
+    """Return whether the parts between two level lines are plainly rows, though most rows have lines."""
+    lines = [line for part in parts for line in part]
+    if any(_figures(a) & _figures(b) for a, b in pairwise(filter(is_record, lines))):
+        return True
+    whole = [n for n, part in enumerate(parts) if len({phrase.first for line in part for phrase in line}) > 1]
+    if not (is_grid and whole[1:]):
+        return bool(whole[1:])
+    labelled = (n for n in whole[1:] if parts[n][0][0].first == 0)
+    is_apart = any(_step(parts[n - 1][-1], parts[n][0]) > _BLANK_LINE for n in labelled)
+    return is_apart or any(number and not is_inside for number, is_inside in drawn_rows(lines).items())
 
 
 def _figures(line: PhraseLine) -> set[int]:
@@ -81,10 +82,12 @@ def _unruled_rows(lines: list[PhraseLine], columns: Columns) -> list[Row]:
         stacked = (b for a, b in pairs if a.is_figure and b.is_figure)
         if not rows or any(not (drawn.get(number) and b.text[0] in "([") for b in stacked):
             goes_on = False
+        elif step > _BLANK_LINE and line[0].first == 0 and len(pairs) > 1:
+            goes_on = False
         elif number in drawn:
             goes_on = drawn[number]
         else:
-            goes_on = step < _OVERLAPPING or _goes_on(lowest, line, pairs, step, pitch, columns)
+            goes_on = step < OVERLAPPING or _goes_on(lowest, line, pairs, step, pitch, columns)
         if not goes_on:
             rows.append([])
             lowest = {}
@@ -103,7 +106,7 @@ def _row_pitch(lines: list[PhraseLine]) -> float:
         step
         for above, line in pairwise(lines)
         if line[1:] and line[0].first == 0 and (is_record(line) or not line[0].text[0].islower())
-        if (step := _step(above, line)) > _OVERLAPPING
+        if (step := _step(above, line)) > OVERLAPPING
     )
     return steps[(len(steps) - 1) // 2] if steps else 0
 

@@ -5,8 +5,8 @@ from bisect import bisect
 from itertools import pairwise
 from statistics import median
 
-from ocrcli.core.words import LEVELLING, PageWords, Word
-from ocrcli.layout.tables.layout import TableLayout, lay_out
+from ocrcli.core.words import LEVELLING, Word
+from ocrcli.layout.tables.layout import TableLayout
 from ocrcli.layout.tables.phrases import PhraseLine
 from ocrcli.layout.tables.rows import is_record
 
@@ -17,14 +17,14 @@ _NOTE = re.compile(r"(?i:(?:foot)?notes?|sources?|abbreviations?|quelle|fuente) 
 _UNITS = re.compile(r"[(\[].*[)\]]")
 _WIDE = 0.6  # of the table's width. A longer phrase is prose
 _APART = 1.6  # times the usual step between lines, before the head of another table
+_TITLE = 1.3  # times the size of a table's type
 _LONGEST_MARK = 3  # characters, of the mark before a note
 
 
-def trimmed(words: list[Word], page: PageWords, is_framed: bool) -> list[list[Word]]:
-    """Return the words of each table among these."""
-    table = lay_out(words, page)
-    if not table or not any(map(is_row, table.lines)):
-        return [words]
+def trimmed(table: TableLayout, is_framed: bool) -> list[list[Word]]:
+    """Return the words of each table in a layout."""
+    if not any(len(line) > 1 for line in table.lines):
+        return [table.words]
     lines = table.lines
     middles = [(a[0].middle + b[0].middle) / 2 for a, b in pairwise(lines)]
     kept = {}
@@ -33,7 +33,7 @@ def trimmed(words: list[Word], page: PageWords, is_framed: bool) -> list[list[Wo
             numbers = range(_first_line(table, start, rows[0]), _end(table, rows[-1] + 1, end))
             kept |= dict.fromkeys(numbers, start)
     parts: dict[int, list[Word]] = {}
-    for word in words:
+    for word in table.words:
         _, top, _, bottom = LEVELLING[table.turn](word.box) if table.turn else word.box
         if (part := kept.get(bisect(middles, (top + bottom) / 2))) is not None:
             parts.setdefault(part, []).append(word)
@@ -95,7 +95,8 @@ def _first_line(table: TableLayout, start: int, first_row: int) -> int:
         line = lines[number]
         goes_on = number == first > start and top_rule is None and line[0].first == 0
         is_outside = top_rule is None and (_is_prose(line, table) or _UNITS.fullmatch(line[0].text))
-        if is_caption(line) or is_outside or goes_on:
+        is_title = line[0].size > _TITLE * lines[first_row][0].size
+        if is_caption(line) or is_title or is_outside or goes_on:
             closing = (n for n in range(number + 1, first_row + 1) if table.is_closed(n))
             first = max(first, next(closing, number + 1))
     return first
@@ -108,7 +109,10 @@ def _end(table: TableLayout, after_rows: int, end: int) -> int:
     for number in range(after_rows, end):
         line = lines[number]
         is_note = line[0].first == 0 and _NOTE.match(line[0].text)
-        if is_note and (table.is_closed(number) or _is_prose(line, table)):
+        is_prose = _is_prose(line, table)
+        if (is_note and is_prose) or (
+            table.is_closed(number) and (is_note or (is_prose and _is_wide(line, table)))
+        ):
             return number
         if number == last_rule and (line[0].first == 0 or line[0].first < line[0].last):
             return number
