@@ -1,5 +1,7 @@
 """Finds a page's tables, and their cells."""
 
+import re
+
 from ocrcli.core.document import Block, Cell, table_text
 from ocrcli.core.geometry import Transform
 from ocrcli.core.lines import Line, find_lines, is_spaced, joined_text
@@ -12,6 +14,8 @@ from ocrcli.layout.tables.layout import TableLayout, lay_out
 from ocrcli.layout.tables.lookalikes import is_other_than_table
 
 __all__ = ["find_tables", "table_blocks"]
+
+_SIGNS_APART = re.compile(r"(?:[-+\u2212\u2013($€£¥] ?)+\d[\d.,]*(?: ?\))?")
 
 
 def table_blocks(region: Region, page: PageWords) -> list[Block]:
@@ -37,9 +41,12 @@ def table_blocks(region: Region, page: PageWords) -> list[Block]:
 
 
 def _text(cell: GridCell, table: TableLayout) -> str:
-    words = sorted((word for phrase in cell.phrases for word in phrase.words), key=lambda word: word.line)
-    lines = find_lines([word for word in words if word not in table.turned])
-    return joined_text(lines + [Line(table.turned[word]) for word in words if word in table.turned])
+    words = [word for phrase in cell.phrases for word in phrase.words]
+    words.sort(key=lambda word: table.ranks[word.line, word.box[0]])
+    level = [word for word in words if word not in table.turned]
+    lines = [Line(level)] if len(level) == 1 else find_lines(level)
+    text = joined_text(lines + [Line(table.turned[word]) for word in words if word in table.turned])
+    return text.replace(" ", "") if _SIGNS_APART.fullmatch(text) else text
 
 
 def _words_for_model(table: TableLayout) -> list[Word]:

@@ -76,6 +76,12 @@ def _drawn_borders(lines: list[PhraseLine], upright: Rules) -> Counter[float]:
     for place, start, end in upright.between(left - size / 2, right + size / 2):
         if end - start > _SHORTEST_RULE * size and start < bottom and end > top:
             lengths[place] += round(end - start)
+    places = sorted(lengths)
+    for phrase in (phrase for line in lines for phrase in line if phrase.is_figure and phrase.words[1:]):
+        # A currency sign has a narrow cell of its own, which is no column.
+        for place in places[bisect(places, phrase.words[0].box[0]) : bisect(places, phrase.words[-1].box[0])]:
+            if phrase.left + size / 4 < place and upright.parting(place, place, phrase.middle):
+                del lengths[place]
     return lengths
 
 

@@ -4,16 +4,15 @@ from bisect import bisect
 from collections import defaultdict
 from itertools import chain
 
-from ocrcli.core.words import PageWords, Word, box_of
+from ocrcli.core.words import PageWords, Word, box_of, by_line
 from ocrcli.layout.regions import Region
 from ocrcli.layout.tables.frames import find_frames
 from ocrcli.layout.tables.free_words import FreeWords
 from ocrcli.layout.tables.growing import count_level, grown_table
 from ocrcli.layout.tables.layout import lay_out
 from ocrcli.layout.tables.phrases import phrase_lines
-from ocrcli.layout.tables.rulings import Rules
 from ocrcli.layout.tables.trimming import is_row, trimmed
-from ocrcli.layout.tables.unlabelled import aligned, between_rules, has_drawing, is_table
+from ocrcli.layout.tables.unlabelled import aligned, between_rules, is_table
 
 _FEWEST_WORDS = 3  # in a frame
 
@@ -35,7 +34,7 @@ def find_tables(regions: list[Region], page: PageWords) -> list[Region]:
             tables += _take(free.within(region.box), free)
         elif len(own) == 1 and own[0] in framed and _goes_on_from(framed[own[0]], rest):
             tables += _take(free.in_order([*framed.pop(own[0]), *rest]), free)
-        elif _has_rows(rest) and not has_drawing(rest, page):
+        elif _has_rows(rest) and not free.has_drawing(rest):
             tables += _take(rest, free)
     for words in framed.values():
         tables += _take(words, free, is_framed=True)
@@ -58,15 +57,15 @@ def _framed(free: FreeWords) -> dict[int, list[Word]]:
         words = free.within(frame)
         if len(words) < _FEWEST_WORDS:
             continue
-        is_labelled = free.share_labelled(words, "table") > 1 / 2 and not has_drawing(words, free.page)
-        if is_labelled or is_table(words, free, fewest_rows=2):
+        is_labelled = free.share_labelled(words, "table") > 1 / 2 and not free.has_drawing(words)
+        if is_labelled or is_table(words, free, is_framed=True):
             free.take(words)
             tables.append(words)
     return dict(enumerate(tables))
 
 
 def _has_rows(words: list[Word]) -> bool:
-    return sum(map(is_row, phrase_lines([word for word in words if word.turn == 0], Rules([])))) > 1
+    return sum(map(is_row, phrase_lines(words))) > 1
 
 
 def _goes_on_from(framed: list[Word], rest: list[Word]) -> bool:
@@ -78,7 +77,7 @@ def _goes_on_from(framed: list[Word], rest: list[Word]) -> bool:
         return 3 * count_level([word.baseline for word in beside], baselines, beside[0].size) > 2 * len(
             beside
         )
-    lines = phrase_lines([word for word in rest if word.turn == 0], Rules([]))
+    lines = phrase_lines(rest)
     return any(is_row(line) and left < line[-1].centre and line[0].centre < right for line in lines)
 
 
@@ -94,8 +93,9 @@ def _rest(regions: list[Region], tables: list[list[Word]]) -> list[Region]:
             kept.append(region)
             continue
         parts: defaultdict[tuple[int, int, int | None], list[Word]] = defaultdict(list)
-        for word in words:
-            parts[bisect(tops, word.box[1]), word.block * was_table, word.turn].append(word)
+        for line in by_line(words):
+            above = bisect(tops, line[0].box[1]) if line[0].turn == 0 else 0
+            parts[above, line[0].block * was_table, line[0].turn] += line
         kept += [
             Region("text" if was_table else region.label, box_of(own), words=own) for own in parts.values()
         ]

@@ -27,7 +27,7 @@ _MOST_LINES = 4000  # that run one way. A page with more is a map or a plan
 
 
 def find_frames(page: PageWords) -> list[Box]:
-    """Return the box of each set of connected lines that has several rows and columns, the largest first."""
+    """Return the box of each set of connected lines that has several rows and columns, the smallest first."""
     upright = _long(Rules([*upright_rules(page.rules), *shared_edges(page.fills)]), _SMALLEST_CELL)
     if not 0 < len(upright) < _MOST_LINES:
         return []
@@ -49,7 +49,7 @@ def find_frames(page: PageWords) -> list[Box]:
         members[sets[number]][0].append(rule)
     for rule, name in zip(upright, sets, strict=True):
         members[name][1].append(rule)
-    return sorted(filter(None, (_frame(*lines) for lines in members.values())), key=area, reverse=True)
+    return sorted(filter(None, (_frame(*lines) for lines in members.values())), key=area)
 
 
 def _long(rules: Rules, length: float) -> list[Rule]:

@@ -1,12 +1,18 @@
 """Keeps account of the words of a page that no table has yet taken, and finds those within a box."""
 
 from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 
-from ocrcli.core.geometry import Box
-from ocrcli.core.words import PageWords, Word
+from ocrcli.core.geometry import Box, overlaps
+from ocrcli.core.words import PageWords, Word, box_of
 from ocrcli.layout.regions import Region
+from ocrcli.layout.tables.rulings import Rules, level_edges, level_rules
+
+# In points.
+_LARGEST_MARK = 30  # a larger drawing is no tick or icon in a cell
+_STROKE = 6  # by which the box of a stroked path may be larger than the path
 
 
 class FreeWords:
@@ -37,6 +43,18 @@ class FreeWords:
 
     def in_order(self, words: Iterable[Word]) -> list[Word]:
         return sorted(words, key=self._numbers.__getitem__)
+
+    def has_drawing(self, words: list[Word]) -> bool:
+        """Return whether something large is drawn among some words, other than lines and shading."""
+        return bool((overlaps(self._pictures, box_of(words)) > 1 / 2).any())
+
+    @cached_property
+    def _pictures(self) -> np.ndarray:
+        """The boxes of the large drawings that have no level line along their tops."""
+        large = [box for box in self.page.drawings if min(box[2] - box[0], box[3] - box[1]) > _LARGEST_MARK]
+        level = Rules([*level_rules(self.page.rules), *level_edges(self.page.fills)] if large else [])
+        found = [b for b in large if not level.parting(b[1] - _STROKE, b[1] + _STROKE, b[0] + 2 * _STROKE)]
+        return np.array(found).reshape(-1, 4)
 
     def share_labelled(self, words: list[Word], label: str) -> float:
         return sum(self.region_of[word].label == label for word in words) / len(words)

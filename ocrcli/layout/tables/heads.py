@@ -65,7 +65,7 @@ def _widen_to_rule(
         return False
     covered = [n for n in range(len(columns)) if rule.start < columns.centre(n, n) < rule.end]
     beside = (p for each in below for p in each if p.middle < rule.place and p.first in covered)
-    if len(covered) in (0, len(columns)) or any(beside):
+    if not 1 < len(covered) < len(columns) or any(beside):
         return False
     phrase.first, phrase.last = min(covered[0], phrase.first), max(covered[-1], phrase.last)
     return True

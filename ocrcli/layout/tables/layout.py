@@ -31,6 +31,7 @@ class TableLayout:
     upright: Rules
     turn: int  # degrees clockwise that made it level
     turned: dict[Word, list[Word]]  # the turned line that each stand-in in a phrase is for
+    ranks: dict[tuple[int, float], int]  # each word's place in the source, by its line and its left
 
     def is_closed(self, number: int) -> bool:
         """Return whether a line is drawn across all the columns, just above the printed line of this number."""
@@ -60,7 +61,8 @@ def lay_out(words: list[Word], page: PageWords) -> TableLayout | None:
     columns, lines = find_columns(lines, upright)
     drawn = Rules([*_without_underlines(Rules(level_rules(rules)), lines), *typed_rules(levelled)])
     level = Rules([*drawn, *_row_edges(fills, drawn, lines, columns)])
-    return TableLayout(words, lines, columns, level, upright, turn, turned)
+    ranks = {(word.line, word.box[0]): rank for rank, word in enumerate(levelled)}
+    return TableLayout(words, lines, columns, level, upright, turn, turned, ranks)
 
 
 def _meet(a: Box, b: Box) -> bool:

@@ -22,16 +22,20 @@ _MIDDLE = 0.3  # of the letters, above the baseline
 _SCRIPT = 0.8  # of the main size. Smaller type is a note's mark, and no part of a figure
 _NARROW_GAP_WEIGHT = 0.4  # so that one such gap does not make a column, and two in line do
 _SHORTEST_LEADER = 4  # dots. Two or three are a cell's value
-_FIGURE = re.compile(r"[-+\u2212\u2013(\[<>≤≥~$€£¥ ]*\.?\d(?:[\d.,:/ \u2013-]*\d)?[ %)\]*†‡]*[A-Za-z]?")
+_FIGURE = re.compile(
+    r"[-+\u2212\u2013(\[<>≤≥~$€£¥ ]*\.?\d(?:[\d.,:/ \u2013-]*\d)?(?:[Ee][-+]\d+)?[ %)\]*†‡]*[A-Za-z]?"
+)
 _NO_VALUE = re.compile(r"[-\u2013\u2014\u2212.…*]{1,3}|\(?(?:[Nn][./]?[Aa]\.?|X)\)?")
 _THOUSANDS = re.compile(r"\D?\d{1,3} \d{3}(?:[.,]\d+)?\D?")
 _TYPED_RULE = re.compile(r"[-_=\u2014\u2500\u2550+|]{4,}")
 _CURRENCY = re.compile(r"\(?[A-Z]{0,2}[$€£¥]\(?")
+_SIGNS_AFTER = ("%", ")", ")%", "%)", "±")
 _BULLET = re.compile("[•▪◦●■·‣○□➢►\ue000-\uf8ff]")
 _FIRST_DOT = re.compile(
     r"(?:[a-z]{4}|[\d)])\.$"
 )  # of a leader. After fewer letters it may end an abbreviation
 _LEADER_AT_END = re.compile(r"(?<=[^.…])(?:\.{4,}|…{2,}\.*)$")
+_NO_RULES = Rules([])
 
 
 @dataclass(eq=False, slots=True)
@@ -66,10 +70,10 @@ class Phrase:
 PhraseLine = list[Phrase]  # from left to right
 
 
-def phrase_lines(words: Sequence[Word], upright: Rules) -> list[PhraseLine]:
-    """Return the lines of level words from the top down, without dot leaders and typed rules."""
+def phrase_lines(words: Sequence[Word], upright: Rules = _NO_RULES) -> list[PhraseLine]:
+    """Return the lines of the level words from the top down, without dot leaders and typed rules."""
     lines = []
-    for line in find_lines([*words]):
+    for line in find_lines([word for word in words if word.turn == 0]):
         kept = sorted(line.words, key=lambda word: word.box[0])
         if not _is_typed_rule(kept) and (kept := _without_leaders(kept)):
             lines.append(_phrases(kept, line, upright))
@@ -151,12 +155,7 @@ def _without_leader(word: Word) -> Word:
 def _phrases(words: list[Word], line: Line, upright: Rules) -> PhraseLine:
     runs, gaps = [[words[0]]], [1.0]
     for before, word in pairwise(words):
-        centres = ((before.box[0] + before.box[2]) / 2, (word.box[0] + word.box[2]) / 2)
-        limits = max(centres[0], before.box[2] - line.size / 2), min(centres[1], word.box[0] + line.size / 2)
-        if upright.parting(*limits, line.baseline - _MIDDLE * line.size):
-            gap: float | None = 1.0
-        else:
-            gap = _gap_weight(runs[-1], word, line.size)
+        gap = None if _is_sign(runs[-1], word, line.size) else _gap_weight(runs[-1], word, line.size, upright)
         if gap is None:
             runs[-1].append(word)
         else:
@@ -165,26 +164,37 @@ def _phrases(words: list[Word], line: Line, upright: Rules) -> PhraseLine:
     return [phrase_of(run, line.baseline, gap) for run, gap in zip(runs, gaps, strict=True)]
 
 
-def _gap_weight(run: list[Word], word: Word, size: float) -> float | None:
+def _is_sign(run: list[Word], word: Word, size: float) -> bool:
+    """Return whether a sign and a figure meet here. Accounts set each in a shaded cell of its own."""
+    before = run[-1]
+    if word.text in _SIGNS_AFTER or before.text == "±":
+        return word.box[0] - before.box[2] < _CLEAR_GAP * size and (
+            before.text[-1].isdecimal() or bool(run[1:])
+        )
+    is_currency = len(run) == 1 and _CURRENCY.fullmatch(before.text)
+    return bool(is_currency and (_FIGURE.fullmatch(word.text) or _NO_VALUE.fullmatch(word.text)))
+
+
+def _gap_weight(run: list[Word], word: Word, size: float, upright: Rules) -> float | None:
     """Return how surely the gap between a run of words and the next is between columns. None if it is not."""
     before = run[-1]
-    ems = (word.box[0] - before.box[2]) / size
-    if ems < _NARROWEST_SPACE:
-        return None
+    (start, _, left, _), (right, _, end, _) = before.box, word.box
+    # Text may reach a little over the line beside it.
+    limits = max((start + left) / 2, left - size / 2), min((right + end) / 2, right + size / 2)
+    if upright.parting(*limits, word.baseline - _MIDDLE * size):
+        return 1.0
+    ems = (right - left) / size
     width = ems - _FIXED_PITCH_EXTRA * (before.fixed_pitch and word.fixed_pitch)
     if width <= _WIDEST_SPACE:
-        are_figures = word.text[0].isdecimal() and before.text[-1].isdecimal() and len(run) == 1
-        if not (are_figures and _FIGURE.fullmatch(before.text) and _FIGURE.fullmatch(word.text)):
+        are_digits = word.text[0].isdecimal() and before.text[-1].isdecimal() and len(run) == 1
+        if ems < _NARROWEST_SPACE or not (
+            are_digits and all(map(_FIGURE.fullmatch, (before.text, word.text)))
+        ):
             return None
         if ems > _WIDEST_SPACE:
             return _NARROW_GAP_WEIGHT
         return None if _THOUSANDS.fullmatch(f"{before.text} {word.text}") else 0.0
-    is_sign = _CURRENCY.fullmatch(before.text) and len(run) == 1
-    if is_sign and (_FIGURE.fullmatch(word.text) or _NO_VALUE.fullmatch(word.text)):
-        return None
     if _BULLET.fullmatch(before.text) and ems < _AFTER_BULLET and len(word.text) > 1:
         return None
-    if width < _CLEAR_GAP:
-        return None if word.text in ("%", ")", "±") or before.text == "±" else _NARROW_GAP_WEIGHT
-    is_in_sentence = word.text[0].islower() and before.text[-1].isalpha() and width < _WIDEST_JUSTIFIED
-    return _NARROW_GAP_WEIGHT if is_in_sentence else 1.0
+    is_in_sentence = word.text[0].islower() and before.text[-1].isalpha()
+    return _NARROW_GAP_WEIGHT if width < (_WIDEST_JUSTIFIED if is_in_sentence else _CLEAR_GAP) else 1.0
