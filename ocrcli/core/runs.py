@@ -107,6 +107,11 @@ def filled(styles: list[Style | None]) -> list[Style]:
     return whole + [PLAIN] * waiting
 
 
+def trimmed(text: str, styles: list[Style]) -> list[Style]:
+    """Return the styles of a text's characters, such that none begins or ends on a space."""
+    return filled([None if sign.isspace() else style for sign, style in zip(text, styles, strict=True)])
+
+
 def _carry_changed(
     before: list[re.Match[str]], styles: list[Style], after: list[re.Match[str]], found: list[Style | None]
 ) -> None:

@@ -3,7 +3,8 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby, islice, pairwise
+from itertools import groupby, islice, pairwise, starmap
+from operator import attrgetter
 from typing import NamedTuple
 
 from ocrcli.core.document import REDACTED, Block, Cell
@@ -22,7 +23,7 @@ def add_styles(region: Region) -> None:
     words = region.words
     if all(word.style == PLAIN and not word.fixed_pitch for word in words):
         return
-    styles = _meant_styles(words)
+    styles = _meant_styles(words, is_table=region.label == "table")
     if region.is_picture:  # whose labels are set in any type, and stress nothing by it
         styles = {word: Style(struck=style.struck, link=style.link) for word, style in styles.items()}
     places = sorted(range(len(words)), key=lambda place: _middle(words[place]))
@@ -43,7 +44,7 @@ def _middle(word: Word) -> float:
     return (word.box[1] + word.box[3]) / 2
 
 
-def _meant_styles(words: list[Word]) -> dict[Word, Style]:
+def _meant_styles(words: list[Word], is_table: bool) -> dict[Word, Style]:
     """Return each word's style, with what only its neighbours show: that it is code, or its link secret."""
     fixed = sum(len(word.text) for word in words if word.fixed_pitch)
     has_code = fixed < _MOST_CODE * sum(len(word.text) for word in words)
@@ -57,7 +58,8 @@ def _meant_styles(words: list[Word]) -> dict[Word, Style]:
         if style.link and style.link in secret:
             style = style._replace(link=None)
         if word.fixed_pitch and has_code and word.field is None and word.text.isascii():
-            style = style._replace(code=True)
+            # A table's figures are given a fixed pitch only so that they line up.
+            style = style._replace(code=not is_table or any(map(str.isalpha, word.text)))
         styles[word] = style
     return styles
 
@@ -77,11 +79,15 @@ def _style_text(block: Block, words: list[Word], styles: dict[Word, Style]) -> N
     if len({styles[word] for word in words}) == 1:
         block.runs = runs_of(block.content, [styles[words[0]]] * len(block.content))
         return
-    text, found = [], list[Style]()
+    text, found = list[str](), list[Style]()
     for line in _printed_lines(block, words):
-        for word, has_space in zip(line, [True, *(is_spaced(*pair) for pair in pairwise(line))], strict=True):
-            text.append(" " * has_space + _text_of(word))
-            found += [styles[word]] * len(text[-1])
+        for word, has_space in zip(line, [bool(text), *starmap(is_spaced, pairwise(line))], strict=True):
+            style = styles[word]
+            if has_space:
+                text.append(" ")
+                found.append(style if found[-1:] == [style] else common([*found[-1:], style]))
+            text.append(_text_of(word))
+            found += [style] * len(text[-1])
     block.runs = runs_of(block.content, carried("".join(text), found, block.content))
 
 
@@ -128,24 +134,22 @@ def _printed_tokens(words: list[Word], styles: dict[Word, Style]) -> Iterator[tu
 
 
 def _matched(cells: list[Cell], printed: list[_Printed]) -> list[list[Style]]:
-    """Return the styles of each use of one token, given the cell of each use, row by row.
+    """Return the styles of each use of one token, given the cell of each use. Return none if in doubt.
 
     If a row uses it n times, those are the next n from the top. Within the row, the same holds from the left.
     """
-    if not printed:
+    if all(token.styles == printed[0].styles for token in printed):
+        return [token.styles for token in printed[:1]] * len(cells)
+    by_rows = all(cell.row_span == 1 for cell in cells)  # if not, the same is done by columns
+    if len(cells) != len(printed) or not (by_rows or all(cell.column_span == 1 for cell in cells)):
         return []
-    shared = [*map(common, zip(*(token.styles for token in printed), strict=True))]
-    is_uncertain = len(cells) != len(printed) or any(cell.row_span > 1 for cell in cells)
-    if is_uncertain or all(token.styles == shared for token in printed):
-        return [shared] * len(cells)
-    downwards, matched = iter(sorted(printed, key=_place)), []
-    for _, group in groupby(cells, key=lambda cell: cell.row):
-        row = [*group]
-        across = iter(sorted(islice(downwards, len(row)), key=lambda token: token.left))
-        for _, uses in groupby(row, key=id):
-            matched += [token.styles for token in sorted(islice(across, len([*uses])), key=_place)]
-    return matched
-
-
-def _place(token: _Printed) -> tuple[float, float]:
-    return (token.bottom, token.left)
+    band_of = attrgetter("row" if by_rows else "column")
+    down, across = attrgetter("bottom", "left"), attrgetter("left", "bottom")
+    tokens = iter(sorted(printed, key=down if by_rows else across))
+    of_cell: dict[int, list[_Printed]] = {}
+    for _, group in groupby(sorted(cells, key=band_of), key=band_of):
+        band = [*group]
+        in_band = iter(sorted(islice(tokens, len(band)), key=across if by_rows else down))
+        for key, uses in groupby(band, key=id):
+            of_cell[key] = sorted(islice(in_band, len([*uses])), key=down, reverse=True)
+    return [of_cell[id(cell)].pop().styles for cell in cells]

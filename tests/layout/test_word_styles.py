@@ -126,6 +126,18 @@ def test_equal_words_in_a_table_each_keep_their_own_style():
     assert block_markdown(table) == "| is ~~not~~ | not |\n| --- | --- |\n| not | ~~not~~ |"
 
 
+def test_so_they_do_beside_a_cell_that_spans_rows():
+    cells = [
+        Cell(row=0, column=0, row_span=2, text="not"),
+        *(Cell(row=n, column=1, text="not") for n in (0, 1)),
+    ]
+    table = Block(type="table", bbox=(0, 0, 200, 100), content="x", cells=cells)
+    styled_region(
+        table, ("not", 0, 40, Style()), ("not", 99, 0, Style()), ("not", 99, 30, Style(struck=True))
+    )
+    assert [bool(cell.runs) for cell in cells] == [False, False, True]
+
+
 def assembled(block):
     page = Page(number=1, width=200, height=200, blocks=[block])
     assemble(DocumentRecord(source=Source(name="", sha256="", page_count=1), model="", pages=[page]))

@@ -76,12 +76,12 @@ def find_labels(words: Sequence[Word]) -> list[Label]:
     def goes_on(above: Label, piece: Label) -> bool:
         (line,), (next_line,) = above.lines, piece.lines
         turns, size = {line.words[0].turn, next_line.words[0].turn}, max(above.size, piece.size)
-        boxes = (union(word.level_box for word in each.words) for each in (line, next_line))
+        box, next_box = (union(word.level_box for word in each.words) for each in (line, next_line))
         return (
             len(turns) == 1
             and None not in turns
             and size / 2 < next_line.baseline - line.baseline < _MOST_LEADING * size
-            and _are_aligned(*boxes, size)
+            and _are_aligned(box, next_box, size)
             and (above.number is None or piece.number is None)
             and not (has_value(above) and has_value(piece))  # as the names of close bars
         )

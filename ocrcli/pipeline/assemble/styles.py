@@ -22,7 +22,8 @@ def keeping_styles(pages: list[Page]) -> Iterator[None]:
 def _settle_styles(page: Page) -> None:
     prose = [block for block in page.blocks if not block.cells and block.type != "figure"]
     cells = [cell for block in page.blocks for cell in block.cells or ()]
-    runs = [run for styled in (*prose, *cells) for run in styled.runs or ()]
+    runs = [run for block in prose for run in block.runs or ()]
+    runs += [run for cell in cells for run in cell.runs or ()]
     most = _MOST_EMPHASISED * sum(map(len, [*(b.content for b in prose), *(cell.text for cell in cells)]))
     for mark in ("bold", "italic"):
         if sum(len(run.text) for run in runs if getattr(run, mark)) > most:

@@ -46,7 +46,7 @@ def mark_styles(words: list[PdfWord], page: pymupdf.Page, paths: list[dict[str, 
     links_of: defaultdict[PdfWord, list[tuple[Box, str]]] = defaultdict(list)
     for turn, alike in turns.items():
         index, level = WordIndex(alike), LEVELLING[turn]
-        for word, stroke in struck_words([*map(level, rules)] if turn else rules, index):
+        for word, stroke in struck_words([level(rule) for rule in rules] if turn else rules, index):
             strokes_of[word].append(stroke)
         for box, target in links:
             for word in index.within(level(box)):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 
 from ocrcli.core.document import Block, Run, table_text
-from ocrcli.core.runs import filled, styles_of
+from ocrcli.core.runs import styles_of, trimmed
 
 _SIGNS = "0123456789+-\u2212=()"
 _SCRIPTS = {"^": str.maketrans(_SIGNS, "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾"), "_": str.maketrans(_SIGNS, "₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎")}
@@ -33,10 +33,7 @@ def with_unicode_scripts(text: str) -> str:
 def _replaced(text: str, runs: Sequence[Run] | None, replace_struck: Callable[[str], str]) -> str:
     if not any(run.struck for run in runs or ()):
         return text
-    styles = filled(
-        [None if c.isspace() else style for c, style in zip(text, styles_of(text, runs), strict=True)]
-    )
-    are_struck = [style.struck for style in styles]
+    are_struck = [style.struck for style in trimmed(text, styles_of(text, runs))]
     for script in _ANY_SCRIPT.finditer(text):  # it is struck whole or not at all
         start, end = script.span()
         are_struck[start:end] = [any(are_struck[start:end])] * (end - start)

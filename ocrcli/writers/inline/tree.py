@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from ocrcli.core.document import Run
-from ocrcli.core.runs import common, filled, styles_of
+from ocrcli.core.runs import common, styles_of, trimmed
 from ocrcli.core.text import split_maths
 from ocrcli.core.words import PLAIN, Style
 
@@ -53,7 +53,7 @@ def inline_tree(text: str, runs: Sequence[Run] | None, is_head: bool = False) ->
 
 def _worth_marking(line: str, styles: list[Style], is_head: bool) -> list[Style]:
     """Return the styles without what only the typesetting caused, such as a bold comma."""
-    styles = filled([None if sign == " " else style for sign, style in zip(line, styles, strict=True)])
+    styles = trimmed(line, styles)
     for stop in _INSIDE_A_NUMBER.finditer(line):
         before, own, after = styles[stop.start() - 1 : stop.end() + 1]
         styles[stop.start()] = before if before == after and before.struck == own.struck else own
