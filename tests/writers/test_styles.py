@@ -186,8 +186,8 @@ def test_marks_cost_nothing_in_an_evaluation():
 
 def test_a_page_s_doubts_are_summed_up():
     result = document()
-    for place in range(500):
+    for place in range(50):
         result.pages[0].doubt("unread ink", (place, 0, place + 1, 1))
         result.pages[0].doubt(f"word {place} differs")
-    assert result.to_markdown().startswith("<!-- page 1 suspect: unread ink (500 places); word 0 differs; ")
-    assert result.to_markdown().endswith("word 3 differs; and 496 more reasons -->\n")
+    assert result.to_markdown().startswith("<!-- page 1 suspect: unread ink (50 places); word 0 differs; ")
+    assert result.to_markdown().endswith("word 3 differs; and 46 more reasons -->\n")

@@ -9,7 +9,7 @@ import numpy as np
 from ocrcli.core.document import MARGIN_TYPES
 from ocrcli.core.geometry import Box, area, grown, overlaps, share_inside, union
 from ocrcli.core.lines import find_lines
-from ocrcli.core.words import PageWords, Word, box_of, plain, usual_size
+from ocrcli.core.words import PageWords, Word, plain, usual_size
 from ocrcli.layout.maths import is_formula
 from ocrcli.layout.pictures.labels import Label, find_labels
 from ocrcli.layout.pictures.panels import Panel, box_around, split_panels
@@ -141,7 +141,11 @@ def _parted(panel: Panel, body: _Type | None) -> list[Region]:
 
     texts = [Region("text", label.box, words=label.words) for label in panel.labels if is_text(label)]
     words = [word for label in panel.labels if not is_text(label) for word in label.words]
-    return [Region("image", union([drawing, box_of(words)]) if words else drawing, words=words), *texts]
+    own = panel.strokes
+    for text in texts[:_MOST_REGIONS]:
+        own = own[overlaps(own, grown(text.box, _FARTHEST_LABEL * size, 0)) < 1]
+    box = union([drawing, *(word.box for word in words), box_around(own) if len(own) else drawing])
+    return [Region("image", box, words=words), *texts]
 
 
 def _is_centred(box: Box, picture: Box) -> bool:
