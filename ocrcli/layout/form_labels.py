@@ -50,7 +50,7 @@ def find_form_rows(page: PageWords) -> list[Region]:
 def _may_label(label: list[Word], value: list[Word]) -> bool:
     """Return whether words read as a label. With no field under them, they must also be set as one."""
     text, (first, own) = plain(label), (label[0], value[0])
-    stands_out = text.endswith(":") or first.size < own.size or first.style.bold > own.style.bold
+    stands_out = text.endswith(":") or first.size < own.size or first.font != own.font
     is_short = len(label) <= _LONGEST_LABEL and any(map(str.isalpha, text))
     return is_short and (stands_out or own.field is not None)
 

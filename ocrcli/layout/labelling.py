@@ -13,7 +13,7 @@ from ocrcli.layout.headings import correct_headings
 from ocrcli.layout.lists import BULLET, unlabel_lone_items
 from ocrcli.layout.margins import WORDED_NUMBER, looks_like_page_number, margin_of, number_margin_of
 from ocrcli.layout.neighbours import neighbours
-from ocrcli.layout.notes import body_size, find_footnotes, find_margin_notes, with_margin_notes
+from ocrcli.layout.notes import body_size, find_footnotes, find_insets, find_margin_notes, with_margin_notes
 from ocrcli.layout.order import reading_order
 from ocrcli.layout.prose import is_fixed_pitch, looks_like_code
 from ocrcli.layout.regions import Region
@@ -37,7 +37,7 @@ def label_and_order(regions: list[Region], page: PageWords) -> list[Region]:
     margin_notes = find_margin_notes(regions, size)
     footnotes = find_footnotes([region for region in regions if region not in margin_notes], size, page)
     _find_code(regions, is_typewritten=is_fixed_pitch(words))
-    regions = _ordered(regions, footnotes, margin_notes, page)
+    regions = _ordered(regions, footnotes, margin_notes, find_insets(regions, size), page)
     unlabel_lone_items(regions)
     return correct_headings(regions, page)
 
@@ -95,13 +95,18 @@ def _find_code(regions: list[Region], is_typewritten: bool) -> None:
 
 
 def _ordered(
-    regions: list[Region], footnotes: set[Region], margin_notes: set[Region], page: PageWords
+    regions: list[Region],
+    footnotes: set[Region],
+    margin_notes: set[Region],
+    insets: list[Region],
+    page: PageWords,
 ) -> list[Region]:
-    """Return the regions in reading order. Turned text would bridge the columns, so it follows them."""
+    """Return the regions in reading order. Insets and turned text would bridge columns, so they follow."""
     turned = [region for region in regions if _is_turned(region)]
     for region in turned:
         region.label = "aside_text" if region.label == "text" else region.label
-    apart = {*turned, *margin_notes}
+    asides = [*dict.fromkeys(region for region in (*insets, *turned) if region not in margin_notes)]
+    apart = {*asides, *margin_notes}
     level = [region for region in regions if region not in apart]
     from_right, rules = _is_read_from_right(level, page), _dividing_rules(level, page)
     ordered = reading_order(level, from_right=from_right, rules=rules)
@@ -115,7 +120,7 @@ def _ordered(
     end = len(body)  # a line under the footnotes stays after them
     while notes and end and body[end - 1].box[1] > notes[-1].box[3]:
         end -= 1
-    return [*headers, *with_margin_notes(body[:end], margin_notes), *turned, *notes, *body[end:], *footers]
+    return [*headers, *with_margin_notes(body[:end], margin_notes), *asides, *notes, *body[end:], *footers]
 
 
 def _is_turned(region: Region) -> bool:

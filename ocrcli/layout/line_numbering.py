@@ -11,14 +11,15 @@ from itertools import pairwise
 from ocrcli.core.document import Block
 from ocrcli.core.lines import Line, find_lines
 from ocrcli.core.words import PageWords, Word, box_of, by_line
+from ocrcli.layout.neighbours import neighbours
 
 _LEFT, _RIGHT = 0, 2  # places in a box
 _NUMBER = re.compile("[0-9]{1,5}")
+_STOP = re.compile(r"[.;:](?!\w)|[\u3002\uff0c]")
 _STEPS = (1, 5, 10)  # lines from one number to the next
 _FEWEST = 3  # numbers
 _MOST_SERIES = 8  # that are tried. Text has a few at the most, and a table may have hundreds
 # In ems.
-_APART = 0.5  # from the text, at the least
 _ALIGNED = 1.0  # between the middles of two numbers, one of which may have another digit
 _REACH = 12  # from the numbers to an indented line
 _SAME_BASELINE = 0.4
@@ -27,6 +28,7 @@ _SHORTEST_FULL_LINE = 14
 
 _FULL = 0.8  # of the longest line's length
 _LEAST_RUNNING = 0.25  # of the numbered lines, which must begin in mid-sentence
+_LEAST_STOPPED = 0.1  # of the lines, in which a sentence or a clause must end
 _PLEADING_LINES = range(24, 33)  # on a sheet, as courts prescribe
 _LEAST_HEIGHT = 0.65  # of the page's, that a pleading's numbers and the rule beside them span
 
@@ -34,11 +36,19 @@ _LEAST_HEIGHT = 0.65  # of the page's, that a pleading's numbers and the rule be
 def find_line_numbers(page: PageWords) -> list[list[Word]]:
     """Return each series of line numbers, from the top down."""
     lines = [line for line in by_line(page.words) if line[0].turn == 0]
-    ends = dict.fromkeys(word for line in lines for word in _numbers_at_ends(line))
+    ends = dict.fromkeys(w for line in lines for w in (line[0], line[-1]) if _NUMBER.fullmatch(w.text))
+    candidates = sorted(_series([*ends]), key=len, reverse=True)[:_MOST_SERIES]
+    if not candidates:
+        return []
+    numbers = {word for series in candidates for word in series}
+    texts = [text for line in lines if (text := [word for word in line if word not in numbers])]
     return [
         series
-        for series in sorted(_series([*ends]), key=len, reverse=True)[:_MOST_SERIES]
-        if _is_pleading_paper(series, page) or any(_counts_prose(series, lines, s) for s in (_LEFT, _RIGHT))
+        for series in candidates
+        if not _numbers_rows(series, texts, page)
+        and (
+            _is_pleading_paper(series, page) or any(_counts_prose(series, texts, s) for s in (_LEFT, _RIGHT))
+        )
     ]
 
 
@@ -46,15 +56,6 @@ def line_numbers_block(series: list[Word]) -> Block:
     """Return a margin block with a number on each line, which is how `margins` knows it again."""
     content = "\n".join(word.text for word in series)
     return Block(type="header", bbox=box_of(series), content=content, source="text-layer")
-
-
-def _numbers_at_ends(line: list[Word]) -> list[Word]:
-    return [
-        word
-        for word, beside in ((line[0], line[1:2]), (line[-1], line[-2:-1]))
-        if _NUMBER.fullmatch(word.text)
-        and all(max(w.box[0] - word.box[2], word.box[0] - w.box[2]) > _APART * word.size for w in beside)
-    ]
 
 
 def _series(numbers: list[Word]) -> list[list[Word]]:
@@ -84,23 +85,31 @@ def _step(series: list[Word]) -> int:
     return int(series[1].text) - int(series[0].text)
 
 
+def _numbers_rows(series: list[Word], texts: list[list[Word]], page: PageWords) -> bool:
+    """Return whether numbers are a table's: rules run between them, or most have cells beside them."""
+    left, top, right, bottom = box_of(series)
+    if any(rule[0] < left and rule[2] > right and top < rule[1] < bottom for rule in page.rules):
+        return True
+    boxes = [*map(box_of, texts)]
+    rows = neighbours([(0, word.box[1], page.size[0], word.baseline) for word in series], boxes)
+    narrow = _SHORTEST_FULL_LINE * series[0].size / 2
+    with_cells = sum(len(row) > 1 and any(boxes[n][2] - boxes[n][0] < narrow for n in row) for row in rows)
+    return 2 * with_cells > len(series)
+
+
 def _is_pleading_paper(series: list[Word], page: PageWords) -> bool:
     """Return whether numbers run down the page's edge beside a rule, whatever is typed next to them."""
     if series[0].text != "1" or int(series[-1].text) != len(series) or len(series) not in _PLEADING_LINES:
         return False
     (left, top, right, bottom), em, least = box_of(series), series[0].size, _LEAST_HEIGHT * page.size[1]
-    uprights = [rule[0] - right for rule in page.rules if rule[3] - rule[1] > least]
-    is_ruled_across = any(r[0] < left and r[2] > right and top < r[1] < bottom for r in page.rules)
+    has_rule = any(rule[3] - rule[1] > least and 0 < rule[0] - right < _TAB * em for rule in page.rules)
     is_outermost = not any(w.box[2] < left and w.turn == 0 and top < w.baseline < bottom for w in page.words)
-    # A table would have more upright rules, between its other columns.
-    has_columns = any(_REACH * em < offset < page.size[0] * _FULL - right for offset in uprights)
-    has_rule = any(0 < offset < _TAB * em for offset in uprights)
-    return bottom - top > least and has_rule and is_outermost and not (is_ruled_across or has_columns)
+    return bottom - top > least and has_rule and is_outermost
 
 
-def _counts_prose(series: list[Word], source_lines: list[list[Word]], side: int) -> bool:
+def _counts_prose(series: list[Word], texts: list[list[Word]], side: int) -> bool:
     """Return whether numbers count the lines of running prose. `side` is the text's edge that faces them."""
-    lines, step = _lines_beside(series, source_lines, side), _step(series)
+    lines, step = _lines_beside(series, texts, side), _step(series)
     baselines = [line.baseline for line in lines]
     places = [bisect_left(baselines, word.baseline - _SAME_BASELINE * word.size) for word in series]
     longest = max((line.box[2] - line.box[0] for line in lines), default=0)
@@ -108,16 +117,19 @@ def _counts_prose(series: list[Word], source_lines: list[list[Word]], side: int)
         place - before == step and place < len(lines) and _runs_on(lines[place - 1], lines[place], longest)
         for before, place in pairwise(places)
     )
-    return running >= max(_FEWEST - (step > 1), _LEAST_RUNNING * min(len(series), len(lines)))
+    has_sentences = sum(bool(_STOP.search(line.text)) for line in lines) >= _LEAST_STOPPED * len(lines)
+    return has_sentences and running >= max(
+        _FEWEST - (step > 1), _LEAST_RUNNING * min(len(series), len(lines))
+    )
 
 
-def _lines_beside(series: list[Word], source_lines: list[list[Word]], side: int) -> list[Line]:
-    (left, top, right, bottom), numbers = box_of(series), {*series}
+def _lines_beside(series: list[Word], texts: list[list[Word]], side: int) -> list[Line]:
+    left, top, right, bottom = box_of(series)
     words: list[Word] = []
-    for line in source_lines:
-        if top < line[0].baseline < bottom + line[0].size and (rest := [w for w in line if w not in numbers]):
-            gap = rest[0].box[0] - right if side == _LEFT else left - rest[-1].box[2]
-            words += rest if 0 < gap < _REACH * rest[0].size else []
+    for text in texts:
+        gap, em = text[0].box[0] - right if side == _LEFT else left - text[-1].box[2], text[0].size
+        if top < text[0].baseline < bottom + em and 0 < gap < _REACH * em:
+            words += text
     return find_lines(words)
 
 
@@ -126,4 +138,4 @@ def _runs_on(above: Line, line: Line, longest: float) -> bool:
     width, first = above.box[2] - above.box[0], line.words[0].text[0]
     is_full = width > max(_FULL * longest, _SHORTEST_FULL_LINE * above.size)
     has_cells = len(above.split_at_gaps(_TAB)) > 1
-    return is_full and not has_cells and first.isalpha() and not first.isupper()
+    return is_full and not (has_cells or above.text.endswith(".")) and first.isalpha() and not first.isupper()

@@ -1,4 +1,4 @@
-"""Finds footnotes and notes in the side margins, and keeps them out of the body's reading order."""
+"""Finds footnotes, notes in the side margins and insets, and keeps them out of the body's reading order."""
 
 import re
 from bisect import bisect_left
@@ -8,7 +8,7 @@ from operator import itemgetter
 import numpy as np
 
 from ocrcli.core.document import MARGIN_TYPES
-from ocrcli.core.geometry import Box, union
+from ocrcli.core.geometry import Box, grown, union
 from ocrcli.core.words import PageWords, plain, usual_size
 from ocrcli.layout.neighbours import neighbours
 from ocrcli.layout.regions import Region
@@ -17,12 +17,14 @@ _SMALLER = 0.92  # times another size of type: a step of one point at ordinary s
 _LEAST_BODY = 0.15  # of a page's prose. The rest may be notes
 _STRIPS = 200  # across the page, in each of which the lowest text is tracked
 _RULE_ABOVE = 2  # ems, at the most, between notes and the rule that sets them off
+_HANG = 4  # ems, at the most, by which a note's text is indented past its number and the rule
 _LONGEST_RULE = 0.6  # of the notes' width. A longer rule may be a table's or a footer's
 _SHORTEST_PROSE = 100  # characters: more than a line
 _WIDE = 0.6  # of the widest prose on the page. Narrower prose does not set the body's edges
 _NARROW = 0.45  # of the widest prose. A wider neighbour is a column of its own
 _MOST_FILLED = 0.5  # of the body's height. A margin that holds more is a column
 _SAME_TOP = 0.5  # ems, between a label and the text that it stands beside
+_NEAR = 4  # ems from an inset, within which its columns have their full width again
 _NOTE_SIGN = re.compile(r"[*†‡]\s*\w")
 _NOTE_NUMBER = re.compile(r"[0-9]{1,3}[.)]?\s*[\"'\u2018\u201c(\[]*[^\W\d]")
 
@@ -86,7 +88,8 @@ def _is_under_short_rule(region: Region, rules: list[Box]) -> bool:
     above = [rule for rule in rules[start:end] if rule[2] > left and rule[0] < right]
     if len(above) != 1:
         return False
-    return abs(above[0][0] - left) < em < above[0][2] - above[0][0] < _LONGEST_RULE * (right - left)
+    start, _, end, _ = above[0]
+    return -em < left - start < _HANG * em and em < end - start < _LONGEST_RULE * (right - left)
 
 
 def find_margin_notes(regions: list[Region], size: float) -> set[Region]:
@@ -127,6 +130,23 @@ def _is_prose(region: Region, size: float) -> bool:
 def _is_level_with_one(region: Region, tops: list[float]) -> bool:
     slack = _SAME_TOP * region.words[0].size
     return bisect_left(tops, region.box[1] - slack) < bisect_left(tops, region.box[1] + slack)
+
+
+def find_insets(regions: list[Region], size: float) -> list[Region]:
+    """Return the quotations and pictures that two columns flow round. Quotations are labelled as asides."""
+    prose = [r.box for r in regions if r.label == "text" and _is_prose(r, size)]
+    reaches = [grown(region.box, _NEAR * size, _NEAR * size) for region in regions]
+    insets = []
+    for region, near in zip(regions, neighbours(reaches, prose), strict=True):
+        left, top, right, bottom = grown(region.box, -size, 0)
+        boxes = [prose[place] for place in near]
+        from_left = [box for box in boxes if box[0] < region.box[0] - size and box[2] < right]
+        from_right = [box for box in boxes if box[2] > region.box[2] + size and box[0] > left]
+        is_between = all(any(b[1] < bottom and b[3] > top for b in side) for side in (from_left, from_right))
+        if is_between and any(box[2] > left for box in from_left) and any(b[0] < right for b in from_right):
+            region.label = "aside_text" if region.block_type in ("text", "heading") else region.label
+            insets.append(region)
+    return insets
 
 
 def with_margin_notes(body: list[Region], notes: set[Region]) -> list[Region]:

@@ -123,7 +123,7 @@ def _opens_paragraph(above: Line, line: Line, below: Line, ends_short: bool) -> 
     """Return whether a line is indented, or begins with a bold label. `below` is itself if it is the last."""
     least, most = (ems * line.size for ems in _INDENT)
     # In a list of references the later lines are the indented ones, and the last of them ends with a stop.
-    runs_to_margin = line.box[0] - below.box[0] > least and not line.text.endswith(_STOPS)
+    runs_to_margin = (below is line or line.box[0] - below.box[0] > least) and not line.text.endswith(_STOPS)
     is_indented = least < line.box[0] - above.box[0] < most and (runs_to_margin or ends_short)
     has_label = line.words[0].style.bold and not above.words[-1].style.bold
     return is_indented or (has_label and line.box[2] - above.box[2] > line.size)
