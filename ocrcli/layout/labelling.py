@@ -21,6 +21,7 @@ from ocrcli.layout.regions import Region
 _FEWEST_NUMBERED = 3  # headings. Two may be in sequence by chance
 _GAP_IN_CODE = 30  # points: about two blank lines
 _INDENT, _LINE_GAP = 2, 0.7  # ems, across and down, within which a paragraph's next line begins
+_FIRST_INDENT = 7  # ems. A typist may indent a paragraph's first line by an inch
 _SECTION_NUMBER = re.compile(r"[0-9]{1,2}(\.[0-9]{1,2})*(?=[.)]?\s)")
 _SAME_LEADING = 1.1  # times the spacing of a paragraph's lines, which may be double
 _LONG_RULE = 0.7  # of the width of the page's content. Such a rule ends the columns above it
@@ -176,8 +177,13 @@ def _goes_on(above: Region, region: Region) -> bool:
     first, gap = region.words[0], region.box[1] - above.box[3]
     if region.label == "algorithm":
         return -first.size / 2 < gap < _GAP_IN_CODE
-    is_aligned = abs(above.box[0] - region.box[0]) < _INDENT * first.size
-    steps = (b.baseline - a.baseline for a, b in pairwise(above.words))
-    leading = min((step for step in steps if step > first.size), default=0)
-    is_next = gap < _LINE_GAP * first.size or gap + first.size < _SAME_LEADING * leading
-    return first.text[0].islower() and is_aligned and gap > -first.size / 2 and is_next
+    em, last = first.size, above.words[-1]
+    is_aligned = -_INDENT * em < above.box[0] - region.box[0] < _FIRST_INDENT * em
+    steps = (b.baseline - a.baseline for each in (above, region) for a, b in pairwise(each.words))
+    leading = min((step for step in steps if step > em), default=0)
+    is_next = gap > -em / 2 and first.baseline - last.baseline < _SAME_LEADING * leading
+    if first.text[0].islower():
+        return is_aligned and (is_next or -em / 2 < gap < _LINE_GAP * em)
+    # Before a capital, the line above must be full and end in mid-sentence.
+    is_broken_off = last.box[2] > region.box[2] - _INDENT * em and last.text[-1].isalpha()
+    return is_aligned and is_next and is_broken_off and (first.font, em) == (last.font, last.size)
