@@ -20,7 +20,11 @@ from ocrcli.layout.regions import Region
 
 _FEWEST_NUMBERED = 3  # headings. Two may be in sequence by chance
 _GAP_IN_CODE = 30  # points: about two blank lines
-_INDENT, _LINE_GAP = 2, 0.7  # ems, across and down, within which a paragraph's next line begins
+_MAY_JOIN = {("algorithm", "algorithm"), ("text", "text"), ("list_item", "text")}
+_FEWEST_IN_A_LINE = 6  # words. Fewer are a label or a heading, which end without a stop
+_LINE_GAP, _DOUBLE_SPACED = 0.7, 1.5  # ems between a paragraph's lines, at the most
+_RAGGED = 2  # ems that a full line may fall short
+_HANG = 3  # ems that an item's text may stand in from its bullet
 _FIRST_INDENT = 7  # ems. A typist may indent a paragraph's first line by an inch
 _SECTION_NUMBER = re.compile(r"[0-9]{1,2}(\.[0-9]{1,2})*(?=[.)]?\s)")
 _SAME_LEADING = 1.1  # times the spacing of a paragraph's lines, which may be double
@@ -162,7 +166,7 @@ def _rejoined(regions: list[Region]) -> list[Region]:
     """Join the listings that the model broke at a blank line, and the paragraphs broken in mid-sentence."""
     groups: list[list[Region]] = []
     for region in regions:
-        if not (groups and groups[-1][-1].label == region.label and _goes_on(groups[-1][-1], region)):
+        if not (groups and _goes_on(groups[-1][-1], region)):
             groups.append([])
         groups[-1].append(region)
     for first, *rest in groups:
@@ -172,18 +176,20 @@ def _rejoined(regions: list[Region]) -> list[Region]:
 
 
 def _goes_on(above: Region, region: Region) -> bool:
-    if region.label not in ("algorithm", "text"):
+    if (above.label, region.label) not in _MAY_JOIN:
         return False
-    first, gap = region.words[0], region.box[1] - above.box[3]
+    first, last = region.words[0], above.words[-1]
+    em, gap, indent = first.size, region.box[1] - above.box[3], above.box[0] - region.box[0]
     if region.label == "algorithm":
-        return -first.size / 2 < gap < _GAP_IN_CODE
-    em, last = first.size, above.words[-1]
-    is_aligned = -_INDENT * em < above.box[0] - region.box[0] < _FIRST_INDENT * em
+        return -em / 2 < gap < _GAP_IN_CODE
+    if gap < -em / 2 or not -_HANG * em < indent < _FIRST_INDENT * em:
+        return False
+    is_broken_off = last.text[-1].isalpha() and len(above.words) >= _FEWEST_IN_A_LINE
+    if first.text[0].islower():
+        return gap < (_DOUBLE_SPACED if is_broken_off else _LINE_GAP) * em
+    # Before a capital, the line above must be full, and in the same type at the same spacing.
     steps = (b.baseline - a.baseline for each in (above, region) for a, b in pairwise(each.words))
     leading = min((step for step in steps if step > em), default=0)
-    is_next = gap > -em / 2 and first.baseline - last.baseline < _SAME_LEADING * leading
-    if first.text[0].islower():
-        return is_aligned and (is_next or -em / 2 < gap < _LINE_GAP * em)
-    # Before a capital, the line above must be full and end in mid-sentence.
-    is_broken_off = last.box[2] > region.box[2] - _INDENT * em and last.text[-1].isalpha()
-    return is_aligned and is_next and is_broken_off and (first.font, em) == (last.font, last.size)
+    is_next = first.baseline - last.baseline < _SAME_LEADING * leading
+    is_full = last.box[2] > region.box[2] - _RAGGED * em
+    return is_broken_off and is_next and is_full and (first.font, em) == (last.font, last.size)

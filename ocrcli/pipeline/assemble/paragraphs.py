@@ -14,10 +14,11 @@ _NOTE_MARK = r"\$\^\{[^$]*\$|\[[\d, ]+\]|\d{1,2}"
 _STOPS = ".!?:\u2026\u3002\uff01\uff1f\uff1a\u061f\u0964"
 _ENDED = re.compile(rf"[{_STOPS}][)\]\"'\u2019\u201d\u300d]*(?:{_NOTE_MARK})?$")
 _ITEM = re.compile(r"\(?[a-z]{1,4}\)|[a-z]\.\s|[\w.+-]+(?:@|://)|www\.")
+_TABLE_NOTE = re.compile(r"(?i:notes?|sources?|abbreviations?)[:.]|[*†‡§]|\$\^")
 # In characters. Shorter ones are labels, addresses and lines of verse, which end without a stop.
 _SHORTEST, _SHORTEST_BEFORE_A_CAPITAL = 40, 150
 _SHORTEST_UNSPACED = 20  # in Chinese or Japanese, where a character says as much as a short word
-_MOST_INTERRUPTING = 4  # blocks
+_MOST_INTERRUPTING = 6  # blocks
 _SAME_WIDTH = 0.08  # of a column's. Ragged lines differ by about this much
 _NEW_COLUMN = 0.1  # of the page's height. The next column starts at least this much higher
 # Of the page's width: the room that a bullet takes. Before a capital, more would begin an inner list.
@@ -44,7 +45,8 @@ def mark_continued_paragraphs(pages: list[Page]) -> None:
 def _interrupting(page_before: Page, before: Block, following: list[tuple[Page, Block]]) -> int:
     """Return how many blocks stand in the middle of a sentence, as a masthead or a boxed note may.
 
-    The sentence must go on in lower case in a column of its own width, and they must have other widths.
+    The sentence must go on in lower case in a column of its own width, and they must have other widths or
+    be the notes of a table.
     """
     if (
         before.type != "text"
@@ -57,7 +59,8 @@ def _interrupting(page_before: Page, before: Block, following: list[tuple[Page, 
             is_rest = _is_as_wide(before, block) and _runs_on(before, block)
             has_text = any(other.type == "text" for _, other in following[:count])
             return count if is_rest and has_text and _follows_a_break(page_before, before, page, block) else 0
-        if block.type not in ("text", "heading", "title") or _is_as_wide(before, block):
+        is_apart = _TABLE_NOTE.match(block.content) or not _is_as_wide(before, block)
+        if block.type not in ("text", "heading", "title") or not is_apart:
             break
     return 0
 
@@ -82,7 +85,9 @@ def _follows_a_break(page_before: Page, before: Block, page: Page, block: Block)
     if _is_vertical(before) and block.bbox[1] >= before.bbox[3]:  # the next tier begins at the right
         return block.bbox[2] > before.bbox[2]
     is_beside = block.bbox[0] >= before.bbox[2] or block.bbox[2] <= before.bbox[0]
-    return is_beside and block.bbox[1] < before.bbox[1] - _NEW_COLUMN * page.height
+    # Panels side by side begin at one height too, but not in lower case.
+    start = before.bbox[3 if block.content[:1].islower() else 1]
+    return is_beside and block.bbox[1] < start - _NEW_COLUMN * page.height
 
 
 def _is_vertical(block: Block) -> bool:
