@@ -12,6 +12,7 @@ from ocrcli.layout.typefaces import Typeface, typeface_of
 HEADINGS = ("doc_title", "paragraph_title")
 PROSE = ("text", "list_item")
 MOST_LINES = 3  # of a heading, unless the layout model says otherwise
+_MOST_WORDS = 100  # a longer region is a paragraph, which no heading completes
 SECTION_NUMBER = re.compile(r"(?:\(?(?:[0-9]{1,2}|[A-Z](?=\.))(?:\.[0-9]{1,2})*[.)]?|[IVX]+\.) (?![a-z\d])")
 _SENTENCE_END = re.compile(r"[^\W\d]{3}[.:?!](?:\s|$)|。")
 
@@ -46,7 +47,7 @@ def _joint_label(above: Region, region: Region, body: Typeface) -> str | None:
     labels = {above.label, region.label}
     if labels == {"text"} or not labels <= {*HEADINGS, "text"} or above.level or region.level:
         return None
-    if not (is_level(above) and is_level(region)):
+    if len(above.words) > _MOST_WORDS or not (is_level(above) and is_level(region)):
         return None
     size = region.words[0].size
     if abs(region.box[1] - above.box[3]) > _LINE_GAP * size:
@@ -58,7 +59,7 @@ def _joint_label(above: Region, region: Region, body: Typeface) -> str | None:
     if face != body and all(typeface_of(line.words) == face for line in (*upper, *lower)):
         if SECTION_NUMBER.match(first.text) or not any(map(str.isalnum, first.text)):
             return None
-        is_long = "text" in labels and len(upper) + len(lower) > MOST_LINES
+        is_long = "doc_title" not in labels and len(upper) + len(lower) > MOST_LINES
         return "text" if is_long else min(labels & {*HEADINGS}, key=HEADINGS.index)
     # The bold words that open a paragraph may fill its first line.
     is_wrapped = first.text[:1].islower() and not _ends_short(last, first, max(region.box[2], last.box[2]))
@@ -106,7 +107,7 @@ def _split_heading(region: Region) -> list[Region]:
 
 
 def _split_off_heading(region: Region) -> list[Region]:
-    """Split off a paragraph's first lines if they are wholly in stronger type and do do not wrap."""
+    """Split off a paragraph's first lines if they are wholly in stronger type and do not wrap."""
     lines = find_lines(region.words)
     face = typeface_of(lines[0].words)
     count = next((n for n, line in enumerate(lines) if typeface_of(line.words) != face), 0)

@@ -13,6 +13,7 @@ TITLE_SIZE = 1.25  # times the body's type, at the least
 _MOST_WORDS = 40  # of a heading
 _SENTENCE_WORDS = 12  # a shorter heading may end in a full stop
 _TAB = 1.5  # ems
+_BLANK = "_____"  # to fill in, on a form
 
 _NUMBER = r"(?:[A-Z]{0,2}[-.]?\d|[IVX]+\b)"
 _CAPTION = re.compile(
@@ -65,14 +66,14 @@ class Candidate:
             return False
         text = self.text
         has_letters = any(word.bad_encoding for word in self.region.words) or any(map(str.isalnum, text))
-        if not has_letters or text.upper() == "N/A" or text.endswith((",", ";")):
+        if not has_letters or text.upper() == "N/A" or _BLANK in text or text.endswith((",", ";")):
             return False
         if text.endswith(".") and not self.is_numbered:
             is_long = len(text.split()) > _SENTENCE_WORDS and not self.face.is_larger_than(body, TITLE_SIZE)
             if is_long or text[0].islower():
                 return False
         cells = self.lines[-1].split_at_gaps(_TAB)
-        if len(cells) > 1 and len(cells[0]) == 1:  # a number may be set apart from its heading
+        if len(cells) > 1 and self.is_numbered:  # its number may be set apart
             del cells[0]
         has_page_number = len(cells) > 1 and cells[-1][0].text.isdecimal() and len(cells[-1]) == 1
         return len(cells) <= 2 and not has_page_number and not _LEADER.search(text)

@@ -1,7 +1,6 @@
 """Corrects which of a page's regions are headings. Those that the file tags as such are left alone."""
 
 import re
-from collections import Counter
 from itertools import pairwise
 
 from ocrcli.core.document import MARGIN_TYPES
@@ -12,10 +11,12 @@ from ocrcli.layout.lists import BULLET
 from ocrcli.layout.margins import margin_of
 from ocrcli.layout.regions import Region
 from ocrcli.layout.titles import find_chapter_numbers, find_title, unlabel_lead_in
-from ocrcli.layout.typefaces import Typeface, typeface_of
+from ocrcli.layout.typefaces import STEP, Typeface, typeface_of
 
 _LARGE_ON_A_SLIDE, _LARGE_ON_PAPER = 1.1, 1.5  # times the body's type, which on a slide is itself large
+_FEWEST_BODY_WORDS = 50  # less "prose" may be a title or a note, on a page that a table fills
 _OPENING = 3  # regions, among which a page's title is found
+_MOST_COLUMNS = 6  # whose heads are looked through for their table
 _LABEL_WORDS = 6  # a longer text is a sentence, which a heading may stand over
 _NEAR = 1.5  # ems, from a heading down to what it heads
 
@@ -24,7 +25,8 @@ _WORD = re.compile(r"[^\W\d_]{2}|\ufffd")
 
 def correct_headings(regions: list[Region], page: PageWords) -> list[Region]:
     """Return the regions, which are in reading order, with their headings corrected."""
-    body = typeface_of([w for region in regions if region.label in PROSE for w in region.words] or page.words)
+    prose = [word for region in regions if region.label in PROSE for word in region.words]
+    body = typeface_of(prose if len(prose) >= _FEWEST_BODY_WORDS else page.words)
     regions = regroup_lines(regions, body)
     everything = [*map(Candidate, regions)]
     headers = [each for each in everything if each.region.label == "header" and each.is_short]
@@ -72,8 +74,21 @@ def _unlabel_false(flow: list[Candidate], body: Typeface) -> None:
         near = [other.region for other in flow[max(place - 1, 0) : place + 2]]
         if each.is_caption(has_owner=any(other.is_picture or other.label == "table" for other in near)):
             each.region.label = "figure_title"
-        elif not (each.reads_as_heading(body) and _heads(each, flow[place + 1 : place + 2], body)):
+            continue
+        reads = each.reads_as_heading(body) and _heads(each, flow[place + 1 : place + 2], body)
+        if not reads or _is_column_head(each, flow[max(place - 1, 0) : place + _MOST_COLUMNS]):
             each.region.label = "text"
+
+
+def _is_column_head(each: Candidate, near: list[Candidate]) -> bool:
+    """Return whether it is one of several on a line, just over one table."""
+    _, top, _, bottom = each.region.box
+    for table in (other.region.box for other in near if other.region.label == "table"):
+        boxes = (other.region.box for other in near)
+        row = [box for box in boxes if top < (box[1] + box[3]) / 2 < bottom and table[0] < box[0] < table[2]]
+        if len(row) > 1 and 0 < table[1] - bottom < 2 * (bottom - top):
+            return True
+    return False
 
 
 def _heads(heading: Candidate, following: list[Candidate], body: Typeface) -> bool:
@@ -99,14 +114,14 @@ def _is_label(each: Candidate) -> bool:
 
 def _find_missed(flow: list[Candidate], body: Typeface) -> None:
     """Label the lines that are set like a heading on the page, or are numbered, or open it in large type."""
-    known = Counter(each.face for each in flow if each.is_heading)
+    known = {each.face for each in flow if each.is_heading}
     for place, (each, below) in enumerate(pairwise(flow)):
         if each.region.label not in (*PROSE, "figure_title") or not each.is_short:
             continue
         if not each.face.is_stronger_than(body) or not _could_head(each, below, body):
             continue
         is_numbered = each.is_numbered and each.region.label != "figure_title"
-        if known[each.face] or is_numbered or (place < _OPENING and _is_largest(each, flow, body)):
+        if each.face in known or is_numbered or (place < _OPENING and _is_largest(each, flow, body)):
             each.region.label = "paragraph_title"
 
 
@@ -134,10 +149,10 @@ def _judge_header(header: Candidate, first: Candidate, body: Typeface, page: Pag
         return
     if header.is_caption(has_owner=False) and (first.region.is_picture or first.region.label == "table"):
         region.label = "figure_title"
-    elif not (first.is_heading and first.face.is_larger_than(face)) and header.reads_as_heading(body):
-        is_large = face.is_larger_than(
-            body, _LARGE_ON_A_SLIDE if page.size[0] > page.size[1] else _LARGE_ON_PAPER
-        )
+    elif not (first.is_heading and first.face.is_larger_than(face)):
+        times = _LARGE_ON_A_SLIDE if page.size[0] > page.size[1] else _LARGE_ON_PAPER
+        large = times * (body.size or usual_size(page.words))
+        is_large = usual_size(region.words) > max(large, STEP * first.face.size)
         is_near = 0 < first.region.box[1] - region.box[3] < _NEAR * face.size
         is_bold = face.bold and face.is_stronger_than(body) and len(header.lines) == 1
-        region.may_be_heading = (is_large and face.is_larger_than(first.face, 1)) or (is_near and is_bold)
+        region.may_be_heading = is_large or (is_near and is_bold and header.reads_as_heading(body))

@@ -21,7 +21,7 @@ class Picture:
 
 
 class Detection(NamedTuple):
-    """A region that PyMuPDF's layout model found: its class name, its box, and the boxes of its lines."""
+    """A region from the layout model or from tags: the model's name for it, its box, and its lines' boxes."""
 
     kind: str
     box: Box
@@ -34,7 +34,7 @@ class TextLayer:
 
     page: PageWords
     to_pixels: Transform  # from the upright page to its picture
-    detect: Callable[[], list[Detection]]  # runs the layout model on the PDF's own page
+    detect: Callable[[], list[Detection]]  # finds the regions of the PDF's own page
 
 
 class Bookmark(NamedTuple):

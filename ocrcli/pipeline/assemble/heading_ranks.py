@@ -46,7 +46,8 @@ def numbered_ranks(headings: list[Block], ranks: dict[int, Rank], depths: dict[i
     for block in headings:
         if id(block) in depths:
             by_depth[depths[id(block)]].append(block)
-    numbered, in_type, above = {}, {}, Rank(0)
+    in_type: dict[Rank, Rank] = {}  # the rank of the least deep numbered headings in each type
+    numbered, above = {}, Rank(0)
     for depth, blocks in sorted(by_depth.items()):
         own = [ranks[id(block)] for block in blocks]
         # Numbers that start again from 1 may be those of steps within a section, and only their type tells.
@@ -66,7 +67,10 @@ def _count_up(headings: list[Block]) -> bool:
 def _weakness(block: Block) -> tuple[bool, bool, bool]:
     """Return whether a heading has lower-case letters, is not bold, and is in italics."""
     capitals = block.content.isupper() and sum(map(str.isupper, block.content)) >= _FEWEST_CAPITALS
-    return not capitals, False, False
+    runs = block.runs or ()
+    half = len(block.content) / 2
+    bold, italic = (sum(len(run.text) for run in runs if getattr(run, mark)) for mark in ("bold", "italic"))
+    return not capitals, bold <= half, italic > half
 
 
 def number_depths(headings: list[Block]) -> dict[int, int]:
