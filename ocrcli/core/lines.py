@@ -52,13 +52,23 @@ class Line:
     @cached_property
     def size(self) -> float:
         """The size of its main type. In a short line, scripts may have more characters than that has."""
+        sizes = [word.size for word in self.words]
+        if max(sizes) < _OVERSIZE * min(sizes):
+            return max(sizes)
         usual = usual_size(self.words)
-        return max(word.size for word in self.words if word.size < _OVERSIZE * usual)
+        return max(size for size in sizes if size < _OVERSIZE * usual)
 
     @cached_property
     def baseline(self) -> float:
+        if self._is_even:
+            return self.words[0].baseline
         full = (word for word in self.words if _FULL_SIZE * self.size < word.size <= self.size)
         return max(full, key=lambda word: len(word.text)).baseline
+
+    @cached_property
+    def _is_even(self) -> bool:
+        """Whether all its words share one baseline, as in most lines, so that none is a script."""
+        return len({word.baseline for word in self.words}) == 1
 
     @cached_property
     def text(self) -> str:
@@ -66,13 +76,15 @@ class Line:
 
     def text_of(self, words: Sequence[Word]) -> str:
         """Return the text of some of its words, with scripts as LaTeX and a GAP for each bad encoding."""
-        spaces = [False, *(is_spaced(*pair) for pair in pairwise(words))]
-        pieces = [
-            ("", " " * space + GAP) if word.bad_encoding else (self.script(word), " " * space + word.text)
-            for word, space in zip(words, spaces, strict=True)
+        texts = [GAP if word.bad_encoding else word.text for word in words]
+        texts[1:] = [
+            " " * is_spaced(a, b) + text for a, b, text in zip(words, words[1:], texts[1:], strict=False)
         ]
+        if self._is_even:
+            return " ".join("".join(texts).split())
+        signs = ["" if word.bad_encoding else self.script(word) for word in words]
         text = ""
-        for sign, run in groupby(pieces, key=lambda piece: piece[0]):
+        for sign, run in groupby(zip(signs, texts, strict=True), key=lambda piece: piece[0]):
             part = "".join(piece for _, piece in run)
             if sign and not (text[-1:].isdecimal() and _ORDINAL.fullmatch(part)):
                 text += f"{' ' * part.startswith(' ')}${sign}{{{_latex(part.strip())}}}$"
@@ -140,17 +152,28 @@ def find_lines(words: list[Word]) -> list[Line]:
     """Return the printed lines, from the top down, of level words that are given in the order of drawing."""
     if not words:
         return []
-    usual = usual_size(words)
-    groups: list[list[_Piece]] = []
-    for piece in sorted((_Piece.of(line, usual) for line in by_line(words)), key=lambda piece: piece[:2]):
-        # The longest piece gives a line its height, so that a superscript does not.
-        if not (groups and piece.is_level_with(max(groups[-1], key=lambda other: other.length))):
+    pieces = by_line(words)
+    if len(pieces) == 1:
+        return [Line(pieces[0])]
+    sizes = [word.size for word in words]
+    usual = (
+        usual_size(words) if max(sizes) > _OVERSIZE * min(sizes) else max(sizes)
+    )  # it only tells drop capitals
+    groups: list[list[list[Word]]] = []
+    longest = None  # it gives a line its height, so that a superscript does not
+    for piece in sorted((_Piece.of(line, usual) for line in pieces), key=lambda piece: piece[:2]):
+        if not (longest and piece.is_level_with(longest)):
             groups.append([])
-        groups[-1].append(piece)
-    return [_line_of([piece.words for piece in group]) for group in groups]
+            longest = piece
+        elif piece.length > longest.length:
+            longest = piece
+        groups[-1].append(piece.words)
+    return [*map(_line_of, groups)]
 
 
 def _line_of(pieces: list[list[Word]]) -> Line:
+    if len(pieces) == 1:
+        return Line(pieces[0])
     backwards = any(map(is_right_to_left, pieces))
     pieces.sort(key=lambda piece: min(word.box[0] for word in piece), reverse=backwards)
     words = [word for piece in pieces for word in piece]
@@ -184,7 +207,7 @@ def source_lines(words: Iterable[Word]) -> list[Line]:
     """Return the lines that the source itself gives, in its order, marking those that go on a paragraph."""
     lines: list[Line] = []
     for line in by_line(words):
-        left, top, _, bottom = union(word.level_box for word in line)
+        left, top, _, bottom = union([word.level_box for word in line])
         above = lines[-1].words if lines and lines[-1].words[0].block == line[0].block else []
         # One that stands well to the right of the line before it is a table's next cell.
         lines.append(
@@ -215,10 +238,11 @@ def words_of(lines: Iterable[Line]) -> list[Word]:
 
 def is_spaced(before: Word, word: Word) -> bool:
     """Return whether a space belongs between two neighbours in a printed line."""
+    if word.spaced:
+        return True
     if before.line == word.line:
-        is_far = word.level_box[0] - before.level_box[2] > _SURE_SPACE * word.size
-        return word.spaced or (is_far and before.text[-1] != "_")
-    if word.spaced or before.field != word.field:
+        return word.level_box[0] - before.level_box[2] > _SURE_SPACE * word.size and before.text[-1] != "_"
+    if before.field != word.field:
         return True
     if before.size > _OVERSIZE * word.size and before.text[-1].isalpha() and _CAPITAL.fullmatch(before.text):
         return not _begins_word(before.text[-1], word.text)

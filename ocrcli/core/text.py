@@ -82,8 +82,8 @@ class Spellings:
 
         `after` is the text that follows the second half.
         """
-        # As in "Saint-Malo", "DNA-binding" and "X-ray".
-        changes_case = (rest[0].isupper() != start.isupper()) or len(start) == 1
+        # Not so "Saint-Malo", "DNA-binding", "X-ray", or a script that has no case.
+        looks_whole = len(start) > 1 and (rest[0].isupper() if start.isupper() else rest[0].islower())
         is_name, is_in_capitals, start, rest = rest.istitle(), start.isupper(), start.lower(), rest.lower()
         if self._is_written_apart(start, rest):
             return hyphen.replace(SOFT_HYPHEN, "-")
@@ -95,14 +95,17 @@ class Spellings:
         is_again = start == "re" and self._is_english and may_be_compound(start, rest)
         if self._counts[_stem(start + rest)] and len(start) > 1 and (self._hyphenates or not is_again):
             return ""
-        if changes_case:
+        if not looks_whole:
             return hyphen
         if self._is_english and may_be_compound(start, rest):
             return "" if self._hyphenates and self._is_word(start + rest) else hyphen
         if self._is_word(start + rest):
             return ""
-        has_a_word = self._is_english and (may_begin_compound(start) or is_english(rest))
-        return hyphen if is_in_capitals or (has_a_word and not self._hyphenates) else ""
+        if self._is_english:
+            is_in_doubt = may_begin_compound(start) or is_english(rest)
+        else:  # there is no list to ask. Russian has many compounds, and German and French break many words
+            is_in_doubt = not (start[-1].isascii() or rest[0].isascii())
+        return hyphen if is_in_capitals or (is_in_doubt and not self._hyphenates) else ""
 
     def may_be_dash(self, start: str, rest: str) -> bool:
         """Return whether a hyphen with a space after it, inside a line, may stand between two words."""

@@ -1,6 +1,5 @@
 """Finds the visible words whose characters are not those that their glyphs show."""
 
-import re
 import unicodedata
 from collections import defaultdict
 
@@ -41,16 +40,18 @@ def _mark_font(words: list[PdfWord]) -> None:
 def _usual_shapes(words: list[PdfWord]) -> dict[str, Shape]:
     """Return each character's median shape, among its first few glyphs."""
     samples: defaultdict[str, list[Shape]] = defaultdict(list)
+    measured: set[str] = set()  # those that have enough samples
     for word in words:
-        glyphs = word.glyphs if word.turn is not None else []
-        for place, glyph in enumerate(glyphs):
-            found = samples[glyph.text]
-            if len(found) < _SAMPLES and not any(g.is_filler for g in glyphs[place : place + 2]):
+        glyphs, size = word.glyphs, word.size
+        if word.turn is None or (len(word.text) == len(glyphs) and measured.issuperset(word.text)):
+            continue
+        for glyph, following in zip(glyphs, [*glyphs[1:], *glyphs[-1:]], strict=True):
+            if glyph.text not in measured and not (glyph.is_filler or following.is_filler):
                 rise, fall = glyph.baseline - glyph.top, glyph.baseline - glyph.bottom
-                found.append(
-                    Shape(rise / word.size, fall / word.size, (glyph.right - glyph.left) / word.size)
-                )
-    return {text: sorted(found)[len(found) // 2] for text, found in samples.items() if found}
+                samples[glyph.text].append(Shape(rise / size, fall / size, (glyph.right - glyph.left) / size))
+                if len(samples[glyph.text]) == _SAMPLES:
+                    measured.add(glyph.text)
+    return {text: sorted(found)[len(found) // 2] for text, found in samples.items()}
 
 
 def _encoding_problem(

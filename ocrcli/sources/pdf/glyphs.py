@@ -21,7 +21,7 @@ _DECOMPOSABLE = "\xa8\xaf\xb4\xb8\u02d8\u02d9\u02da\u02db\u02dc\u02dd"
 _ACCENTS = {accent: unicodedata.normalize("NFKD", accent)[1] for accent in _DECOMPOSABLE}
 _ACCENTS |= zip("`^~\u02c6\u02c7\u02c9", "\u0300\u0302\u0303\u0302\u030c\u0304", strict=True)
 _ACCENT = re.compile(f"[{re.escape(''.join(_ACCENTS))}]")
-_STOP_IN_NUMBER = re.compile(r"(?<=\d)[.,] (?=\d)")
+_STOP_IN_NUMBER = re.compile(r"[.,] (?<=\d..)(?=\d)")
 _NEGATION = re.compile("\u0338 ?[=∈≡]")  # TeX draws the stroke before the sign that it crosses
 _DOTTED = {"\u0131": "i", "\u0237": "j"}
 _ALEF_LAM = re.compile("[\u0622\u0623\u0625\u0627]\u0644")
@@ -54,11 +54,6 @@ def repaired(glyphs: list[Glyph]) -> list[Glyph]:
     text = "".join([glyph.text for glyph in glyphs])
     if len(text) != len(glyphs):
         return glyphs
-    # Turning an Arabic line into reading order also turns round the two letters of this ligature.
-    for pair in _ALEF_LAM.finditer(text):
-        alef, lam = glyphs[pair.start() : pair.end()]
-        if alef.is_filler:
-            glyphs[pair.start() : pair.end()] = lam, alef
     for found in _TWICE_OR_SPACE.finditer(text):
         place = found.start()
         glyph = glyphs[place]
@@ -75,20 +70,33 @@ def repaired(glyphs: list[Glyph]) -> list[Glyph]:
         sign, space = glyphs[stop.start() : stop.end()]
         if sign.is_filler and space.right - sign.left < _WIDEST_STOP * sign.span["size"]:
             glyphs[stop.end() - 1] = space._replace(text="")
+    if not text.isascii():
+        _order_pairs(glyphs, text)
+    for accent in _ACCENT.finditer(text):
+        _compose(glyphs, accent.start())
+    return _with_narrow_spaces([glyph for glyph in glyphs if glyph.text])
+
+
+def _order_pairs(glyphs: list[Glyph], text: str) -> None:
+    """Put right the pairs of characters that come in the wrong order."""
+    # Turning an Arabic line into reading order also turns round the two letters of this ligature.
+    for pair in _ALEF_LAM.finditer(text):
+        alef, lam = glyphs[pair.start() : pair.end()]
+        if alef.is_filler:
+            glyphs[pair.start() : pair.end()] = lam, alef
     for negation in _NEGATION.finditer(text):
         stroke, sign = glyphs[negation.start()], glyphs[negation.end() - 1]
         glyphs[negation.start()] = stroke._replace(text="")
         glyphs[negation.end() - 1] = sign._replace(text=unicodedata.normalize("NFC", sign.text + stroke.text))
-    for accent in _ACCENT.finditer(text):
-        _compose(glyphs, accent.start())
-    return _with_narrow_spaces([glyph for glyph in glyphs if glyph.text])
 
 
 def _with_narrow_spaces(glyphs: list[Glyph]) -> list[Glyph]:
     """Return the glyphs with the spaces that MuPDF misses, after a sign or in a tightly set line."""
     gaps = [b.left - a.right for a, b in pairwise(glyphs)]
     places = [
-        place for place, gap in enumerate(gaps, 1) if gap > _NARROWEST_SPACE * glyphs[place].span["size"]
+        place
+        for place, gap in enumerate(gaps, 1)
+        if gap > NO_EXTENT and gap > _NARROWEST_SPACE * glyphs[place].span["size"]
     ]
     if not places:
         return glyphs

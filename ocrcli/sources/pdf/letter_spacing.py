@@ -8,7 +8,7 @@ from ocrcli.core.word_list import is_english
 from ocrcli.sources.pdf.glyphs import Glyph
 
 _LETTER = "[A-Za-z\xc0-\u052f]"  # of the alphabets that part their words with spaces
-_TWO_LONE_LETTERS = re.compile(rf"(?<!\S){_LETTER} {_LETTER}(?!\S)")
+_TWO_LONE_LETTERS = re.compile(f" {_LETTER} {_LETTER} ")
 _ONE_LETTER = re.compile(_LETTER)
 _VOWEL = re.compile("[aeiouy]|[^\x00-\x7f]")
 # In ems.
@@ -17,14 +17,14 @@ _WIDEST_SPACING = 0.7  # letters that are further apart are a table's cells
 _WORD_SPACE = 0.14  # a gap that is this much wider than the others parts two words
 
 _LEAST_LETTERS = 0.55  # of the characters. Fewer make a formula or a row of figures
-_SHORTEST_WORD, _SHORTEST_UNKNOWN_WORD = 3, 5  # fewer letters may be variables or initials
+_SHORTEST_WORD, _SHORTEST_UNKNOWN_WORD = 4, 5  # fewer letters may be variables or initials
 
 _Token = list[Glyph]
 
 
 def closed_up(glyphs: list[Glyph]) -> list[Glyph]:
     """Return a level line's glyphs without the spaces between the letters of one word."""
-    if not _TWO_LONE_LETTERS.search("".join([glyph.text for glyph in glyphs])):
+    if not _TWO_LONE_LETTERS.search(f" {''.join([glyph.text for glyph in glyphs])} "):
         return glyphs
     runs = [[*run] for _, run in groupby(glyphs, key=lambda glyph: glyph.text.isspace())]
     tokens = [place for place, run in enumerate(runs) if not run[0].text.isspace()]
@@ -55,21 +55,21 @@ def _false_spaces(runs: list[_Token], places: list[int]) -> list[int]:
     text = "".join(
         glyph.text for at in range(places[0], places[-1] + 1) if at not in false for glyph in runs[at]
     )
-    return [*false] if _are_words(re.findall(r"[^\W\d_]+", text.lower()), is_typed) else []
+    return [*false] if _are_words(re.findall(r"[^\W\d_]+", text), is_typed) else []
 
 
 def _are_words(words: list[str], is_typed: bool) -> bool:
     """Return whether closing up gives words. Spaces that were typed are dropped only for English ones."""
     long = [word for word in words if len(word) >= _SHORTEST_WORD]
     if is_typed:
-        return any(len(word) > _SHORTEST_WORD for word in long) and all(map(is_english, long))
-    return any(is_english(word) or _may_be_word(word) for word in long)
+        return bool(long) and all(map(is_english, long))
+    return any(is_english(word) or _may_be_word(word.lower()) for word in long)
 
 
 def _may_be_word(letters: str) -> bool:
     """Return False for a row of choices, such as "A B C D E" or "Y N Y Y N"."""
     is_varied = len(set(letters)) > 2 and [*letters] != sorted(letters)
-    return len(letters) >= _SHORTEST_UNKNOWN_WORD and is_varied and bool(_VOWEL.search(letters.lower()))
+    return len(letters) >= _SHORTEST_UNKNOWN_WORD and is_varied and bool(_VOWEL.search(letters))
 
 
 def _is_loose(token: _Token) -> bool:

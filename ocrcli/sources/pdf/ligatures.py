@@ -27,23 +27,22 @@ _LEAST_ENGLISH = 0.5  # of a font's words with a doubtful glyph. If fewer spell 
 
 def broken_ligatures(word: PdfWord, font: FontCheck, shapes: dict[str, Shape]) -> list[int]:
     """Return the places of the glyphs that look like ligatures, but claim to be one character."""
-    odd = () if word.text.isascii() else _ODD_LETTER.findall(word.text)
+    odd = [] if word.text.isascii() else _ODD_LETTER.findall(word.text)
+    places = [place for place, glyph in enumerate(word.glyphs) if glyph.text in odd] if odd else []
     if word.turn is None or font.fixed_pitch:
-        return [place for place, glyph in enumerate(word.glyphs) if glyph.text in odd]
-    non_letters = _NON_LETTER_IN_WORD.findall(word.text)
-    em = font.stretch * word.size
-    return [
-        place
-        for place, glyph in enumerate(word.glyphs)
-        if glyph.text in odd
-        or (glyph.text in non_letters and _is_out_of_place(glyph, word, font, shapes))
-        or (
-            glyph.text in _WIDEST
-            and glyph.right - glyph.left > _WIDEST[glyph.text] * em
-            and (glyph.text.isalpha() or glyph.text in non_letters)
-            and _is_too_wide(place, word, shapes)
-        )
-    ]
+        return places
+    em, signs = (
+        font.stretch * word.size,
+        [] if word.text.isalpha() else _NON_LETTER_IN_WORD.findall(word.text),
+    )
+    for place, glyph in enumerate(word.glyphs):
+        text = glyph.text
+        is_wide = text in _WIDEST and glyph.right - glyph.left > _WIDEST[text] * em
+        if (is_wide and (text.isalpha() or text in signs) and _is_too_wide(place, word, shapes)) or (
+            text in signs and _is_out_of_place(glyph, word, font, shapes)
+        ):
+            places.append(place)
+    return places
 
 
 def restore_ligatures(doubtful: dict[PdfWord, list[int]], font: FontCheck) -> None:

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import pymupdf
@@ -18,10 +20,12 @@ MID_HEIGHT = 0.3  # ems above the baseline: the middle of a line of text
 
 _PRESENTATION_FORM = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]")
 _NO_GLYPH = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
-_SYMBOL_SPACE = "\uf020"  # a symbol font's, in the private use area
+_BETWEEN_SPACES = re.compile(r"[^\s\uf020]+")  # a symbol font has its space in the private use area
 _SMALLEST_TYPE = 1.0  # points. Nobody can read smaller type, so it counts as hidden
 _LEAST_RISE = 1.5  # points. A superscript may be raised without being set smaller
 _TALLEST_INK = 4  # ems. Taller ink shows a Type 3 font, whose stated size may be anything
+
+_new_glyph = partial(tuple.__new__, Glyph)  # it takes a third of the time of `Glyph._make`
 
 
 @dataclass(eq=False, slots=True, kw_only=True)
@@ -40,8 +44,10 @@ def read_words(page: pymupdf.Page) -> list[PdfWord]:
     words = []
     for number, (block, line) in enumerate(lines):
         turn = None if line["wmode"] else turn_of(line["dir"])
-        for spaced, glyphs in _runs(line["spans"], turn):
-            if (word := _word(glyphs, turn, block, number, spaced)).text:
+        glyphs = _glyphs(line["spans"], turn)
+        glyphs = glyphs if turn is None else closed_up(repaired(glyphs))
+        for spaced, run in _runs(glyphs, is_level=turn is not None):
+            if (word := _word(run, turn, block, number, spaced)).text:
                 words.append(word)
     return words
 
@@ -51,30 +57,36 @@ def part_of(word: PdfWord, glyphs: list[Glyph]) -> PdfWord:
     return _word(glyphs, word.turn, word.block, word.line, word.spaced and glyphs[0] is word.glyphs[0])
 
 
-def _runs(spans: list[dict[str, Any]], turn: int | None) -> Iterator[tuple[bool, list[Glyph]]]:
+def _glyphs(spans: list[dict[str, Any]], turn: int | None) -> list[Glyph]:
+    """Return a line's glyphs, turned so that they are level."""
+    fields = [
+        (c["c"], left, top, right, bottom, origin[1], span, origin, c["synthetic"])
+        for span in spans
+        for c in span["chars"]
+        for (left, top, right, bottom), origin in [(c["bbox"], c["origin"])]
+    ]
+    if turn:
+        level = LEVELLING[turn]
+        fields = [(f[0], *level(f[1:5]), level(f[7] * 2)[1], *f[6:]) for f in fields]
+    return [*map(_new_glyph, fields)]
+
+
+def _runs(glyphs: list[Glyph], is_level: bool) -> Iterator[tuple[bool, list[Glyph]]]:
     """Yield a line's stretches of one style and baseline, each with whether a space stands before it."""
-    is_level = turn is not None
-    glyphs: list[Glyph] = []
-    for span in spans:
-        for c in span["chars"]:
-            box, point = c["bbox"], c["origin"]
-            if turn:
-                box, point = LEVELLING[turn](box), LEVELLING[turn](point * 2)
-            glyphs.append(Glyph._make((c["c"], *box, point[1], span, c["origin"], c["synthetic"])))
-    run: list[Glyph] = []
-    spaced = False
-    for glyph in closed_up(repaired(glyphs)) if is_level else glyphs:
-        is_space = glyph.text.isspace() or glyph.text == _SYMBOL_SPACE
-        is_shifted = run and is_level and abs(glyph.baseline - run[-1].baseline) > _LEAST_RISE
-        if run and (is_space or is_shifted or glyph.span is not run[0].span):
-            yield spaced, run
-            run, spaced = [], False
-        if is_space:
-            spaced = True
-        else:
-            run.append(glyph)
-    if run:
-        yield spaced, run
+    is_even = not is_level or len({glyph.baseline for glyph in glyphs}) == 1
+    for word in _BETWEEN_SPACES.finditer("".join([glyph.text[0] for glyph in glyphs])):
+        start, end = word.span()
+        run = glyphs[start:end]
+        if is_even and run[0].span is run[-1].span:
+            yield start > 0, run
+            continue
+        cuts = [
+            place
+            for place, (a, b) in enumerate(pairwise(run), 1)
+            if a.span is not b.span or (is_level and abs(a.baseline - b.baseline) > _LEAST_RISE)
+        ]
+        for first, last in pairwise([0, *cuts, len(run)]):
+            yield start > 0 and first == 0, run[first:last]
 
 
 def spelt_out(characters: Iterable[str]) -> str:
@@ -88,7 +100,7 @@ def spelt_out(characters: Iterable[str]) -> str:
 
 def _word(glyphs: list[Glyph], turn: int | None, block: int, line: int, spaced: bool) -> PdfWord:
     span = glyphs[0].span
-    texts, lefts, tops, rights, bottoms, baselines, *_ = zip(*glyphs, strict=True)
+    texts, lefts, tops, rights, bottoms, baselines, _, _, _ = zip(*glyphs, strict=True)
     top, bottom, baseline, size = min(tops), max(bottoms), baselines[0], span["size"]
     has_ink = bottom - top > NO_EXTENT
     if turn is not None:
