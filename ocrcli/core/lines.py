@@ -9,7 +9,8 @@ from statistics import median_low
 from typing import NamedTuple
 
 from ocrcli.core.geometry import Box, Transform, union
-from ocrcli.core.text import Spellings, join_lines, settle_line_ends
+from ocrcli.core.spellings import Spellings
+from ocrcli.core.text import join_lines, settle_line_ends
 from ocrcli.core.word_list import is_english
 from ocrcli.core.words import ASCENT, GAP, NO_LINE, Word, box_of, by_line, is_right_to_left, usual_size
 

@@ -1,7 +1,8 @@
 """Decides, from the whole document, which hyphens at the ends of lines are real."""
 
 from ocrcli.core.document import Block, Page, table_text
-from ocrcli.core.text import Spellings, rejoin_broken_words, settle_line_ends
+from ocrcli.core.spellings import Spellings
+from ocrcli.core.text import rejoin_broken_words, settle_line_ends
 
 _LITERAL_TYPES = ("code", "formula", "figure")  # in these a hyphen with a space after it is meant
 

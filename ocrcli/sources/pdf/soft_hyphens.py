@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ocrcli.core.text import SOFT_HYPHEN
+from ocrcli.core.spellings import SOFT_HYPHEN
 from ocrcli.core.words import by_line
 from ocrcli.sources.pdf.glyphs import NO_EXTENT
 from ocrcli.sources.pdf.words import PdfWord
