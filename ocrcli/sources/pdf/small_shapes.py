@@ -82,7 +82,7 @@ class ShapeIndex:
         self._cells: defaultdict[tuple[int, int], list[SmallShape]] = defaultdict(list)
         for path in paths:
             left, top, right, bottom = path["rect"]
-            if right - left < _LONGEST_KEY and bottom - top < _LONGEST_KEY:
+            if 0 <= right - left < _LONGEST_KEY and 0 <= bottom - top < _LONGEST_KEY:
                 self.shapes.append(shape := SmallShape(levelling(path["rect"]), path))
                 for cell in _cells_under(shape.box):
                     self._cells[cell].append(shape)
@@ -99,6 +99,10 @@ class ShapeIndex:
 def touch(a: Box, b: Box) -> bool:
     """Return whether two boxes meet, even if one has no area."""
     return a[0] <= b[2] and b[0] <= a[2] and a[1] <= b[3] and b[1] <= a[3]
+
+
+def is_within(box: Box, outer: Box) -> bool:
+    return outer[0] <= box[0] and outer[1] <= box[1] and box[2] <= outer[2] and box[3] <= outer[3]
 
 
 def _cells_under(box: Box) -> list[tuple[int, int]]:
