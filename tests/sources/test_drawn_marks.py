@@ -2,7 +2,7 @@
 
 import pymupdf
 import pytest
-from layer_pages import blocks, new_page, read
+from layer_pages import blocks, new_page, noise, read
 
 BLACK, RED, BLUE = (0, 0, 0), (1, 0, 0), (0, 0, 1)
 
@@ -74,3 +74,13 @@ def test_a_charts_points_and_numbered_boxes_are_not_tick_boxes():
     page = labelled_squares({}, {})
     page.insert_text((42, 49.5), "1", fontsize=8)
     assert texts(page) == ["Oars", "Sails", "1"]
+
+
+def test_icons_are_not_ticked_boxes_and_a_box_with_a_picture_in_it_is_not_called_empty():
+    page = labelled_squares({}, {})
+    for top in (42, 58):
+        page.draw_circle((44.5, top + 4.5), 2)
+    assert texts(page) == ["Oars", "Sails"]
+    page = labelled_squares({}, {})
+    page.insert_image((41, 43, 48, 50), stream=noise())
+    assert texts(page) == ["Oars", "Sails"]

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
-from ocrcli.core.geometry import grown
+from ocrcli.core.geometry import Box, grown
 from ocrcli.core.words import LEVELLING, PLAIN
 from ocrcli.sources.pdf.marks import LEAST_ROOM, NEIGHBOURHOOD, Mark, MarkedPage
 from ocrcli.sources.pdf.small_shapes import Colour, ShapeIndex, SmallShape, is_within
@@ -14,9 +14,11 @@ from ocrcli.sources.pdf.words import PdfWord
 _BULLET_SIDES = (0.15, 0.55)  # ems. A smaller dot is a leader's, and a larger shape is a key or a tick box
 
 
-def with_drawn_marks(words: list[PdfWord], paths: list[dict[str, Any]], turn: int) -> list[PdfWord]:
+def with_drawn_marks(
+    words: list[PdfWord], paths: list[dict[str, Any]], images: list[Box], turn: int
+) -> list[PdfWord]:
     """Return the words with a character for each drawn bullet and tick box. `turn` makes the text level."""
-    index = ShapeIndex(paths, LEVELLING[turn])
+    index = ShapeIndex(paths, images, LEVELLING[turn])
     if not any(shape.is_compact for shape in index.shapes):
         return words
     level = [word for word in words if word.turn == turn and not word.hidden]

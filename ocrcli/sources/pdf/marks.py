@@ -1,7 +1,7 @@
 """Finds the small shapes that stand beside a page's words, as bullets and tick boxes do."""
 
 from collections import Counter, defaultdict
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 from ocrcli.core.geometry import Box
@@ -16,6 +16,7 @@ _REACH = 2.5  # a bullet is at most a tab from its item
 _LABEL_FIRST = 1  # counted as further, as the words are more often after their mark
 _OFF_CENTRE = 0.3  # between the mark's middle and theirs
 
+_WIDEST_WORD = 150  # points
 _WORDS_OF_PROSE = 4  # on one line. A chart's label has fewer
 
 
@@ -42,9 +43,10 @@ class MarkedPage:
     def __init__(self, words: list[PdfWord], index: ShapeIndex) -> None:
         self.index, self._words = index, words
         self._line_lengths = Counter(word.line for word in words)
-        self._rows: defaultdict[int, list[PdfWord]] = defaultdict(list)
-        for word in words:
-            self._rows[int((word.baseline - MID_HEIGHT * word.size) // LARGEST_MARK)].append(word)
+        self._cells: defaultdict[tuple[int, int], list[PdfWord]] = defaultdict(list)
+        for word in words:  # by where they begin
+            left, middle, _, _ = _middle_line(word)
+            self._cells[int(left // _WIDEST_WORD), int(middle // LARGEST_MARK)].append(word)
 
     def marks(self) -> list[Mark]:
         """Return the page's marks. A shape between two phrases goes with the nearer."""
@@ -60,8 +62,10 @@ class MarkedPage:
 
     def words_in(self, box: Box) -> list[PdfWord]:
         """Return the words whose middle line runs through a box."""
+        columns = range(int(box[0] // _WIDEST_WORD) - 1, int(box[2] // _WIDEST_WORD) + 1)
         rows = range(int(box[1] // LARGEST_MARK), int(box[3] // LARGEST_MARK) + 1)
-        return [word for row in rows for word in self._rows.get(row, ()) if touch(_middle_line(word), box)]
+        near = (word for cell in product(columns, rows) for word in self._cells.get(cell, ()))
+        return [word for word in near if touch(_middle_line(word), box)]
 
     def is_prose(self, mark: Mark) -> bool:
         return self._line_lengths[mark.label.line] >= _WORDS_OF_PROSE

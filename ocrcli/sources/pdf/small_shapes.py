@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from ocrcli.core.geometry import Box, Transform
@@ -21,7 +22,7 @@ Colour = tuple[float, ...]
 
 @dataclass(eq=False)
 class SmallShape:
-    """A path, with its box on the page turned so that the text is level."""
+    """A path or an image, with its box on the page turned so that the text is level."""
 
     box: Box
     path: dict[str, Any]
@@ -34,6 +35,10 @@ class SmallShape:
     def is_compact(self) -> bool:
         """Whether it is about as wide as it is tall."""
         return min(self.box[2] - self.box[0], self.box[3] - self.box[1]) > _SQUARE * self.side
+
+    @property
+    def is_image(self) -> bool:
+        return self.path["type"] == "image"
 
     @property
     def kinds(self) -> list[str]:
@@ -77,10 +82,10 @@ class SmallShape:
 class ShapeIndex:
     """Finds the small shapes near a place, in a time that does not grow with the page's drawings."""
 
-    def __init__(self, paths: list[dict[str, Any]], levelling: Transform) -> None:
+    def __init__(self, paths: list[dict[str, Any]], images: list[Box], levelling: Transform) -> None:
         self.shapes: list[SmallShape] = []
         self._cells: defaultdict[tuple[int, int], list[SmallShape]] = defaultdict(list)
-        for path in paths:
+        for path in chain(paths, ({"rect": box, "type": "image", "items": []} for box in images)):
             left, top, right, bottom = path["rect"]
             if 0 <= right - left < _LONGEST_KEY and 0 <= bottom - top < _LONGEST_KEY:
                 self.shapes.append(shape := SmallShape(levelling(path["rect"]), path))

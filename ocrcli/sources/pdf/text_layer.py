@@ -53,7 +53,8 @@ def read_layer(page: pymupdf.Page, image: Image.Image) -> TextLayer:
         mark_styles(words, page, paths)
         turn = _commonest_turn(words, default=rotation)
         words = with_fields(with_redactions(words, drawings, image, to_pixels), page, turn)
-    words = with_drawn_marks(words, paths, turn)
+    images = [box for kind, box in operations if kind in ("fill-image", "fill-imgmask")]
+    words = with_drawn_marks(words, paths, images, turn)
     for word in words:
         word.font = word.font if word.glyphs else ""  # a sign that we put in has no style
     upright = Transform.rotation(turn, size)
@@ -61,7 +62,7 @@ def read_layer(page: pymupdf.Page, image: Image.Image) -> TextLayer:
         [word.transformed(upright) for word in words if not word.hidden],
         turned_size(size, turn),
         [upright(rule) for rule in find_rules(paths)],
-        [upright(box) for kind, box in operations if kind in ("fill-image", "fill-imgmask")],
+        [upright(box) for box in images],
         [upright(box) for box in drawings],
         [word.transformed(upright) for word in words if word.hidden],
         is_first=page.number == 0,

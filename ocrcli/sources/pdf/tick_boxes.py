@@ -16,9 +16,8 @@ _SAME_SHAPE = 0.85  # a square or a ring that is as large is its background or i
 
 _GREY = 0.1  # the most by which the red, green and blue of a grey differ, from 0 to 1
 _MOST_STROKES = 2  # of a tick or a cross. More are the hatching of a legend's key
-_LEAST_LABELLED = (
-    0.5  # of the squares of one size. If fewer have words beside them, they are a chart's points
-)
+# Of the squares of one size. If fewer have words beside them, they are a chart's points.
+_LEAST_LABELLED = 0.5
 
 
 def tick_boxes(marks: list[Mark], page: MarkedPage) -> tuple[dict[Mark, str], set[PdfWord]]:
@@ -30,9 +29,8 @@ def tick_boxes(marks: list[Mark], page: MarkedPage) -> tuple[dict[Mark, str], se
     for group in _bands([mark for mark in frames if mark.gap < _WIDEST_GAP]):
         states = {mark: _is_ticked(mark.shape, page) for mark in group}
         outlines = {_hue(mark.shape, page) for mark in group if not states[mark]}
-        # One key in a colour or a pattern shows that the others are keys too. Rings may be only ornaments.
-        is_legend = None in states.values() or len(outlines) > 1
-        if not is_legend and (any(states.values()) or all(mark.shape.is_square for mark in group)):
+        # One key in a colour or a pattern shows that the others are keys too.
+        if None not in states.values() and len(outlines) <= 1 and not _may_be_icons(states, page):
             found |= {mark: "☑" if is_ticked else "☐" for mark, is_ticked in states.items()}
     if not found or (len(found) == 1 and not page.is_prose(*found)):
         return {}, set()
@@ -53,6 +51,17 @@ def _bands(marks: list[Mark]) -> list[list[Mark]]:
     return bands
 
 
+def _may_be_icons(states: dict[Mark, bool | None], page: MarkedPage) -> bool:
+    """Return whether all are empty rings, or all hold something that need not be a tick or a cross."""
+    if not any(states.values()):
+        return any(mark.shape.is_round for mark in states)
+    return all(states.values()) and not all(
+        page.words_in(_inner(mark.shape))
+        or any(shape.diagonals and "c" not in shape.kinds for shape in page.index.touching(mark.shape.box))
+        for mark in states
+    )
+
+
 def _hue(frame: SmallShape, page: MarkedPage) -> Colour | None:
     """Return the colour of a box's outline, or None if that is black or grey."""
     outlines = (shape.outline for shape in page.index.touching(frame.box))
@@ -71,6 +80,7 @@ def _is_ticked(frame: SmallShape, page: MarkedPage) -> bool | None:
     strokes, typed = [shape for shape in shapes if shape not in layers], page.words_in(_inner(frame))
     if (
         not all(is_within(shape.box, grown(frame.box, overshoot, overshoot)) for shape in shapes)
+        or any(shape.is_image for shape in strokes)  # which may be a tick or may be blank
         or len(strokes) > _MOST_STROKES
         or frame.diagonals > _MOST_STROKES
         or any(word.text not in TICKS for word in typed)
@@ -78,9 +88,8 @@ def _is_ticked(frame: SmallShape, page: MarkedPage) -> bool | None:
         return None
     if strokes or typed or frame.diagonals:
         return True
-    return (
-        False if any(shape.outline for shape in layers) and not any(shape.fill for shape in layers) else None
-    )
+    is_hollow = any(shape.outline for shape in layers) and not any(shape.fill for shape in layers)
+    return False if is_hollow else None
 
 
 def _size_and_place(shape: SmallShape) -> tuple[int, int, int]:
