@@ -8,10 +8,10 @@ from itertools import groupby, pairwise
 from statistics import median_low
 from typing import NamedTuple
 
+from ocrcli.core.drop_capitals import DROP_CAPITAL, begins_word
 from ocrcli.core.geometry import Box, Transform, union
 from ocrcli.core.spellings import Spellings
 from ocrcli.core.text import join_lines, settle_line_ends
-from ocrcli.core.word_list import is_english
 from ocrcli.core.words import ASCENT, GAP, NO_LINE, Word, box_of, by_line, is_right_to_left, usual_size
 
 # In ems, that is, in sizes of the line's type.
@@ -29,8 +29,6 @@ _WIDEST_SPACE = 1.2  # justified lines stay under it, and a gutter or a tab is w
 
 _LEAST_OVERLAP = 0.4  # of the shorter one's height, between two pieces of a line. A script has that much
 _ALREADY_RAISED = re.compile("[®™©°\u2032\u2033'\u2019\"\u201d\xb2\xb3\xb9\u2070-\u209f]+|[•▪◦●■]")
-_CAPITAL = re.compile("[\"'\u2018\u201c\u201e\xab\xbf\xa1]?.")  # a drop capital may bring its quotation mark
-_OFTENER_AFTER_A = ("long", "new")  # as the first words of a text, than "along" and "anew"
 _ORDINAL = re.compile("st|nd|rd|th")
 _LATEX_NAMES = {"\\": r"\backslash ", "^": r"\wedge ", "~": r"\sim ", "$": r"\text{\textdollar}"}
 
@@ -141,7 +139,9 @@ class _Piece(NamedTuple):
         main = max(words, key=lambda word: (len(word.text) > 1, round(word.size), len(word.text)))
         top, length = main.baseline - _CAPITAL_HEIGHT * main.size, sum(len(word.text) for word in words)
         # A drop capital belongs to its first line.
-        is_drop_capital = main.size > _OVERSIZE * usual and len(words) == 1 and _CAPITAL.fullmatch(main.text)
+        is_drop_capital = (
+            main.size > _OVERSIZE * usual and len(words) == 1 and DROP_CAPITAL.fullmatch(main.text)
+        )
         return cls(top, top + _CAPITAL_HEIGHT * usual if is_drop_capital else main.baseline, length, words)
 
     def is_level_with(self, other: "_Piece") -> bool:
@@ -157,9 +157,8 @@ def find_lines(words: list[Word]) -> list[Line]:
     if len(pieces) == 1:
         return [Line(pieces[0])]
     sizes = [word.size for word in words]
-    usual = (
-        usual_size(words) if max(sizes) > _OVERSIZE * min(sizes) else max(sizes)
-    )  # it only tells drop capitals
+    # It serves only to tell drop capitals, so it need not be exact where no type is that large.
+    usual = usual_size(words) if max(sizes) > _OVERSIZE * min(sizes) else max(sizes)
     groups: list[list[list[Word]]] = []
     longest = None  # it gives a line its height, so that a superscript does not
     for piece in sorted((_Piece.of(line, usual) for line in pieces), key=lambda piece: piece[:2]):
@@ -245,20 +244,13 @@ def is_spaced(before: Word, word: Word) -> bool:
         return word.level_box[0] - before.level_box[2] > _SURE_SPACE * word.size and before.text[-1] != "_"
     if before.field != word.field:
         return True
-    if before.size > _OVERSIZE * word.size and before.text[-1].isalpha() and _CAPITAL.fullmatch(before.text):
-        return not _begins_word(before.text[-1], word.text)
+    if (
+        before.size > _OVERSIZE * word.size
+        and before.text[-1].isalpha()
+        and DROP_CAPITAL.fullmatch(before.text)
+    ):
+        return not begins_word(before.text[-1], word.text)
     return abs(_gap(before.level_box, word.level_box)) >= _TOUCHING * word.size
-
-
-def _begins_word(capital: str, text: str) -> bool:
-    """Return whether a drop capital is the first letter of the text beside it, and not a word by itself."""
-    if not (rest := re.match(r"[^\W\d_]+", text)):
-        return text[0] in "'\u2019.,-"
-    if len(rest[0]) > 1 and rest[0].istitle():
-        return False
-    if capital not in "AI" or not is_english(rest[0]):
-        return True
-    return is_english(capital + rest[0]) and rest[0].lower() not in _OFTENER_AFTER_A
 
 
 def _gap(a: Box, b: Box) -> float:

@@ -1,4 +1,4 @@
-"""An English word list. It is read when it is first needed, which takes about 20 ms and 3 MB."""
+"""An English word list. It is read when it is first needed, which takes about 30 ms and 3 MB."""
 
 import gzip
 import re
