@@ -19,6 +19,7 @@ _FARTHEST_LEFT = 60  # that a label may stand from its value: the width of a she
 _BOX_HEIGHTS = (1.1, 3.5)  # of a box for one line
 _CLEAR = 0.3  # around a box
 _LONGEST_LABEL = 8  # words
+_MOST_DRAWINGS = 2000  # on a form. A page with more is a map or a plan
 _INSIDE = 0.9  # of a value's area, for it to be in a box
 
 
@@ -57,7 +58,7 @@ def _may_label(label: list[Word], value: list[Word]) -> bool:
 
 def _in_boxes(lines: list[Line], page: PageWords) -> dict[Line, None]:
     """Return the lines that each have a drawn box to themselves, as on a form that has no fields left."""
-    if not lines:
+    if not lines or len(page.drawings) > _MOST_DRAWINGS:
         return {}
     em = median(line.words[0].size for line in lines)
     low, high = (em * ems for ems in _BOX_HEIGHTS)
@@ -69,17 +70,16 @@ def _in_boxes(lines: list[Line], page: PageWords) -> dict[Line, None]:
     }
     # A table's cell touches other cells or longer rules. A box touches only its own border and a background.
     surroundings = [grown(box, _CLEAR * em, _CLEAR * em) for box in held]
-    found = {}
-    for line, around, near in zip(
-        held.values(), surroundings, neighbours(surroundings, page.drawings), strict=True
-    ):
-        others = (page.drawings[place] for place in near)
-        if all(
-            share_inside(o, around) > _INSIDE or share_inside(grown(around, 0, em), o) > _INSIDE
-            for o in others
-        ):
-            found[line] = None
-    return found
+    touched = neighbours(surroundings, page.drawings)
+    return dict.fromkeys(
+        line
+        for line, around, near in zip(held.values(), surroundings, touched, strict=True)
+        if all(_is_border_or_background(page.drawings[place], around, em) for place in near)
+    )
+
+
+def _is_border_or_background(drawing: Box, around: Box, em: float) -> bool:
+    return max(share_inside(drawing, around), share_inside(grown(around, 0, em), drawing)) > _INSIDE
 
 
 def _reach(value: list[Word]) -> Box:

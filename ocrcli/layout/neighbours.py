@@ -6,6 +6,8 @@ import numpy as np
 
 from ocrcli.core.geometry import Box
 
+_MOST_DEPTH = 4  # cells that a box covers on average, beyond which the grid is made coarser
+
 
 def overlapping(boxes: Sequence[Box], others: Sequence[Box]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return, for each pair that overlaps, its place in `boxes`, its place in `others` and the area shared.
@@ -15,13 +17,15 @@ def overlapping(boxes: Sequence[Box], others: Sequence[Box]) -> tuple[np.ndarray
     if not (boxes and others):
         return np.zeros(0, int), np.zeros(0, int), np.zeros(0)
     first, second = np.array(boxes, float), np.array(others, float)
-    # With about as many cells as boxes, each holds a few.
-    count = int((len(first) + len(second)) ** 0.5)
-    origin = first[:, :2].min(axis=0)
-    cell_size = (first[:, 2:].max(axis=0) - origin).clip(1) / count
+    origin, extent = first[:, :2].min(axis=0), np.ptp(first.reshape(-1, 2), axis=0).clip(1)
+    # Every box in shares of the first ones' extent.
+    shares = ((np.concatenate([first, second]).reshape(-1, 2) - origin) / extent).clip(0, 1).reshape(-1, 4)
+    # With about as many cells as boxes, each holds a few. Large boxes need fewer, or they would fill all.
+    depth = (shares[:, 2:] - shares[:, :2]).prod(axis=1).sum()
+    count = int((len(shares) / max(depth / _MOST_DEPTH, 1)) ** 0.5)
+    spans = (shares * count).astype(int)
     (places, cells), (other_places, other_cells) = (
-        _cells(((each - np.tile(origin, 2)) / np.tile(cell_size, 2)).clip(0, count).astype(int), count + 1)
-        for each in (first, second)
+        _cells(s, count + 1) for s in np.split(spans, [len(first)])
     )
     order = other_cells.argsort()
     starts, ends = other_cells[order].searchsorted([cells, cells + 1])

@@ -4,12 +4,13 @@ import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from operator import itemgetter
+from statistics import median_high
 
 import numpy as np
 
 from ocrcli.core.document import MARGIN_TYPES
 from ocrcli.core.geometry import Box, grown, union
-from ocrcli.core.words import PageWords, plain, usual_size
+from ocrcli.core.words import PageWords, plain
 from ocrcli.layout.neighbours import neighbours
 from ocrcli.layout.regions import Region
 
@@ -34,7 +35,7 @@ def body_size(regions: list[Region]) -> float:
     lengths: Counter[float] = Counter()
     for region in regions:
         if region.label in ("text", "list_item", "footnote"):
-            lengths[round(usual_size(region.words), 1)] += sum(len(word.text) for word in region.words)
+            lengths[round(_size_of(region), 1)] += sum(len(word.text) for word in region.words)
     least = max(_LEAST_BODY * lengths.total(), _SHORTEST_PROSE)
     commonest = max(lengths, key=lengths.__getitem__, default=0)
     return max([commonest, *(size for size, length in lengths.items() if length >= least)])
@@ -51,7 +52,7 @@ def find_footnotes(regions: list[Region], size: float, page: PageWords) -> set[R
             continue
         left, right = (int(min(max(side / page.size[0], 0), 1) * _STRIPS) for side in region.box[::2])
         strips = slice(left, right + 1)
-        is_small = usual_size(region.words) < _SMALLER * size
+        is_small = not _is_body_size(region, size)
         if not (region.label == "footnote" or (is_small and region.label in ("text", "list_item", "footer"))):
             has_body[strips] |= region.label != "footer" and len(region.words) > 1
         # A note that began in an earlier column has no mark.
@@ -68,6 +69,10 @@ def find_footnotes(regions: list[Region], size: float, page: PageWords) -> set[R
     return notes
 
 
+def _size_of(region: Region) -> float:
+    return median_high(word.size for word in region.words)
+
+
 def _is_level(region: Region) -> bool:
     return bool(region.words) and region.words[0].turn == 0
 
@@ -77,7 +82,7 @@ def _is_marked(region: Region, page: PageWords) -> bool:
     text, is_low = plain(region.words[:4]), region.box[1] > page.size[1] / 2
     if not _NOTE_NUMBER.match(text):
         return is_low and bool(_NOTE_SIGN.match(text))
-    is_raised = region.words[0].size < _SMALLER * usual_size(region.words)
+    is_raised = region.words[0].size < _SMALLER * _size_of(region)
     return is_raised or region.label == "footnote" or (is_low and region.label == "list_item")
 
 
@@ -88,8 +93,8 @@ def _is_under_short_rule(region: Region, rules: list[Box]) -> bool:
     above = [rule for rule in rules[start:end] if rule[2] > left and rule[0] < right]
     if len(above) != 1:
         return False
-    start, _, end, _ = above[0]
-    return -em < left - start < _HANG * em and em < end - start < _LONGEST_RULE * (right - left)
+    indent, length = left - above[0][0], above[0][2] - above[0][0]
+    return -em < indent < _HANG * em and em < length < _LONGEST_RULE * (right - left)
 
 
 def find_margin_notes(regions: list[Region], size: float) -> set[Region]:
@@ -120,7 +125,7 @@ def find_margin_notes(regions: list[Region], size: float) -> set[Region]:
 
 
 def _is_body_size(region: Region, size: float) -> bool:
-    return usual_size(region.words) >= _SMALLER * size
+    return _size_of(region) >= _SMALLER * size
 
 
 def _is_prose(region: Region, size: float) -> bool:
@@ -154,7 +159,7 @@ def with_margin_notes(body: list[Region], notes: set[Region]) -> list[Region]:
     ordered = sorted(notes, key=lambda note: note.box[1::-1])
     width = max((region.box[2] for region in [*body, *ordered]), default=0)
     first_lines = [(0, note.box[1], width, note.box[1] + note.words[0].size) for note in ordered]
-    before, after = defaultdict(list), defaultdict(list)
+    before, after = defaultdict[int, list[Region]](list), defaultdict[int, list[Region]](list)
     place = 0  # one that is beside nothing goes with the note above it
     for note, level in zip(ordered, neighbours(first_lines, [region.box for region in body]), strict=True):
         left, _, right, _ = note.box

@@ -54,10 +54,6 @@ def layer_block(kind: str, lines: list[Line], content: str | None = None) -> Blo
     return Block(type=kind, bbox=box_of(words_of(lines)), content=content, source="text-layer")
 
 
-def is_table_of_contents(lines: list[Line]) -> bool:
-    return sum(bool(_LEADER.search(line.text)) for line in lines) >= len(lines) / 2
-
-
 def is_fixed_pitch(words: list[Word]) -> bool:
     fixed = sum(len(word.text) for word in words if word.fixed_pitch and word.field is None)
     return fixed > _LEAST_FIXED_PITCH * sum(len(word.text) for word in words)
@@ -90,6 +86,7 @@ def _paragraphs(lines: list[Line], kind: str) -> list[list[Line]]:
     left, _, right, _ = union(line.box for line in lines)
     step = min((b.baseline - a.baseline for a, b in pairwise(lines)), default=0)
     is_list = kind == "list_item" or has_markers(lines)
+    tabbed = {line for line in lines if len(line.split_at_gaps(_TAB)) > 1}
     paragraphs = [lines[:1]]
     for above, line, below in zip(lines, lines[1:], [*lines[2:], lines[-1]], strict=False):
         first, room = paragraphs[-1][0], right - above.box[2]
@@ -98,7 +95,7 @@ def _paragraphs(lines: list[Line], kind: str) -> list[list[Line]]:
         ends_short = room > line.words[0].box[2] - line.words[0].box[0] + _SPARE_ROOM * line.size
         ends_sentence = above.text.endswith(_STOPS)
         is_half_empty = room > (right - left) / 2
-        has_tab = any(len(each.split_at_gaps(_TAB)) > 1 for each in (above, line))
+        has_tab = above in tabbed or line in tabbed
         breaks_prose = (
             larger > _OTHER_SIZE * smaller
             or (ends_short and (ends_sentence or (is_half_empty and line.text[:1].isupper())))

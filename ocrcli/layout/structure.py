@@ -98,9 +98,10 @@ def _vertical_tiers(columns: list[list[Word]], page: PageWords) -> dict[Region, 
     ordered = correct_headings(ordered, replace(level, is_first=page.is_first))
     places = {_finished(r, level).transformed(to_page, page.box): n for n, r in enumerate(ordered)}
     tiers = [sorted(band, key=places.__getitem__) for band in bands_of([*places])]
-    tiers[-1] += [_finished(region, level).transformed(to_page, page.box) for region in ruby]
     # Labelling expects words in a region of text. Any of the vertical ones will do.
-    return {Region("vertical_text", union(r.box for r in tier), words=columns[0]): tier for tier in tiers}
+    around = [Region("vertical_text", union(r.box for r in tier), words=columns[0]) for tier in tiers]
+    tiers[-1] += [_finished(region, level).transformed(to_page, page.box) for region in ruby]
+    return dict(zip(around, tiers, strict=True))
 
 
 def _finished(region: Region, page: PageWords) -> Region:

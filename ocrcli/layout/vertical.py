@@ -5,14 +5,14 @@ drawn one after another, which tells them from a table's cells and from level li
 """
 
 import re
-import unicodedata
 from dataclasses import replace
 from itertools import pairwise
 
-from ocrcli.core.geometry import Size, Transform
-from ocrcli.core.lines import Line
-from ocrcli.core.words import ASCENT, PageWords, Word, box_of, by_line, usual_size
+from ocrcli.core.geometry import Size, Transform, grown
+from ocrcli.core.lines import Line, words_of
+from ocrcli.core.words import ASCENT, PageWords, Word, box_of, by_line, plain, usual_size
 from ocrcli.layout.neighbours import neighbours
+from ocrcli.layout.prose import layer_block
 from ocrcli.layout.regions import Region
 
 _SIDEWAYS = 270  # the turn of Latin words in a column, and so of the column itself
@@ -22,7 +22,7 @@ _WIDEST = 1.6  # a glyph, or two or three digits set upright as one
 _OFF_CENTRE = 0.65  # a stop may be drawn in a corner of its square
 _TIGHT = 0.4  # between the glyphs of running text
 _WIDEST_GAP = 3  # within a column, as between a title and an author's name
-_SPACE = 0.2  # between Latin words
+_SPACE, _SQUARE_SPACE = 0.2, 0.65  # at the least, between Latin words and beside a square glyph
 _NEXT_COLUMN = 1.6  # the widest gap between two columns of one passage
 
 _SAME_SIZE = 1.12  # times another size of type. Larger type than the body's is a heading's
@@ -31,12 +31,13 @@ _LONGEST_HEADING = 40  # characters
 _SQUARE = re.compile(
     "[\u2e80-\u9fff\uac00-\ud7a3\uf900-\ufaff\ufe10-\ufe4f\uff00-\uffef\U00020000-\U0003ffff]"
 )
-# NFKC would make ASCII of most of these, which the level text around them never has.
-_LEVEL_FORMS = {
-    form: chr(int(unicodedata.decomposition(chr(form)).split()[1], 16))
-    for form in (*range(0xFE10, 0xFE1A), *range(0xFE30, 0xFE45), 0xFE47, 0xFE48)
-}
-_FULL_WIDTH = {form: chr(ord(sign) + 0xFEE0) for form, sign in _LEVEL_FORMS.items() if sign.isascii()}
+# Each vertical form of a stop or a bracket, with its ordinary form. NFKC would make ASCII of some.
+_LEVEL_FORMS = str.maketrans(
+    "\ufe10\ufe11\ufe12\ufe13\ufe14\ufe15\ufe16\ufe17\ufe18\ufe19\ufe30\ufe31\ufe32\ufe35\ufe36\ufe37"
+    "\ufe38\ufe39\ufe3a\ufe3b\ufe3c\ufe3d\ufe3e\ufe3f\ufe40\ufe41\ufe42\ufe43\ufe44\ufe47\ufe48",
+    "\uff0c\u3001\u3002\uff1a\uff1b\uff01\uff1f\u3016\u3017\u2026\u2025\u2014\u2013\uff08\uff09\uff5b"
+    "\uff5d\u3014\u3015\u3010\u3011\u300a\u300b\u3008\u3009\u300c\u300d\u300e\u300f\uff3b\uff3d",
+)
 
 
 def find_columns(page: PageWords) -> list[list[Word]]:
@@ -80,22 +81,14 @@ def _stacked(column: list[Word]) -> int:
 def _without_strays(columns: list[list[Word]]) -> list[list[Word]]:
     """Drop a page's number and a table's cells. A column of one glyph is kept if it is beside a long one."""
     long = [box_of(column) for column in columns if _stacked(column)]
-    reaches = [_reach(column) for column in columns]
-    return [
-        column
-        for column, near in zip(columns, neighbours(reaches, long), strict=True)
-        if near
-        or (len(column) > 1 and all(_SQUARE.match(word.text) for word in column[:2]) and _is_title(column))
-    ]
+    reaches = [grown(box_of(column), _NEXT_COLUMN * column[0].size, 0) for column in columns]
+    beside = neighbours(reaches, long)
+    return [column for column, near in zip(columns, beside, strict=True) if near or _is_spaced_title(column)]
 
 
-def _is_title(column: list[Word]) -> bool:
-    return all(b.box[1] - a.box[3] < b.size for a, b in pairwise(column))
-
-
-def _reach(column: list[Word]) -> tuple[float, float, float, float]:
-    (left, top, right, bottom), reach = box_of(column), _NEXT_COLUMN * column[0].size
-    return (left - reach, top, right + reach, bottom)
+def _is_spaced_title(column: list[Word]) -> bool:
+    gaps = [b.box[1] - a.box[3] < b.size and _SQUARE.match(b.text) for a, b in pairwise(column)]
+    return bool(gaps) and all(gaps)
 
 
 def levelling(size: Size) -> Transform:
@@ -108,24 +101,23 @@ def levelled_regions(columns: list[list[Word]], size: Size) -> list[Region]:
     lines = [_levelled(column, number, levelling(size)) for number, column in enumerate(columns)]
     lines.sort(key=lambda line: line.baseline)
     body = usual_size(word for line in lines for word in line.words)
+    ruby = [line for line in lines if line.size < _RUBY * body]
+    lines = [line for line in lines if line.size >= _RUBY * body]
     boxes = [line.box for line in lines]
-    above = [
-        (box[0], box[1] - _NEXT_COLUMN * ln.size, box[2], box[1])
-        for box, ln in zip(boxes, lines, strict=True)
-    ]
+    above = [(left, top - _NEXT_COLUMN * (bottom - top), right, top) for left, top, right, bottom in boxes]
     passages: list[list[Word]] = []  # for each line, the words of its passage
-    ruby: list[Word] = []
     for place, (line, near) in enumerate(zip(lines, neighbours(above, boxes), strict=True)):
         like = [n for n in near if n < place and 1 / _SAME_SIZE < lines[n].size / line.size < _SAME_SIZE]
-        passages.append(ruby if line.size < _RUBY * body else passages[like[-1]] if like else [])
+        passages.append(passages[like[-1]] if like else [])
         passages[-1] += line.words
     regions = []
     for words in {id(words): words for words in passages}.values():
-        is_heading = (
-            usual_size(words) > _SAME_SIZE * body and sum(len(w.text) for w in words) < _LONGEST_HEADING
-        )
-        label = "aside_text" if words is ruby else "paragraph_title" if is_heading else "text"
-        regions.append(Region(label, box_of(words), words=words))
+        is_heading = usual_size(words) > _SAME_SIZE * body and len(plain(words)) < _LONGEST_HEADING
+        regions.append(Region("paragraph_title" if is_heading else "text", box_of(words), words=words))
+    if ruby:
+        block = layer_block("text", ruby, " ".join(line.text for line in ruby))
+        block.running = True
+        regions.append(Region("aside_text", block.bbox, words=words_of(ruby), blocks=[block]))
     return regions
 
 
@@ -133,18 +125,17 @@ def _levelled(column: list[Word], number: int, to_level: Transform) -> Line:
     """Return a column as a level line, whose words all have its size and its baseline."""
     size = usual_size([word for word in column if _SQUARE.match(word.text)] or column)
     _, top, _, bottom = to_level(box_of(column))
+    baseline = (top + bottom - size) / 2 + ASCENT * size
     words = []
-    for before, word in zip([None, *column], column, strict=False):
-        is_latin = before and not (_SQUARE.match(word.text) or _SQUARE.match(before.text[-1]))
-        is_apart = before and word.box[1] - before.box[3] > (_SPACE if is_latin else _OFF_CENTRE) * size
-        text, box = word.text.translate(_LEVEL_FORMS | _FULL_WIDTH), to_level(word.box)
-        spaced, baseline = (
-            bool(is_apart or (is_latin and word.spaced)),
-            (top + bottom - size) / 2 + ASCENT * size,
-        )
-        words.append(
-            replace(
-                word, text=text, box=box, size=size, baseline=baseline, turn=0, line=number, spaced=spaced
-            )
-        )
+    for word, spaced in zip(column, [False, *(_is_spaced(*pair) for pair in pairwise(column))], strict=True):
+        level = replace(word, box=to_level(word.box), size=size, baseline=baseline, turn=0, line=number)
+        level.text, level.spaced = word.text.translate(_LEVEL_FORMS), spaced
+        words.append(level)
     return Line(words)
+
+
+def _is_spaced(above: Word, word: Word) -> bool:
+    gap = (word.box[1] - above.box[3]) / word.size
+    if _SQUARE.match(word.text) or _SQUARE.match(above.text[-1]):
+        return gap > _SQUARE_SPACE
+    return word.spaced or gap > _SPACE

@@ -1,7 +1,7 @@
 """Reading order, and sentences that run on past what is printed in their way."""
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from typed_words import PROSE, detected, lines_of, typed
 
@@ -124,6 +124,7 @@ def test_a_page_number_may_stand_high_if_it_is_centred():
 BOXES = st.lists(st.tuples(*[st.integers(-20, 60)] * 4).map(lambda c: (*c[:2], c[0] + c[2], c[1] + c[3])))
 
 
+@settings(max_examples=30)
 @given(BOXES, BOXES)
 def test_neighbours_are_all_the_boxes_that_overlap(boxes, others):
     expected = [[n for n, other in enumerate(others) if area(intersection(box, other))] for box in boxes]

@@ -108,6 +108,12 @@ def test_vertical_text_is_read_from_the_right_and_tier_by_tier(turn):
     assert paragraphs == [JAPANESE, JAPANESE[:-1] + JAPANESE]
 
 
+def test_ruby_follows_the_tiers_and_leaves_their_order_alone():
+    first = column(JAPANESE, 400, 130) + column("あさ", 412, 130, size=6)
+    second = column(JAPANESE[2:], 430, 440) + column("みなと", 442, 452, size=6)
+    assert lines_of(first + second) == [JAPANESE, JAPANESE[2:], "みなと あさ"]
+
+
 def test_vertical_text_beside_level_text_with_latin_and_its_own_punctuation():
     latin = Word("PDF", (400, 306, 412, 326), turn=270, line=next(_glyphs), spaced=False)
     words = column("\ufe41港\ufe42の朝\ufe35晴れ\ufe36に読む本", 400)

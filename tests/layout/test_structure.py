@@ -64,7 +64,7 @@ def test_headings_lists_code_and_page_numbers(labelled):
     labelled(("section-header", (30, 65, 300, 85)), ("list-item", (30, 145, 300, 195)))
     assert [(b.type, b.level, b.marker, b.content) for b in blocks(read(page))] == [
         ("heading", None, None, "2.1 Soundings"),
-        ("text", None, None, "The lead was lowered near Saint-Malo."),
+        ("text", None, None, "The lead was low-\u200bered near Saint-\u200bMalo."),
         ("list_item", 1, "1.", "Arm the lead"),
         ("list_item", 1, "2.", "Cast it"),
         ("list_item", 1, None, "well forward"),
