@@ -5,9 +5,8 @@ from collections.abc import Sequence
 
 from ocrcli.sources.pdf.words import PdfWord
 
-UNMAPPED = re.compile(
-    "[\x00-\x1f\x7f-\x9f\ud800-\uf8ff\ufffd-\uffff\U000f0000-\U0010ffff]"
-)  # these say nothing
+# Characters that say nothing of their glyphs.
+UNMAPPED = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\uf8ff\ufffd-\uffff\U000f0000-\U0010ffff]")
 
 _SYMBOL_FONT = re.compile(r"(?:^|\+)(?:Symbol(?:MT|PS|Std)?|StandardSym\w*)(?![A-Za-z])")
 _DINGBATS = re.compile("dings|dingbat", re.IGNORECASE)
@@ -26,9 +25,8 @@ _SYMBOL = {
 }
 _SYMBOL |= {code: _SYMBOL[_PRIVATE + code] for code in range(128) if chr(code).isalpha()}  # it has no Latin
 # The signs that mean more than a bullet does: tick boxes, ticks and crosses.
-_WINGDINGS = (
-    dict.fromkeys(b"opqr\xa8", "☐") | dict.fromkeys(b"x\xfd", "☒") | {0xFE: "☑", 0xFC: "✓", 0xFB: "✗"}
-)
+_WINGDINGS = dict.fromkeys(b"opqr\xa8", "☐") | dict.fromkeys(b"x\xfd", "☒")
+_WINGDINGS |= {0xFE: "☑", 0xFC: "✓", 0xFB: "✗"}
 _WINGDINGS_FONT = re.compile(r"wingdings(?![ _-]?[23])", re.IGNORECASE)  # the other two have other codes
 _ARROWS = dict.fromkeys(b"\xdf\xe7\xef", "←") | dict.fromkeys(b"\xe0\xe8\xf0", "→")  # of Wingdings
 _ARROWS |= dict.fromkeys(b"\xe1\xe9\xf1", "↑") | dict.fromkeys(b"\xe2\xea\xf2", "↓")
