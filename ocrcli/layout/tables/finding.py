@@ -45,15 +45,16 @@ def find_tables(regions: list[Region], page: PageWords) -> list[Region]:
 
 def _take(words: list[Word], free: FreeWords, is_framed: bool = False) -> list[list[Word]]:
     """Take a table's words and those that go on with them, and return the words of each table among them."""
+    if not (table := lay_out(words, free.page)):
+        return []
     free.take(words)
-    table = lay_out(words, free.page)
-    return trimmed(grown_table(table, free, is_framed), is_framed) if table else []
+    return trimmed(grown_table(table, free, is_framed), is_framed)
 
 
 def _framed(free: FreeWords) -> dict[int, list[Word]]:
     """Take the words of each grid of drawn lines that holds a table."""
     tables = []
-    for frame in find_frames(free.page):
+    for frame in find_frames(free.page, free.level):
         words = free.within(frame)
         if len(words) < _FEWEST_WORDS:
             continue

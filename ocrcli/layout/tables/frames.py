@@ -12,8 +12,6 @@ from ocrcli.layout.tables.rulings import (
     TOUCHING,
     Rule,
     Rules,
-    level_edges,
-    level_rules,
     shared_edges,
     upright_rules,
 )
@@ -26,12 +24,15 @@ _SAME_END = 4  # the lines of one table begin and end this near to each other
 _MOST_LINES = 4000  # that run one way. A page with more is a map or a plan
 
 
-def find_frames(page: PageWords) -> list[Box]:
-    """Return the box of each set of connected lines that has several rows and columns, the smallest first."""
+def find_frames(page: PageWords, lines: Rules) -> list[Box]:
+    """Return the box of each set of connected lines that has several rows and columns, the smallest first.
+
+    `lines` are the page's level ones.
+    """
     upright = _long(Rules([*upright_rules(page.rules), *shared_edges(page.fills)]), _SMALLEST_CELL)
     if not 0 < len(upright) < _MOST_LINES:
         return []
-    level = _long(Rules([*level_rules(page.rules), *level_edges(page.fills)]), _SMALLEST_CELL)
+    level = _long(lines, _SMALLEST_CELL)
     if len(level) > _MOST_LINES:
         return []
     places, (_, starts, ends) = [rule.place for rule in upright], np.array(upright).T
@@ -63,9 +64,9 @@ def _frame(level: list[Rule], upright: list[Rule]) -> Box | None:
     return box if has_rows and has_columns else None
 
 
-def find_bands(page: PageWords) -> list[list[Box]]:
+def find_bands(lines: Rules) -> list[list[Box]]:
     """Return, for each set of level lines of one length, the boxes between them from the top down."""
-    rules = _long(Rules([*level_rules(page.rules), *level_edges(page.fills)]), _NARROWEST_TABLE)
+    rules = _long(lines, _NARROWEST_TABLE)
     sets: dict[tuple[int, int], list[Rule]] = {}
     for rule in rules if len(rules) < _MOST_LINES else ():
         start, end = round(rule.start / _SAME_END), round(rule.end / _SAME_END)

@@ -49,11 +49,15 @@ class FreeWords:
         return bool((overlaps(self._pictures, box_of(words)) > 1 / 2).any())
 
     @cached_property
+    def level(self) -> Rules:
+        """The page's level lines, with the edges of its shading."""
+        return Rules([*level_rules(self.page.rules), *level_edges(self.page.fills)])
+
+    @cached_property
     def _pictures(self) -> np.ndarray:
         """The boxes of the large drawings that have no level line along their tops."""
         large = [box for box in self.page.drawings if min(box[2] - box[0], box[3] - box[1]) > _LARGEST_MARK]
-        level = Rules([*level_rules(self.page.rules), *level_edges(self.page.fills)] if large else [])
-        found = [b for b in large if not level.parting(b[1] - _STROKE, b[1] + _STROKE, b[0] + 2 * _STROKE)]
+        found = [b for b in large if not self.level.parting(b[1] - _STROKE, b[1] + _STROKE, b[0] + 2 * _STROKE)]
         return np.array(found).reshape(-1, 4)
 
     def share_labelled(self, words: list[Word], label: str) -> float:

@@ -2,6 +2,7 @@
 
 from bisect import bisect
 from itertools import pairwise
+from math import inf
 from statistics import median
 
 from ocrcli.core.lines import find_lines
@@ -10,6 +11,7 @@ from ocrcli.layout.tables.free_words import FreeWords
 from ocrcli.layout.tables.layout import TableLayout, lay_out
 from ocrcli.layout.tables.phrases import PhraseLine, phrase_lines
 from ocrcli.layout.tables.rows import is_record
+from ocrcli.layout.tables.rulings import TOUCHING
 from ocrcli.layout.tables.trimming import is_caption, is_row
 
 # In ems.
@@ -76,8 +78,10 @@ def _rows_beyond(table: TableLayout, free: FreeWords, direction: int, is_framed:
     """Take the rows that go on from a table, upwards or downwards."""
     last, box = table.lines[-1 if direction == _DOWN else 0], box_of(table.words)
     size = last[0].size
-    pitch = median(line[0].baseline - above[0].baseline for above, line in pairwise(table.lines))
-    longest = max(_LONGEST_STEP * size, pitch + size)
+    steps = [line[0].baseline - above[0].baseline for above, line in pairwise(table.lines)]
+    longest, longest_within = max(_LONGEST_STEP * size, median(steps) + size), max(steps)
+    is_closed = table.is_closed(len(table.lines) if direction == _DOWN else 0)
+    closing = last[0].middle if is_closed else _closing_rule(table, free, direction)
     has_records, has_head = any(map(is_record, table.lines)), _has_head(table)
 
     def level_words(y: float, other: float) -> list[Word]:
@@ -88,19 +92,19 @@ def _rows_beyond(table: TableLayout, free: FreeWords, direction: int, is_framed:
         if direction == _UP and not is_framed and _is_spanning_head(line, table, before):
             return True
         spans, label = _columns_of(line, table), free.region_of[line[0].words[0]].label
+        are_in_columns = all(first >= last for first, last in spans)
+        is_enclosed = direction * line[0].middle < direction * closing
+        is_next = label == "table" and abs(line[0].middle - last[0].middle) < longest_within + size / 2
+        if (is_enclosed or (is_next and not is_closed)) and are_in_columns and not is_framed:
+            return True
         is_full = len(line) >= max(len(table.columns) - 1, _FEWEST_IN_FULL_ROW)
-        if (
-            not is_row(line)
-            or len({first for first, _ in spans}) < len(line)
-            or spans[0][0] == 0 < spans[0][1]
-        ):
+        if not is_row(line) or len({first for first, _ in spans}) < len(line) or spans[0][0] == 0 < spans[0][1]:
             return False
         if not is_full and (is_framed or label in _OWN_LABELS):
             return False
         if direction == _UP:  # above a head there may only be more of the head
             return not (has_head and (is_record(line) or (table.is_closed(0) and spans[0][0] == 0)))
-        is_alike = is_record(line) if has_records else label == "table" or is_full
-        return is_alike and all(first >= last for first, last in spans)
+        return are_in_columns and (is_record(line) if has_records else is_full)
 
     found: list[Word] = []
     while True:
@@ -122,6 +126,21 @@ def _rows_beyond(table: TableLayout, free: FreeWords, direction: int, is_framed:
         free.take(words)
         found += words
         last = line
+
+
+def _closing_rule(table: TableLayout, free: FreeWords, direction: int) -> float:
+    """Return the height of the next line that is as long as one of the table's, or else of its last row."""
+    top, bottom = table.lines[0][0].middle, table.lines[-1][0].middle
+    left, right = table.columns.centre(0, 0), table.columns.extents[-1][0]
+    reach = _LONGEST_STEP * table.lines[0][0].size
+    across = [rule for rule in free.level.between(top - reach, bottom + reach) if rule.start < left and rule.end > right]
+    beyond = free.level.between(bottom, inf) if direction == _DOWN else free.level.between(-inf, top)[::-1]
+    alike = (
+        rule.place
+        for rule in beyond
+        if any(max(abs(rule.start - own.start), abs(rule.end - own.end)) < TOUCHING for own in across[:2] if own != rule)
+    )
+    return next(alike, bottom if direction == _DOWN else top)
 
 
 def _columns_of(line: PhraseLine, table: TableLayout) -> list[tuple[int, int]]:

@@ -23,7 +23,9 @@ def count_head_lines(table: TableLayout) -> int:
     records = [n for n, line in enumerate(lines[: _MOST_LINES + 1]) if _is_data(line)]
     for count in range(1, min(len(lines), _MOST_LINES + 1)):
         if table.is_closed(count) and any(len(line) > 1 for line in lines[:count]):
-            if not records or count <= records[0] + (not table.is_closed(count + 1)):
+            # The last line of a head may be figures, but then the rows below it have no lines of their own.
+            are_rows_ruled = any(map(table.is_closed, range(count + 1, len(lines))[:_MOST_OPEN_LINES]))
+            if not records or count <= records[0] + (not are_rows_ruled):
                 return count
             break
     count = records[0] if records and records[0] <= _MOST_OPEN_LINES else 0

@@ -46,21 +46,23 @@ def body_rows(lines: list[PhraseLine], columns: Columns, level: Rules) -> list[R
             bands.append([])
         bands[-1].append(line)
     is_grid = all(columns.is_ruled)
-    are_rows_ruled = len(bands) >= (2 if is_grid else _FEWEST_BANDS)
+    parted = [_unruled_rows(band, columns) if band[1:] else [band] for band in bands]
+    if len(bands) < (2 if is_grid else _FEWEST_BANDS):
+        return [row for parts in parted for row in parts]
+    are_rows_ruled = is_grid or 2 * sum(len(parts) == 1 for parts in parted) > len(bands)
     rows: list[Row] = []
-    for band in bands:
-        parts = _unruled_rows(band, columns) if band[1:] else [band]
-        rows += [band] if are_rows_ruled and parts[1:] and not _are_rows(parts, is_grid) else parts
+    for band, parts in zip(bands, parted, strict=True):
+        rows += parts if len(parts) == 1 or _are_rows(parts, are_rows_ruled) else [band]
     return rows
 
 
-def _are_rows(parts: list[Row], is_grid: bool) -> bool:
-    """Return whether the parts between two level lines are plainly rows, though most rows have lines."""
+def _are_rows(parts: list[Row], are_rows_ruled: bool) -> bool:
+    """Return whether the parts between two level lines are rows. If most rows have lines, that takes proof."""
     lines = [line for part in parts for line in part]
     if any(_figures(a) & _figures(b) for a, b in pairwise(filter(is_record, lines))):
         return True
     whole = [n for n, part in enumerate(parts) if len({phrase.first for line in part for phrase in line}) > 1]
-    if not (is_grid and whole[1:]):
+    if not (are_rows_ruled and whole[1:]):
         return bool(whole[1:])
     labelled = (n for n in whole[1:] if parts[n][0][0].first == 0)
     is_apart = any(_step(parts[n - 1][-1], parts[n][0]) > _BLANK_LINE for n in labelled)
@@ -122,12 +124,13 @@ def _goes_on(
     """Return whether a line holds the rest of the cells above it. `pairs` are the phrases of each column."""
     if not pairs:  # a label has its figures on the next line
         return step < LEADING and len(lowest) == 1 and line[0].first > 0 and step < pitch - _CLOSER
-    if step > LEADING + _CLOSER * (pitch > step + _CLOSER) or any(a.is_bold != b.is_bold for a, b in pairs):
+    is_closer = step < pitch - _CLOSER
+    if step > (_BLANK_LINE if is_closer else LEADING) or any(a.is_bold != b.is_bold for a, b in pairs):
         return False
     has_label = line[0].first == 0
     is_whole = has_label and len(line) > 1 and len(lowest) > 1
     wraps = all(_is_full(a, b, columns) for a, b in pairs)
-    if step < pitch - _CLOSER and (wraps or (not is_whole and len(lowest) > 1)):
+    if is_closer and (wraps or (not is_whole and len(lowest) > 1 and step < LEADING)):
         return True
     above, phrase = pairs[0]
     starts_small = phrase.text[:1].islower() or phrase.text[:1] == "("

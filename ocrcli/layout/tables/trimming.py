@@ -46,13 +46,14 @@ def is_row(line: PhraseLine) -> bool:
 
 
 def is_caption(line: PhraseLine) -> bool:
-    return len(line) <= 2 and bool(_CAPTION.match(line[0].text)) and not is_record(line)
+    return sum(phrase.gap == 1 for phrase in line) <= 2 and bool(_CAPTION.match(line[0].text)) and not is_record(line)
 
 
 def _is_table_row(line: PhraseLine, table: TableLayout) -> bool:
     is_mark = len(line[0].text) <= _LONGEST_MARK or _NOTE.match(line[0].text)
     is_note = len(line) == 2 and is_mark and line[1].first < line[1].last and _is_wide(line[1:], table)
-    return len(line) > 1 and not (is_note or is_caption(line))
+    has_cells = is_row(line) or all(phrase.first == phrase.last for phrase in line)
+    return len(line) > 1 and has_cells and not (is_note or is_caption(line))
 
 
 def _is_wide(line: PhraseLine, table: TableLayout) -> bool:

@@ -60,7 +60,7 @@ def is_table(words: list[Word], free: FreeWords, is_framed: bool = False) -> boo
 
 def between_rules(free: FreeWords) -> Iterator[list[Word]]:
     """Yield the tables that level lines of one length enclose."""
-    for bands in find_bands(free.page):
+    for bands in find_bands(free.level):
         held = [(band, free.within(band)) for band in bands]
         for opens_with_row, run in groupby(held, lambda entry: _opens_with_row(*entry)):
             parts = [words for _, words in run]
