@@ -5,6 +5,7 @@ from layer_pages import PROSE, new_page, with_prose, write_mapped, write_runs
 from stand_ins import element, reply_of
 from typeset import read_page, texts
 
+from ocrcli.layout import tables
 from ocrcli.pipeline.reading.formulas import agrees
 from ocrcli.pipeline.reading.from_layer import PLAIN_MATHS, UNSETTLED_TABLE
 from ocrcli.pipeline.reading.gap_filling import filled_texts
@@ -13,7 +14,6 @@ from ocrcli.sources.pdf import text_layer
 
 pytestmark = pytest.mark.usefixtures("drawing_here")
 
-# A wrapped cell and an empty one, so that the layer alone does not settle it.
 ROWS = [
     ["Port", "Depth", "Tide"],
     ["Leith", "9.5", "4.1"],
@@ -28,7 +28,8 @@ NOTE = "Source: the log."
 
 @pytest.fixture
 def read_table(ocr, reader, monkeypatch):
-    """Reads the table above, with a model that gives these rows for it."""
+    """Reads the table above as one that is in doubt, with a model that gives these rows for it."""
+    monkeypatch.setattr(tables, "is_in_doubt", lambda *_: True)
     monkeypatch.setattr(text_layer, "detect_regions", lambda *_: [Detection("table", (30, 90, 350, 300), [])])
 
     def read(rows, note="", printed=ROWS):

@@ -17,12 +17,20 @@ def is_in_doubt(table: TableLayout, grid: Grid) -> bool:
     odd = {cell.row for cell in body if _holds_several_figures(cell)}
     if not all(table.columns.is_ruled):
         odd |= {cell.row for cell in body if cell.first < cell.last and counts[cell.row] > 1}
-        odd |= {
-            cell.row
-            for cell in body
-            if cell.first and counts[cell.row] == 1 and not cell.phrases[0].is_figure
-        }
-    return len(odd) > _MOST_ODD * len(counts) or _has_stray_column(table, grid)
+    odd |= _rows_that_read_on(body)
+    return len(odd) > max(_MOST_ODD * len(counts), 1) or _has_stray_column(table, grid)
+
+
+def _rows_that_read_on(body: list[GridCell]) -> set[int]:
+    """Return the rows whose cells all begin in lower case, in columns where others do not."""
+    small = Counter(cell.first for cell in body if cell.phrases[0].text[0].islower())
+    counts = Counter(cell.first for cell in body)
+    starts_anew = (
+        cell
+        for cell in body
+        if not cell.phrases[0].text[0].islower() or small[cell.first] == counts[cell.first]
+    )
+    return {cell.row for cell in body} - {cell.row for cell in starts_anew}
 
 
 def _holds_several_figures(cell: GridCell) -> bool:

@@ -12,6 +12,7 @@ from ocrcli.layout.tables.rulings import (
     TOUCHING,
     Rule,
     Rules,
+    drawn_lines,
     shared_edges,
     upright_rules,
 )
@@ -29,7 +30,7 @@ def find_frames(page: PageWords, lines: Rules) -> list[Box]:
 
     `lines` are the page's level ones.
     """
-    upright = _long(Rules([*upright_rules(page.rules), *shared_edges(page.fills)]), _SMALLEST_CELL)
+    upright = _long(Rules([*upright_rules(drawn_lines(page)), *shared_edges(page.fills)]), _SMALLEST_CELL)
     if not 0 < len(upright) < _MOST_LINES:
         return []
     level = _long(lines, _SMALLEST_CELL)

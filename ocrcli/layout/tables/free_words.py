@@ -8,7 +8,7 @@ import numpy as np
 from ocrcli.core.geometry import Box, overlaps
 from ocrcli.core.words import PageWords, Word, box_of
 from ocrcli.layout.regions import Region
-from ocrcli.layout.tables.rulings import Rules, level_edges, level_rules
+from ocrcli.layout.tables.rulings import Rules, drawn_lines, level_edges, level_rules
 
 # In points.
 _LARGEST_MARK = 30  # a larger drawing is no tick or icon in a cell
@@ -51,13 +51,15 @@ class FreeWords:
     @cached_property
     def level(self) -> Rules:
         """The page's level lines, with the edges of its shading."""
-        return Rules([*level_rules(self.page.rules), *level_edges(self.page.fills)])
+        return Rules([*level_rules(drawn_lines(self.page)), *level_edges(self.page.fills)])
 
     @cached_property
     def _pictures(self) -> np.ndarray:
         """The boxes of the large drawings that have no level line along their tops."""
         large = [box for box in self.page.drawings if min(box[2] - box[0], box[3] - box[1]) > _LARGEST_MARK]
-        found = [b for b in large if not self.level.parting(b[1] - _STROKE, b[1] + _STROKE, b[0] + 2 * _STROKE)]
+        found = [
+            b for b in large if not self.level.parting(b[1] - _STROKE, b[1] + _STROKE, b[0] + 2 * _STROKE)
+        ]
         return np.array(found).reshape(-1, 4)
 
     def share_labelled(self, words: list[Word], label: str) -> float:

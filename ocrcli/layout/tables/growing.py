@@ -92,13 +92,20 @@ def _rows_beyond(table: TableLayout, free: FreeWords, direction: int, is_framed:
         if direction == _UP and not is_framed and _is_spanning_head(line, table, before):
             return True
         spans, label = _columns_of(line, table), free.region_of[line[0].words[0]].label
-        are_in_columns = all(first >= last for first, last in spans)
-        is_enclosed = direction * line[0].middle < direction * closing
+        are_in_columns = all(first == last for first, last in spans)
+        room = direction * (closing - line[0].middle)
+        is_enclosed = room > 0 and (
+            room < longest or spans[-1][0] > 0
+        )  # a heading may stand before a far rule
         is_next = label == "table" and abs(line[0].middle - last[0].middle) < longest_within + size / 2
         if (is_enclosed or (is_next and not is_closed)) and are_in_columns and not is_framed:
             return True
         is_full = len(line) >= max(len(table.columns) - 1, _FEWEST_IN_FULL_ROW)
-        if not is_row(line) or len({first for first, _ in spans}) < len(line) or spans[0][0] == 0 < spans[0][1]:
+        if (
+            not is_row(line)
+            or len({first for first, _ in spans}) < len(line)
+            or spans[0][0] == 0 < spans[0][1]
+        ):
             return False
         if not is_full and (is_framed or label in _OWN_LABELS):
             return False
@@ -133,19 +140,33 @@ def _closing_rule(table: TableLayout, free: FreeWords, direction: int) -> float:
     top, bottom = table.lines[0][0].middle, table.lines[-1][0].middle
     left, right = table.columns.centre(0, 0), table.columns.extents[-1][0]
     reach = _LONGEST_STEP * table.lines[0][0].size
-    across = [rule for rule in free.level.between(top - reach, bottom + reach) if rule.start < left and rule.end > right]
+    across = [
+        rule
+        for rule in free.level.between(top - reach, bottom + reach)
+        if rule.start < left and rule.end > right
+    ]
     beyond = free.level.between(bottom, inf) if direction == _DOWN else free.level.between(-inf, top)[::-1]
     alike = (
         rule.place
         for rule in beyond
-        if any(max(abs(rule.start - own.start), abs(rule.end - own.end)) < TOUCHING for own in across[:2] if own != rule)
+        if any(
+            max(abs(rule.start - own.start), abs(rule.end - own.end)) < TOUCHING
+            for own in across[:2]
+            if own != rule
+        )
     )
     return next(alike, bottom if direction == _DOWN else top)
 
 
 def _columns_of(line: PhraseLine, table: TableLayout) -> list[tuple[int, int]]:
-    borders = table.columns.borders
-    return [(bisect(borders, p.left + p.size / 2), bisect(borders, p.right - p.size / 2)) for p in line]
+    """Return the first and last column whose text each phrase stands in line with, or else the nearest."""
+    spans = []
+    for phrase in line:
+        first = bisect(table.columns.extents, phrase.left, key=lambda extent: extent[1])
+        last = bisect(table.columns.extents, phrase.right, key=lambda extent: extent[0]) - 1
+        nearest = bisect(table.columns.borders, phrase.centre)
+        spans.append((first, last) if first <= last else (nearest, nearest))
+    return spans
 
 
 def _is_spanning_head(line: PhraseLine, table: TableLayout, below: PhraseLine) -> bool:

@@ -10,7 +10,15 @@ from ocrcli.core.words import LEVELLING, PageWords, Word, box_of
 from ocrcli.layout.tables.columns import Columns, find_columns
 from ocrcli.layout.tables.phrases import PhraseLine, phrase_lines, stand_ins, typed_rules
 from ocrcli.layout.tables.rows import LEADING
-from ocrcli.layout.tables.rulings import Rule, Rules, level_edges, level_rules, shared_edges, upright_rules
+from ocrcli.layout.tables.rulings import (
+    Rule,
+    Rules,
+    drawn_lines,
+    level_edges,
+    level_rules,
+    shared_edges,
+    upright_rules,
+)
 
 # In points.
 _MARGIN = 30  # around a table's words, within which its lines are looked for
@@ -48,7 +56,7 @@ def lay_out(words: list[Word], page: PageWords) -> TableLayout | None:
     turn, count = Counter(word.turn for word in words).most_common(1)[0]
     turn = turn if turn and count > _SIDEWAYS * len(words) else 0
     box = grown(box_of(words), _MARGIN, _MARGIN)
-    rules, fills = ([b for b in boxes if _meet(b, box)] for boxes in (page.rules, page.fills))
+    rules, fills = ([b for b in boxes if _meet(b, box)] for boxes in (drawn_lines(page), page.fills))
     if turn:
         rules, fills = ([*map(LEVELLING[turn], boxes)] for boxes in (rules, fills))
     levelled = [word.transformed(LEVELLING[turn]) for word in words] if turn else words

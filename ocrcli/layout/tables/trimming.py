@@ -46,7 +46,11 @@ def is_row(line: PhraseLine) -> bool:
 
 
 def is_caption(line: PhraseLine) -> bool:
-    return sum(phrase.gap == 1 for phrase in line) <= 2 and bool(_CAPTION.match(line[0].text)) and not is_record(line)
+    return (
+        sum(phrase.gap == 1 for phrase in line) <= 2
+        and bool(_CAPTION.match(line[0].text))
+        and not is_record(line)
+    )
 
 
 def _is_table_row(line: PhraseLine, table: TableLayout) -> bool:

@@ -16,6 +16,9 @@ def find_rules(paths: list[dict[str, Any]]) -> Iterator[Box]:
         for kind, *points in path["items"]:
             if kind == "l" and is_stroked:
                 boxes.append((*points[0], *points[1]))
+            elif kind == "qu" and is_stroked:  # four lines that close
+                a, b, c, d = points[0]
+                boxes += [(*a, *b), (*b, *d), (*d, *c), (*c, *a)]
             elif kind == "re":
                 x0, y0, x1, y1 = points[0]
                 sides = [(x0, y0, x1, y0), (x0, y1, x1, y1), (x0, y0, x0, y1), (x1, y0, x1, y1)]
