@@ -3,7 +3,6 @@
 import re
 
 from ocrcli.core.document import Block, Cell, table_text
-from ocrcli.core.geometry import Transform
 from ocrcli.core.lines import Line, find_lines, is_spaced, joined_text
 from ocrcli.core.words import PageWords, Word, box_of
 from ocrcli.layout.regions import Region

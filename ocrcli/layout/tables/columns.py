@@ -107,7 +107,7 @@ def _gap_borders(lines: list[PhraseLine], drawn: list[float]) -> list[float]:
         steps = np.bincount(ends[:, 0], weights, len(edges)) - np.bincount(ends[:, 1], weights, len(edges))
         return steps.cumsum()[:-1]
 
-    borders = []
+    borders: list[float] = []
     while True:
         evidence = (sums(gap_ends, gaps[:, 2]) - sums(span_ends, spans[:, 2])).round(2)
         evidence[evidence < least] = 0
@@ -136,7 +136,7 @@ def _crowded_cells(phrase: Phrase, columns: Columns) -> list[Phrase]:
     """Cut a phrase into one for each column that it crosses, if each piece is then aligned in its own."""
     if phrase.first == phrase.last:
         return [phrase]
-    pieces = []
+    pieces: list[Phrase] = []
     for column, words in groupby(phrase.words, lambda w: bisect(columns.borders, (w.box[0] + w.box[2]) / 2)):
         piece, (left, right) = phrase_of([*words], phrase.baseline, gap=1), columns.extents[column]
         offsets = (piece.left - left, piece.right - right, piece.centre - (left + right) / 2)

@@ -36,7 +36,8 @@ def drawn_rows(lines: list[PhraseLine]) -> dict[int, bool]:
         if following.column <= run.column:
             rows.append([])
         rows[-1].append(following)
-    found, reach = {}, -1
+    found: dict[int, bool] = {}
+    reach = -1  # the last line of the row before
     for row in rows:
         first, last = _extent(row)
         if row[1:]:

@@ -32,8 +32,8 @@ def find_tables(regions: list[Region], page: PageWords) -> list[Region]:
             continue
         if not own:
             tables += _take(free.within(region.box), free)
-        elif len(own) == 1 and own[0] in framed and _goes_on_from(framed[own[0]], rest):
-            tables += _take(free.in_order([*framed.pop(own[0]), *rest]), free)
+        elif all(n in framed for n in own) and _goes_on_from([framed[n] for n in own], rest):
+            tables += _take(free.in_order(chain(rest, *map(framed.pop, own))), free)
         elif _has_rows(rest) and not free.has_drawing(rest):
             tables += _take(rest, free)
     for words in framed.values():
@@ -69,8 +69,9 @@ def _has_rows(words: list[Word]) -> bool:
     return sum(map(is_row, phrase_lines(words))) > 1
 
 
-def _goes_on_from(framed: list[Word], rest: list[Word]) -> bool:
-    """Return whether the words outside a frame are more rows or columns of its table."""
+def _goes_on_from(frames: list[list[Word]], rest: list[Word]) -> bool:
+    """Return whether the words outside some frames are more columns, or more rows of a single one."""
+    framed = [*chain(*frames)]
     left, top, right, bottom = box_of(framed)
     baselines = sorted({word.baseline for word in framed})
     beside = [word for word in rest if top < word.baseline < bottom]
@@ -78,7 +79,7 @@ def _goes_on_from(framed: list[Word], rest: list[Word]) -> bool:
         return 3 * count_level([word.baseline for word in beside], baselines, beside[0].size) > 2 * len(
             beside
         )
-    lines = phrase_lines(rest)
+    lines = phrase_lines(rest) if len(frames) == 1 else []
     return any(is_row(line) and left < line[-1].centre and line[0].centre < right for line in lines)
 
 

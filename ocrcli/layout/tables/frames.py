@@ -48,8 +48,8 @@ def find_frames(page: PageWords, lines: Rules) -> list[Box]:
             crossing.append((rule, met[0]))
     members: defaultdict[int, tuple[list[Rule], list[Rule]]] = defaultdict(lambda: ([], []))
     for rule, number in crossing:
-        members[sets[number]][0].append(rule)
-    for rule, name in zip(upright, sets, strict=True):
+        members[int(sets[number])][0].append(rule)
+    for rule, name in zip(upright, sets.tolist(), strict=True):
         members[name][1].append(rule)
     return sorted(filter(None, (_frame(*lines) for lines in members.values())), key=area)
 

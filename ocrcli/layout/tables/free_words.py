@@ -21,6 +21,7 @@ class FreeWords:
     def __init__(self, regions: list[Region], page: PageWords) -> None:
         self.page = page
         self.region_of = {word: region for region in regions for word in region.words}
+        self.label_of_line = {word.line: region.label for word, region in self.region_of.items()}
         self._numbers = {word: number for number, word in enumerate(page.words)}
         boxes = np.array([word.box for word in page.words])
         self._xs, ys = (boxes[:, :2] + boxes[:, 2:]).T / 2

@@ -5,7 +5,7 @@ from itertools import pairwise
 from math import inf
 
 from ocrcli.layout.tables.columns import Columns, is_parted
-from ocrcli.layout.tables.heads import count_head_lines, head_rows
+from ocrcli.layout.tables.heads import count_head_lines, rows_of_head
 from ocrcli.layout.tables.layout import TableLayout
 from ocrcli.layout.tables.phrases import Phrase
 from ocrcli.layout.tables.rows import LEADING, Row, body_rows, rule_between
@@ -33,7 +33,7 @@ class Grid:
 def build_grid(table: TableLayout) -> Grid:
     lines, columns, level = table.lines, table.columns, table.level
     count = count_head_lines(table)
-    head = head_rows(table, count)
+    head = rows_of_head(table, count)
     rows = head + body_rows(lines[count:], columns, level)
     cells = [_row_cells(number, row, columns, table.upright) for number, row in enumerate(rows)]
     return Grid(_with_row_spans(cells, rows, table, len(head)), len(rows), len(head))
@@ -42,7 +42,7 @@ def build_grid(table: TableLayout) -> Grid:
 def _row_cells(number: int, row: Row, columns: Columns, upright: Rules) -> list[GridCell]:
     """Return a row's cells. A cell spans the borders that its text crosses, and those whose line it lacks."""
     held: list[list[Phrase]] = [[] for _ in range(len(columns))]
-    crossed = set()
+    crossed: set[int] = set()
     for phrase in (phrase for line in row for phrase in line):
         held[phrase.first].append(phrase)
         crossed.update(range(phrase.first, phrase.last))

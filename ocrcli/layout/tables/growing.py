@@ -91,7 +91,7 @@ def _rows_beyond(table: TableLayout, free: FreeWords, direction: int, is_framed:
     def goes_on(line: PhraseLine, before: PhraseLine) -> bool:
         if direction == _UP and not is_framed and _is_spanning_head(line, table, before):
             return True
-        spans, label = _columns_of(line, table), free.region_of[line[0].words[0]].label
+        spans, label = _columns_of(line, table), free.label_of_line[line[0].words[0].line]
         are_in_columns = all(first == last for first, last in spans)
         room = direction * (closing - line[0].middle)
         is_enclosed = room > 0 and (

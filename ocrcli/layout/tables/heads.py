@@ -10,6 +10,7 @@ from ocrcli.layout.tables.rulings import Rules
 
 _MOST_LINES = 12  # in a head that a line closes
 _MOST_OPEN_LINES = 6  # in one that no line closes
+_MOST_LABELS = 2  # in the first column of such a head. With more, those are rows of text
 _WIDEST_SEARCH = 20  # columns to each side of a phrase, so that the time does not grow with the table's width
 # In ems.
 _OFF_CENTRE = 1.5  # a head is centred over its cells, of which only the text is known
@@ -18,7 +19,7 @@ _YEAR = re.compile(r"(19|20)\d\d([-\u2013/]\d{2,4})?\W*")
 
 
 def count_head_lines(table: TableLayout) -> int:
-    """Return how many lines are the head. It is 0 if neither a drawn line nor figures show where that ends."""
+    """Return how many lines are the head. It is 0 if no drawn line or figures show where that ends."""
     lines = table.lines
     records = [n for n, line in enumerate(lines[: _MOST_LINES + 1]) if _is_data(line)]
     for count in range(1, min(len(lines), _MOST_LINES + 1)):
@@ -31,17 +32,17 @@ def count_head_lines(table: TableLayout) -> int:
     count = records[0] if records and records[0] <= _MOST_OPEN_LINES else 0
     while count and len(lines[count - 1]) == 1 and lines[count - 1][0].first == 0:
         count -= 1  # it is the title of the first rows
-    has_labels = sum(
+    labelled = sum(
         line[0].first == 0 and len(line) > 1 and line[0].text[0].isupper() for line in lines[:count]
     )
-    return count if has_labels <= 2 else 0
+    return count if labelled <= _MOST_LABELS else 0
 
 
 def _is_data(line: PhraseLine) -> bool:
     return is_record(line) and not all(_YEAR.fullmatch(p.text) for p in line[1:] if p.is_figure)
 
 
-def head_rows(table: TableLayout, count: int) -> list[Row]:
+def rows_of_head(table: TableLayout, count: int) -> list[Row]:
     """Return the head's rows, with each phrase widened to the columns that it heads."""
     lines, columns, level = table.lines[:count], table.columns, table.level
     for number, line in enumerate(lines[:-1]):

@@ -1,4 +1,4 @@
-"""Sets out a table's words as level lines in columns, with the lines and shading that are drawn among them."""
+"""Sets out a table's words as printed lines in columns, with what is drawn among them."""
 
 from bisect import bisect
 from collections import Counter
@@ -42,7 +42,7 @@ class TableLayout:
     ranks: dict[tuple[int, float], int]  # each word's place in the source, by its line and its left
 
     def is_closed(self, number: int) -> bool:
-        """Return whether a line is drawn across all the columns, just above the printed line of this number."""
+        """Return whether a line is drawn across all the columns, just above this printed line."""
         low = self.lines[number - 1][0].middle if number else self.lines[0][0].middle - _MARGIN
         high = self.lines[number][0].middle if number < len(self.lines) else low + _MARGIN
         outermost = (0, len(self.columns) - 1)
@@ -58,7 +58,7 @@ def lay_out(words: list[Word], page: PageWords) -> TableLayout | None:
     box = grown(box_of(words), _MARGIN, _MARGIN)
     rules, fills = ([b for b in boxes if _meet(b, box)] for boxes in (drawn_lines(page), page.fills))
     if turn:
-        rules, fills = ([*map(LEVELLING[turn], boxes)] for boxes in (rules, fills))
+        rules, fills = ([LEVELLING[turn](b) for b in boxes] for boxes in (rules, fills))
     levelled = [word.transformed(LEVELLING[turn]) for word in words] if turn else words
     turned = stand_ins([word for word in levelled if word.turn != 0])
     levelled = [*(word for word in levelled if word.turn == 0), *turned]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
+from itertools import groupby
 
 from ocrcli.core.lines import Line, find_lines
 from ocrcli.core.words import Word, box_of, by_line, plain
@@ -27,7 +27,7 @@ _FIGURE = re.compile(
 )
 _NO_VALUE = re.compile(r"[-\u2013\u2014\u2212.…*]{1,3}|\(?(?:[Nn][./]?[Aa]\.?|X)\)?")
 _THOUSANDS = re.compile(r"\D?\d{1,3} \d{3}(?:[.,]\d+)?\D?")
-_TYPED_RULE = re.compile(r"[-_=\u2014\u2500\u2550+|]{4,}")
+_TYPED_RULE = re.compile(r"(?!\+\+)[-_=\u2014\u2500\u2550+|]{4,}")
 _CURRENCY = re.compile(r"\(?[A-Z]{0,2}[$€£¥]\(?")
 _SIGNS_AFTER = ("%", ")", ")%", "%)", "±")
 _BULLET = re.compile("[•▪◦●■·‣○□➢►\ue000-\uf8ff]")
@@ -154,7 +154,7 @@ def _without_leader(word: Word) -> Word:
 
 def _phrases(words: list[Word], line: Line, upright: Rules) -> PhraseLine:
     runs, gaps = [[words[0]]], [1.0]
-    for before, word in pairwise(words):
+    for word in words[1:]:
         gap = None if _is_sign(runs[-1], word, line.size) else _gap_weight(runs[-1], word, line.size, upright)
         if gap is None:
             runs[-1].append(word)

@@ -14,12 +14,13 @@ Row = list[PhraseLine]
 # In ems, between baselines.
 OVERLAPPING = 0.85  # closer lines are of cells that are centred beside each other
 LEADING = 1.45  # the lines of a wrapped cell are seldom further apart
-_BLANK_LINE = 1.8
+_BLANK_LINE = 1.8  # and never this far
 _CLOSER = 0.15  # than rows are, for a step to be one within a row
 # In ems, across.
 _NARROWEST_WRAP = 7  # text is not wrapped to less, so a narrower column has room to spare
 _INDENT = 0.3
 
+_FEWEST_IN_SENTENCE = 4  # words
 _FEWEST_BANDS = 3  # between level lines, for these to be taken for the borders of all rows
 _OPEN_END = re.compile(r"(?:[-,/&\xad]|\b(?:and|or|of|for|the|to|in|with|by|on|from))$")
 
@@ -57,7 +58,7 @@ def body_rows(lines: list[PhraseLine], columns: Columns, level: Rules) -> list[R
 
 
 def _are_rows(parts: list[Row], are_rows_ruled: bool) -> bool:
-    """Return whether the parts between two level lines are rows. If most rows have lines, that takes proof."""
+    """Return whether the parts between two level lines are rows. Among ruled rows, that takes proof."""
     lines = [line for part in parts for line in part]
     if any(_figures(a) & _figures(b) for a, b in pairwise(filter(is_record, lines))):
         return True
@@ -82,9 +83,8 @@ def _unruled_rows(lines: list[PhraseLine], columns: Columns) -> list[Row]:
         step = _step(lines[number - 1], line)
         # A figure in brackets may be a part of the one above it.
         stacked = (b for a, b in pairs if a.is_figure and b.is_figure)
-        if not rows or any(not (drawn.get(number) and b.text[0] in "([") for b in stacked):
-            goes_on = False
-        elif step > _BLANK_LINE and line[0].first == 0 and len(pairs) > 1:
+        has_new_figure = any(not (drawn.get(number) and b.text[0] in "([") for b in stacked)
+        if not rows or has_new_figure or (step > _BLANK_LINE and line[0].first == 0 and len(pairs) > 1):
             goes_on = False
         elif number in drawn:
             goes_on = drawn[number]
@@ -122,28 +122,31 @@ def _goes_on(
     columns: Columns,
 ) -> bool:
     """Return whether a line holds the rest of the cells above it. `pairs` are the phrases of each column."""
+    is_closer, has_label = step < pitch - _CLOSER, line[0].first == 0
     if not pairs:  # a label has its figures on the next line
-        return step < LEADING and len(lowest) == 1 and line[0].first > 0 and step < pitch - _CLOSER
-    is_closer = step < pitch - _CLOSER
-    if step > (_BLANK_LINE if is_closer else LEADING) or any(a.is_bold != b.is_bold for a, b in pairs):
+        return step < LEADING and len(lowest) == 1 and not has_label and is_closer
+    if step > _BLANK_LINE or any(a.is_bold != b.is_bold for a, b in pairs):
         return False
-    has_label = line[0].first == 0
-    is_whole = has_label and len(line) > 1 and len(lowest) > 1
+    is_rest = len(lowest) > 1 and not (has_label and line[1:])  # of a row that has its other cells already
     wraps = all(_is_full(a, b, columns) for a, b in pairs)
-    if is_closer and (wraps or (not is_whole and len(lowest) > 1 and step < LEADING)):
+    if is_closer and (wraps or (is_rest and step < LEADING)):
         return True
     above, phrase = pairs[0]
-    starts_small = phrase.text[:1].islower() or phrase.text[:1] == "("
-    is_unfinished = bool(_OPEN_END.search(above.text)) and not above.is_figure
-    if not has_label:
-        return not any(p.is_figure for p in line) and (
-            wraps or (starts_small and not above.text[:1].islower())
-        )
-    if above.text.endswith(":") or above.is_figure:
+    if above.is_figure or above.text.endswith(":"):
         return False
-    is_hanging = len(line) == 1 and len(lowest) > 1 and phrase.left - above.left > _INDENT * phrase.size
-    reads_on = is_unfinished or (starts_small and (not is_whole or not above.text[:1].islower()))
-    return (wraps and (reads_on or is_hanging)) or (reads_on and not is_whole and len(lowest) > 1)
+    # Where labels are in lower case, that says nothing.
+    is_small = phrase.text[0].islower() or phrase.text[0] == "("
+    is_smaller = is_small and not above.text[0].islower()
+    reads_on = (
+        bool(_OPEN_END.search(above.text)) or is_smaller or (is_small and (is_rest or len(lowest) == 1))
+    )
+    if step > LEADING:  # rows are as far apart, so the text must show it
+        is_sentence = wraps and len(above.words) >= _FEWEST_IN_SENTENCE
+        return is_sentence and (reads_on or not (has_label or phrase.text[0].isupper()))
+    if not has_label:
+        return not any(each.is_figure for each in line) and (wraps or is_smaller)
+    is_hanging = is_rest and phrase.left - above.left > _INDENT * phrase.size
+    return (wraps and (reads_on or is_hanging)) or (reads_on and is_rest)
 
 
 def _is_full(above: Phrase, phrase: Phrase, columns: Columns) -> bool:

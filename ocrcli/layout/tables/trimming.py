@@ -11,7 +11,8 @@ from ocrcli.layout.tables.phrases import PhraseLine
 from ocrcli.layout.tables.rows import is_record
 
 _CAPTION = re.compile(
-    r"(?i:tab(?:le|elle|leau|la|ela|ella|el|\.)|figure|fig\.|exhibit|chart|cuadro|表) ?[A-Z]{0,2}[-.]?[\dIVX]+\b"
+    r"(?i:tab(?:le|elle|leau|la|ela|ella|el|\.)|figure|fig\.|exhibit|chart|cuadro|表)"
+    r" ?[A-Z]{0,2}[-.]?[\dIVX]+\b"
 )
 _NOTE = re.compile(r"(?i:(?:foot)?notes?|sources?|abbreviations?|quelle|fuente) ?[:.\u2014]|[*†‡§]+ ?\w")
 _UNITS = re.compile(r"[(\[].*[)\]]")
@@ -27,7 +28,7 @@ def trimmed(table: TableLayout, is_framed: bool) -> list[list[Word]]:
         return [table.words]
     lines = table.lines
     middles = [(a[0].middle + b[0].middle) / 2 for a, b in pairwise(lines)]
-    kept = {}
+    kept: dict[int, int] = {}  # for each line of a table, the number of that table's first
     for start, end in pairwise([0, *_breaks(table, is_framed), len(lines)]):
         if rows := [number for number in range(start, end) if _is_table_row(lines[number], table)]:
             numbers = range(_first_line(table, start, rows[0]), _end(table, rows[-1] + 1, end))
