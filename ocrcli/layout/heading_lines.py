@@ -7,7 +7,7 @@ from ocrcli.core.geometry import Box
 from ocrcli.core.lines import Line, find_lines, words_of
 from ocrcli.core.words import box_of, plain
 from ocrcli.layout.regions import Region
-from ocrcli.layout.typefaces import Typeface, typeface_of
+from ocrcli.layout.typefaces import TITLE_SIZE, Typeface, typeface_of
 
 HEADINGS = ("doc_title", "paragraph_title")
 PROSE = ("text", "list_item")
@@ -45,12 +45,13 @@ def are_centred(one: Box, other: Box, size: float) -> bool:
 def _joint_label(above: Region, region: Region, body: Typeface) -> str | None:
     """Return the label of a heading and its neighbour together, if the lower goes on from the upper."""
     labels = {above.label, region.label}
-    if labels == {"text"} or not labels <= {*HEADINGS, "text"} or above.level or region.level:
+    if not labels <= {*HEADINGS, "text"} or above.level or region.level:
         return None
     if len(above.words) > _MOST_WORDS or not (is_level(above) and is_level(region)):
         return None
     size = region.words[0].size
-    if abs(region.box[1] - above.box[3]) > _LINE_GAP * size:
+    is_prose = labels == {"text"} and not typeface_of(region.words[:1]).is_larger_than(body, TITLE_SIZE)
+    if is_prose or abs(region.box[1] - above.box[3]) > _LINE_GAP * size:
         return None
     upper, lower = find_lines(above.words), find_lines(region.words)
     last, first, face = upper[-1], lower[0], typeface_of(upper[-1].words)
@@ -60,11 +61,11 @@ def _joint_label(above: Region, region: Region, body: Typeface) -> str | None:
         if SECTION_NUMBER.match(first.text) or not any(map(str.isalnum, first.text)):
             return None
         is_long = "doc_title" not in labels and len(upper) + len(lower) > MOST_LINES
-        return "text" if is_long else min(labels & {*HEADINGS}, key=HEADINGS.index)
+        return "text" if is_long else min(labels, key=[*HEADINGS, "text"].index)
     # The bold words that open a paragraph may fill its first line.
     is_wrapped = first.text[:1].islower() and not _ends_short(last, first, max(region.box[2], last.box[2]))
-    is_run_in = region.label == "text" and is_wrapped and not face.is_larger_than(typeface_of(first.words))
-    return "text" if is_run_in else None
+    is_run_in = above.label in HEADINGS and region.label == "text" and is_wrapped
+    return "text" if is_run_in and not face.is_larger_than(typeface_of(first.words)) else None
 
 
 def _ends_short(line: Line, following: Line, right: float) -> bool:

@@ -7,9 +7,8 @@ from functools import cached_property
 from ocrcli.core.lines import Line, find_lines, joined_text
 from ocrcli.layout.heading_lines import HEADINGS, SECTION_NUMBER, is_level
 from ocrcli.layout.regions import Region
-from ocrcli.layout.typefaces import Typeface, typeface_of
+from ocrcli.layout.typefaces import TITLE_SIZE, Typeface, typeface_of
 
-TITLE_SIZE = 1.25  # times the body's type, at the least
 _MOST_WORDS = 40  # of a heading
 _SENTENCE_WORDS = 12  # a shorter heading may end in a full stop
 _TAB = 1.5  # ems

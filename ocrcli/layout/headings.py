@@ -6,18 +6,19 @@ from itertools import pairwise
 from ocrcli.core.document import MARGIN_TYPES
 from ocrcli.core.words import PageWords, usual_size
 from ocrcli.layout.heading_lines import MOST_LINES, PROSE, regroup_lines
-from ocrcli.layout.heading_text import TITLE_SIZE, Candidate
+from ocrcli.layout.heading_text import Candidate
 from ocrcli.layout.lists import BULLET
 from ocrcli.layout.margins import margin_of
 from ocrcli.layout.regions import Region
 from ocrcli.layout.titles import find_chapter_numbers, find_title, unlabel_lead_in
-from ocrcli.layout.typefaces import STEP, Typeface, typeface_of
+from ocrcli.layout.typefaces import STEP, TITLE_SIZE, Typeface, typeface_of
 
 _LARGE_ON_A_SLIDE, _LARGE_ON_PAPER = 1.1, 1.5  # times the body's type, which on a slide is itself large
 _FEWEST_BODY_WORDS = 50  # less "prose" may be a title or a note, on a page that a table fills
 _OPENING = 3  # regions, among which a page's title is found
 _MOST_COLUMNS = 6  # whose heads are looked through for their table
-_LABEL_WORDS = 6  # a longer text is a sentence, which a heading may stand over
+_LONGEST_LABEL = 30  # characters. A longer text is a sentence, which a heading may stand over
+_OVER_TABLE = 3  # in its own heights, from a column's head down to the table's first row
 _NEAR = 1.5  # ems, from a heading down to what it heads
 
 _WORD = re.compile(r"[^\W\d_]{2}|\ufffd")
@@ -86,7 +87,7 @@ def _is_column_head(each: Candidate, near: list[Candidate]) -> bool:
     for table in (other.region.box for other in near if other.region.label == "table"):
         boxes = (other.region.box for other in near)
         row = [box for box in boxes if top < (box[1] + box[3]) / 2 < bottom and table[0] < box[0] < table[2]]
-        if len(row) > 1 and 0 < table[1] - bottom < 2 * (bottom - top):
+        if len(row) > 1 and 0 < table[1] - bottom < _OVER_TABLE * (bottom - top):
             return True
     return False
 
@@ -109,7 +110,7 @@ def _heads(heading: Candidate, following: list[Candidate], body: Typeface) -> bo
 
 
 def _is_label(each: Candidate) -> bool:
-    return each.region.label == "text" and len(each.region.words) <= _LABEL_WORDS
+    return each.region.label == "text" and sum(len(w.text) for w in each.region.words) <= _LONGEST_LABEL
 
 
 def _find_missed(flow: list[Candidate], body: Typeface) -> None:

@@ -6,8 +6,8 @@ from itertools import dropwhile, pairwise, takewhile
 
 from ocrcli.core.words import PageWords, usual_size
 from ocrcli.layout.heading_lines import are_centred
-from ocrcli.layout.heading_text import TITLE_SIZE, Candidate
-from ocrcli.layout.typefaces import STEP, Typeface
+from ocrcli.layout.heading_text import Candidate
+from ocrcli.layout.typefaces import STEP, TITLE_SIZE, Typeface
 
 _CHAPTER_NUMBER_SIZE = 1.5  # times the body's type. A page number is never so large
 _NEAR = 1.5  # ems, from a line down to the title that it belongs to

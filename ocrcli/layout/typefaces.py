@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ocrcli.core.words import Word
 
 STEP = 1.08  # between two sizes of type that differ to the eye: one point at ordinary sizes
+TITLE_SIZE = 1.25  # times the body's type, at the least
 _FEWEST_CAPITALS = 5  # fewer may be an abbreviation
 
 

@@ -105,8 +105,9 @@ def test_a_bold_numbered_item_over_prose_is_a_heading():
     assert headings(line("list_item", "2. Winds", 200), prose(220)) == []
 
 
-def test_a_heading_on_two_lines_is_one():
-    lines = line(HEADING, "Tides of the", 200, 14), line("text", "Northern Shore", 216, 14)
+@pytest.mark.parametrize("label", [HEADING, "text"])
+def test_a_heading_on_two_lines_is_one(label):
+    lines = line(label, "Tides of the", 200, 14), line("text", "Northern Shore", 216, 14)
     assert headings(*lines, prose(240)) == ["Tides of the Northern Shore"]
 
 
