@@ -57,4 +57,4 @@ def test_writing_in_a_picture_is_found_in_its_place(ocr, rotation):
 def test_a_page_with_unread_writing_goes_to_the_model(ocr, reader, drawn):
     with_pictured_prose(with_prose(new_page())).parent.save("a.pdf")
     read_page(ocr, "a.pdf")
-    assert "render" in drawn and reader.requests
+    assert "render" in drawn and reader.most_in_flight

@@ -14,6 +14,7 @@ from ocrcli.pipeline.checks.scripts import lacking_script
 from ocrcli.pipeline.reading.context import PageContext
 from ocrcli.pipeline.reading.from_model import readings_of
 from ocrcli.pipeline.reading.picture_labels import label_queries, with_labels
+from ocrcli.pipeline.reading.picture_tables import looks_like_table, read_as_table
 from ocrcli.pipeline.reading.placing import inserted, rejoined, without_known, without_overlap
 from ocrcli.pipeline.reading.queries import Query, Response, Steps
 from ocrcli.sources.ink.cutting import box_of, crop_of, cut, lines_of
@@ -36,6 +37,11 @@ def repair(context: PageContext, checker: Checker, readings: list[Reading]) -> S
     # Unread writing has the first call on the crops, and then the largest problems.
     for problem in sorted(one_each.values(), key=lambda p: (p.reading is not None, -p.letters)):
         old, runs = problem.reading, problem.runs
+        if old and old.is_picture and looks_like_table(context, old):
+            table = yield from read_as_table(context, old)
+            readings = checker.better(readings, _replaced(readings, old, [table or old]))
+            if old not in readings:
+                continue
         if old and old.is_picture and share_covered(old.box, runs) < _MOST_LABEL_SHARE:
             if len(queries := label_queries(context, runs)) <= crops_left:
                 crops_left -= len(queries)
