@@ -121,13 +121,22 @@ def test_tags_printed_in_prose_stay_text(text):
     ("name", "written", "expected"),
     [
         ("formula", "$$x$$", "x"),
-        ("formula", r"a & = b \\ & = c", r"\begin{aligned} a & = b \\ & = c \end{aligned}"),
-        ("formula", r"A \& \begin{matrix} 1 & 2 \\ 3 & 4 \end{matrix}", None),
+        ("formula", r"a & = b \\ & = c", r"\begin{aligned} a&=b\\ &=c \end{aligned}"),
+        (
+            "formula",
+            r"\begin{array} { r } { 0 . 5 \cdot b \text { if x } } \end{array}",
+            r"0.5\cdot b\text { if x }",
+        ),
+        (
+            "formula",
+            r"A \& \begin{matrix} 1 & 2 \\ 3 & 4 \end{matrix}",
+            r"A\&\begin{matrix}1&2\\ 3&4\end{matrix}",
+        ),
         ("text", "P$_{d}$$_{-}$$_{2}$$^{*}$ and Q$_{1}$", "P$_{d-2}{}^{*}$ and Q$_{1}$"),
     ],
 )
 def test_latex_comes_out_ready_to_render(name, written, expected):
-    assert parse(element(name, written))[0].content == (expected or written)
+    assert parse(element(name, written))[0].content == expected
 
 
 def test_forms_lose_their_links_but_no_words():

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from ocrcli.core.document import Block, table_text
 from ocrcli.core.geometry import Box, around_points
 from ocrcli.readers.base import Reply
-from ocrcli.readers.markup.latex import display_formula, join_scripts
+from ocrcli.readers.markup.latex import closed_up, display_formula, join_scripts
 from ocrcli.readers.markup.lists import split_markers
 from ocrcli.readers.markup.tables import OTSL_TAG, parse_otsl
 
@@ -161,7 +161,7 @@ def _refine(block: Block, element: _Element, body: str) -> list[Block]:
         case "list_item":
             block.level = element.in_list.level if element.in_list else 1
         case "formula":
-            block.content = display_formula(block.content)
+            block.content = display_formula(closed_up(block.content))
         case "checkbox":
             block.checked = element.name == "checkbox_selected"
         case "code":
