@@ -1,6 +1,5 @@
 """Saves a document's figures as PNG files, in a folder beside its results."""
 
-import io
 import os
 import re
 from contextlib import suppress
@@ -8,8 +7,7 @@ from pathlib import Path
 
 from ocrcli.core.document import DocumentRecord, Page, storable_name
 from ocrcli.core.errors import InputError
-from ocrcli.core.geometry import scaled, whole_pixels
-from ocrcli.sources.ink.orientation import Orientation
+from ocrcli.sources.crops import crop_as_png
 from ocrcli.sources.sandbox import Sandbox
 from ocrcli.writers.files.naming import fingerprint
 from ocrcli.writers.files.staging import Staging
@@ -40,13 +38,12 @@ def stage_figures(
 
 
 def _stage_page(page: Page, beside: Path, staging: Staging, sandbox: Sandbox) -> None:
-    image = Orientation(page.rotation).applied(sandbox.render(page.number).image)
-    across, down = image.width / page.width, image.height / page.height
-    for index, block in enumerate((block for block in page.blocks if block.type == "figure"), start=1):
-        png = io.BytesIO()
-        image.crop(whole_pixels(scaled(block.bbox, across, down), *image.size)).save(png, "PNG")
+    figures = [block for block in page.blocks if block.type == "figure"]
+    boxes = [block.bbox for block in figures]
+    pngs = sandbox.call(crop_as_png, page.number, boxes, (page.width, page.height), page.rotation)
+    for index, (block, png) in enumerate(zip(figures, pngs, strict=True), start=1):
         link = f"{_folder_name(beside)}/page-{page.number}-figure-{index}.png"
-        staging.write(beside.parent / link, png.getvalue())
+        staging.write(beside.parent / link, png)
         block.image = link
 
 

@@ -12,7 +12,7 @@ import pymupdf
 from PIL import Image
 
 from ocrcli.core.errors import InputError, first_line
-from ocrcli.core.geometry import Box, Size
+from ocrcli.core.geometry import Box, Size, scaled, whole_pixels
 from ocrcli.sources import limits
 from ocrcli.sources.base import Bookmark, PageSource, Picture, TextLayer, damage_warning
 from ocrcli.sources.pdf.adapter import DAMAGE_ERRORS, empty_cache, take_log
@@ -43,8 +43,9 @@ class _LoadedPage:
     """A page that is ready to be drawn, as a viewer shows it."""
 
     def __init__(self, page: pymupdf.Page, dpi: int) -> None:
-        self.number, self._dpi = page.number + 1, dpi
+        self.number = page.number + 1
         self.size: Size = (page.rect.width, page.rect.height)
+        self.usual_zoom = max(dpi / 72, _FEWEST_PIXELS / max(self.size))
         self.display_list = page.get_displaylist()
         self._images = embedded_images(self.display_list)
         for embedded in self._images:
@@ -60,13 +61,14 @@ class _LoadedPage:
         """The pixels to a point that a model needs."""
         # The text on a scan is a stamp or an old OCR layer, and says nothing of the scanned type's size.
         is_scan = any(embedded.area > _SCAN_SHARE * math.prod(self.size) for embedded in self._images)
-        return max(
-            self._dpi / 72, _FEWEST_PIXELS / max(self.size), 0 if is_scan else _zoom_for_type(self.spans)
-        )
+        return max(self.usual_zoom, 0 if is_scan else _zoom_for_type(self.spans))
 
     def drawn(self, zoom: float, box: Box | None = None) -> Image.Image:
         zoom = min(zoom, limits.largest_zoom(*self.size))
-        pixmap = self.display_list.get_pixmap(matrix=pymupdf.Matrix(zoom, zoom), alpha=False, clip=box)
+        # Even an empty box, as a model may give, is drawn as a pixel.
+        width, height = (max(int(zoom * side), 1) for side in self.size)
+        clip = box and scaled(whole_pixels(scaled(box, zoom, zoom), width, height), 1 / zoom, 1 / zoom)
+        pixmap = self.display_list.get_pixmap(matrix=pymupdf.Matrix(zoom, zoom), alpha=False, clip=clip)
         return Image.frombytes("RGB", (pixmap.width, pixmap.height), pixmap.samples_mv)
 
 
@@ -125,9 +127,9 @@ class PdfSource(PageSource):
         return self._picture(page, image)
 
     def render_part(self, number: int, box: Box, zoom: float | None = None) -> Image.Image:
-        """Draw a box, given in points on the page as a viewer shows it. The default zoom is `render`'s."""
+        """Draw a box, given in points on the page as a viewer shows it, at `zoom` pixels to a point."""
         with self._drawing(number) as page:
-            return page.drawn(zoom or page.zoom, box)
+            return page.drawn(zoom or page.usual_zoom, box)
 
     @contextmanager
     def _drawing(self, number: int) -> Iterator[_LoadedPage]:
