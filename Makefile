@@ -39,10 +39,12 @@ examples: .venv/installed
 clean:
 	rm -rf .venv build dist *.egg-info ocrcli/engine/cpu/*.so
 
+# Unlike an ordinary install, an editable one compiles no bytecode, and each process would start slower.
 .venv/installed: pyproject.toml setup.py $(wildcard ocrcli/engine/cpu/*.[ch])
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Name one, as in: make demo PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install '$(TORCH)' -e .
+	$(BIN)/python -m compileall -q ocrcli models
 	touch $@
 
 .venv/dev-installed: .venv/installed

@@ -24,7 +24,7 @@ from ocrcli.core.telemetry import turn_off_telemetry
 
 HERE = Path(__file__).resolve().parent
 TEXT_LAYER = "ocr-never"
-OUR_FLAGS = {"ocr": [], TEXT_LAYER: ["--ocr-mode", "never"]}
+OUR_FLAGS = {"ocr": ["-f", "md", "-f", "json", "--raw"], TEXT_LAYER: ["--ocr-mode", "never"]}
 CONTENDERS = {
     "digital": [*OUR_FLAGS, "pymupdf4llm", "liteparse"],
     "tables": [*OUR_FLAGS, "pymupdf4llm", "liteparse"],
@@ -37,6 +37,7 @@ class Outcome:
     scores: dict[str, float]
     seconds: float
     flagged: str  # pages, of which only `ocr` tells
+    for_model: str = ""  # likewise, the pages of which the model read any part
 
 
 def run(contender: str, documents: Path, output: Path, peers: str) -> Outcome | str:
@@ -51,13 +52,15 @@ def run(contender: str, documents: Path, output: Path, peers: str) -> Outcome | 
     seconds = time.perf_counter() - began
     if not any(output.glob("*.md")):
         return (done.stderr.strip().splitlines() or ["it wrote nothing"])[-1]
-    flagged = ""
+    flagged = for_model = ""
     if contender in OUR_FLAGS:
         files = json.loads((output / ".ocr/report.json").read_bytes())["files"]
         doubted = sum(len(file["suspect_pages"]) + len(file["failed_pages"]) for file in files)
         flagged = f"{doubted} of {sum(file['pages'] for file in files)}"
+        pages = [page for path in output.glob("*.json") for page in json.loads(path.read_bytes())["pages"]]
+        for_model = str(sum(bool(page["raw"]) for page in pages))
     scorer = runpy.run_path(str(documents.parent / "score.py"))
-    return Outcome(scorer["summary"](scorer["score_set"](documents, output)), seconds, flagged)
+    return Outcome(scorer["summary"](scorer["score_set"](documents, output)), seconds, flagged, for_model)
 
 
 def print_table(name: str, outcomes: dict[str, Outcome | str]) -> None:
@@ -69,6 +72,7 @@ def print_table(name: str, outcomes: dict[str, Outcome | str]) -> None:
         f"`{name}`",
         *map(str.title, kinds),
         "Pages flagged",
+        "Pages for the model",
         "Seconds",
         *[f"Times {peer}'s"] * bool(peer),
     ]
@@ -76,7 +80,9 @@ def print_table(name: str, outcomes: dict[str, Outcome | str]) -> None:
     for contender, outcome in scored.items():
         ratio = [f"{outcome.seconds / scored[peer].seconds:.2f}"] if peer else []
         scores = (f"{outcome.scores[kind]:.3f}" for kind in kinds)
-        rows.append([contender, *scores, outcome.flagged, f"{outcome.seconds:.0f}", *ratio])
+        rows.append(
+            [contender, *scores, outcome.flagged, outcome.for_model, f"{outcome.seconds:.1f}", *ratio]
+        )
     lines = [f"| {' | '.join(row)} |" for row in rows]
     lines += [
         f"{contender} did not run: {why}" for contender, why in outcomes.items() if isinstance(why, str)

@@ -27,6 +27,9 @@ from ocrcli.sources.pdf.rotation import turn_of, unrotated
 _WIDEST = 1200
 _TALLEST = 1700
 _MOST_LINES = 1500  # in a band. The model's cost grows with the square of their number
+# Lines times characters in a band, as each line is measured against all the text. A page of three
+# columns has half as many. A denser one is cut into more bands.
+_MOST_WORK = 4_000_000
 _MOST_SEGMENTED = 500  # lines and drawings. MuPDF takes minutes to segment a few thousand
 _LEAST_LINKED = 0.55  # the probability at which its makers join two lines
 _PATTERN_WORDS = 6  # the model sees the pattern of letters, digits and signs in fewer than these
@@ -58,26 +61,39 @@ def detect_on_page(page: pymupdf.Page, turn: int = 0) -> list[Detection]:
     """
     with unrotated(page):
         stored = (page.rect.width, page.rect.height)
-        upright, (width, height) = Transform.rotation(turn, stored), turned_size(stored, turn)
+        width, height = turned_size(stored, turn)
         scale = min(1, _WIDEST / width)
-        count = math.ceil(height * scale / _TALLEST)
-        rect = pymupdf.Rect(0, 0, width * scale, height * scale / count)
-        detections = []
-        for to_band in (Transform(a=scale, d=scale, f=-number * rect.height) for number in range(count)):
-            text = page.get_textpage(rect, _TEXT_FLAGS, pymupdf.Matrix(*upright.then(to_band))).this
-            elements = _as_xml(text)
-            if elements.count("<line ") > _MOST_LINES:
-                return []
-            is_light = elements.count("<line ") + elements.count("<vector ") <= _MOST_SEGMENTED
-            if is_light:
-                mupdf.fz_segment_stext_page(text)
-            mupdf.fz_paragraph_break(text)
-            if is_light:
-                mupdf.fz_table_hunt(text, mupdf.FzTableHuntOptions())
-            to_page = to_band.inverse
-            for kind, box, lines in _model().detect(text, _lines(text)):
-                detections.append(Detection(kind, to_page(box), [*map(to_page, lines)]))
-    return detections
+        upright = Transform.rotation(turn, stored)
+
+        def bands(count: int) -> Iterator[tuple[Transform, mupdf.FzStextPage]]:
+            rect = pymupdf.Rect(0, 0, width * scale, height * scale / count)
+            for to_band in (Transform(a=scale, d=scale, f=-number * rect.height) for number in range(count)):
+                matrix = pymupdf.Matrix(*upright.then(to_band))
+                yield to_band.inverse, page.get_textpage(rect, _TEXT_FLAGS, matrix).this
+
+        parts = [*bands(math.ceil(height * scale / _TALLEST))]
+        densest = max((_LINE.findall(_as_xml(text)) for _, text in parts), key=len)
+        if len(densest) > _MOST_LINES:
+            return []
+        work = len(densest) * sum(len(words) for *_, words in densest)
+        if work > _MOST_WORK:
+            parts = [*bands(len(parts) * math.ceil(math.sqrt(work / _MOST_WORK)))]
+    return [
+        Detection(kind, to_page(box), [*map(to_page, lines)])
+        for to_page, text in parts
+        for kind, box, lines in _detect_in(text)
+    ]
+
+
+def _detect_in(text: mupdf.FzStextPage) -> Iterator[Detection]:
+    elements = _as_xml(text)
+    is_light = elements.count("<line ") + elements.count("<vector ") <= _MOST_SEGMENTED
+    if is_light:
+        mupdf.fz_segment_stext_page(text)
+    mupdf.fz_paragraph_break(text)
+    if is_light:
+        mupdf.fz_table_hunt(text, mupdf.FzTableHuntOptions())
+    return _model().detect(text, _lines(text))
 
 
 def detect_among_words(lines: Iterable[Line], size: Size) -> list[Detection]:
