@@ -14,8 +14,8 @@ from ocrcli.core.spellings import (
     SECOND_HALF,
     SHORT_CONJUNCTION,
     SOFT_HYPHEN,
+    Spellings,
 )
-from ocrcli.core.spellings import Spellings as Spellings
 
 # Chinese and Japanese break a line anywhere, with no space.
 UNSPACED = "[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from ocrcli.core.document import DocumentRecord, Page
+from ocrcli.core.document import DocumentRecord
 from ocrcli.layout.blocks import is_equation_number, number_formulas
 from ocrcli.layout.lists import nest_items
 from ocrcli.pipeline.assemble.captions import place_captions
@@ -11,17 +11,13 @@ from ocrcli.pipeline.assemble.headings import set_levels
 from ocrcli.pipeline.assemble.hyphens import settle_hyphens
 from ocrcli.pipeline.assemble.paragraphs import mark_continued_paragraphs
 from ocrcli.pipeline.assemble.running_heads import body_of, find_running_heads
-from ocrcli.pipeline.assemble.styles import keeping_styles
+from ocrcli.pipeline.assemble.styles import settle_styles
 from ocrcli.pipeline.assemble.tables import mark_continued_tables
 from ocrcli.sources.base import Bookmark
 
 
 def assemble(document: DocumentRecord, outline: Sequence[Bookmark] = ()) -> None:
-    with keeping_styles(document.pages):
-        _assemble(document.pages, outline)
-
-
-def _assemble(pages: list[Page], outline: Sequence[Bookmark]) -> None:
+    pages = document.pages
     settle_hyphens(pages)
     find_running_heads(pages)
     for page in pages:
@@ -35,3 +31,5 @@ def _assemble(pages: list[Page], outline: Sequence[Bookmark]) -> None:
             nest_items([*items])
     mark_continued_tables(pages)
     mark_continued_paragraphs(pages)
+    for page in pages:
+        settle_styles(page)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from ocrcli.core.document import MARGIN_TYPES, Block, DocumentRecord, Page, grid_size, table_text
 from ocrcli.core.geometry import Box
 from ocrcli.core.runs import joined_runs
-from ocrcli.core.text import Spellings, join_two
+from ocrcli.core.spellings import Spellings
+from ocrcli.core.text import join_two
 from ocrcli.pipeline.assemble.running_heads import body_of
 
 

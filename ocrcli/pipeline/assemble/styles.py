@@ -1,25 +1,12 @@
 """Brings the blocks' runs up to date with their text, once a document is assembled."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from ocrcli.core.document import Page, Run
 from ocrcli.core.runs import runs_of, styles_of
 
-_MOST_EMPHASISED = (
-    0.9  # of a page's characters. A style that more have is the page's own, and stresses nothing
-)
+_MOST_EMPHASISED = 0.9  # of a page's characters. A style that more have is its own, and stresses nothing
 
 
-@contextmanager
-def keeping_styles(pages: list[Page]) -> Iterator[None]:
-    """Let the pages' text be changed, and then move each style to where its words now stand."""
-    yield
-    for page in pages:
-        _settle_styles(page)
-
-
-def _settle_styles(page: Page) -> None:
+def settle_styles(page: Page) -> None:
     prose = [block for block in page.blocks if not block.cells and block.type != "figure"]
     cells = [cell for block in page.blocks for cell in block.cells or ()]
     runs = [run for block in prose for run in block.runs or ()]

@@ -6,6 +6,7 @@ from ocrcli.core.document import Block
 from ocrcli.core.geometry import Box
 from ocrcli.core.words import GAP
 from ocrcli.layout.regions import Region
+from ocrcli.layout.styles import add_styles
 from ocrcli.pipeline.checks.coverage import Coverage
 from ocrcli.pipeline.checks.readings import Reading
 from ocrcli.pipeline.checks.scripts import lacking_script, script_reason
@@ -62,6 +63,7 @@ def _improved(context: PageContext, region: Region, blocks: list[Block], reading
     """Return a usable region's blocks with what the model's reading adds. No word or number is lost."""
     if region.table_words:
         if tables := filled_tables(region.table_words, reading.blocks, context.runs_in(region.box)):
+            add_styles(Region("table", region.box, words=[*region.table_words], blocks=tables))
             return tables
         context.doubt(UNSETTLED_TABLE, region.box)
         fill_blocks(blocks, reading.text)
