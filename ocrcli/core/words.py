@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 from ocrcli.core.geometry import Box, Size, Transform, union
 
 GAP = "\ufffd"  # stands in a text for a word whose font has a wrong Unicode map
+DRAWN_MATHS = "its mathematics is drawn as shapes"  # a `Word.bad_encoding`
 TICK_BOXES = {"☐": False, "☑": True, "☒": True}  # and whether each is ticked
 NO_LINE = -1
 # In sizes of its type, how far a word's box reaches above and below the baseline.

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import groupby
 
 from ocrcli.core.lines import Line, words_of
-from ocrcli.core.words import Word
+from ocrcli.core.words import DRAWN_MATHS, Word
 
 _FONT = re.compile(
     r"math|katex|mjx|stixsize|cm(mi|b?sy|ex)|ms[ab]m|eu[fs][mb]|rsfs|[tp]x(mi|sy|ex)|mt(mi|sy|ex)|mt.?extra",
@@ -46,7 +46,8 @@ def is_formula(lines: list[Line]) -> bool:
 
 
 def _has_operator(line: Line) -> bool:
-    return bool(_OPERATOR.search("".join([word.text for word in line.words])))
+    is_drawn = any(word.bad_encoding == DRAWN_MATHS for word in line.words)
+    return is_drawn or bool(_OPERATOR.search("".join([word.text for word in line.words])))
 
 
 def _expressions(line: Line) -> list[list[Word]]:

@@ -205,3 +205,9 @@ class TestThroughTheCommand:
         page = read_page(ocr, "a.pdf", "--ocr-mode", "force", "--no-repair")
         assert drafts == [LINE.format(f"{REDACTED}-Smith")]
         assert texts(page) == [LINE.format(f"{REDACTED} -Smith")]
+
+
+def test_a_word_that_is_cut_along_its_length_is_kept_whole():
+    write(page := new_page(), LINE.format("Bob"))
+    box(page, *span("The witness ", "Bob"), colour=WHITE, bottom=-3.1)
+    assert said(read(page)) == [LINE.format("Bob")]

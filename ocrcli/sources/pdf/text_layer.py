@@ -15,6 +15,7 @@ from ocrcli.sources.pdf.detection import detect_regions
 from ocrcli.sources.pdf.drawn_marks import with_drawn_marks
 from ocrcli.sources.pdf.encoding import mark_bad_encoding
 from ocrcli.sources.pdf.forms import with_fields
+from ocrcli.sources.pdf.outlines import with_drawn_maths
 from ocrcli.sources.pdf.redactions import with_redactions
 from ocrcli.sources.pdf.rotation import stored_to_pixels, unrotated
 from ocrcli.sources.pdf.rules import find_fills, find_rules
@@ -30,11 +31,10 @@ _UNDERSCORE_DROP = 1.2  # how far from the baseline it may lie
 _SAME_BASELINE = 0.1  # allows for rounding
 
 
-def checked_words(page: pymupdf.Page, image: Image.Image) -> list[PdfWord]:
-    """Return the stored page's words, with `hidden` and `bad_encoding` set. `image` is the page's picture."""
-    zoom = image.width / page.rect.width
+def checked_words(page: pymupdf.Page) -> list[PdfWord]:
+    """Return the stored page's words, with `hidden` and `bad_encoding` set."""
     with unrotated(page):
-        words = without_doubles(mark_hidden(read_words(page), page, zoom))
+        words = without_doubles(mark_hidden(read_words(page), page))
     visible = [word for word in words if not word.hidden]
     mark_bad_encoding(visible)
     harden_hyphens(visible)
@@ -43,7 +43,7 @@ def checked_words(page: pymupdf.Page, image: Image.Image) -> list[PdfWord]:
 
 def read_layer(page: pymupdf.Page, image: Image.Image) -> TextLayer:
     """Return the page's words, turned so that most are level. `image` is the page as a viewer shows it."""
-    words, to_pixels = checked_words(page, image), stored_to_pixels(page, image.size)
+    words, to_pixels = checked_words(page), stored_to_pixels(page, image.size)
     with unrotated(page) as rotation:
         size = (page.rect.width, page.rect.height)
         operations = page.get_bboxlog() if any(not word.hidden for word in words) else []
@@ -51,6 +51,7 @@ def read_layer(page: pymupdf.Page, image: Image.Image) -> TextLayer:
         paths = page.get_cdrawings() if drawings else []
         _add_underscores(words, drawings)
         mark_styles(words, page, paths)
+        words = with_drawn_maths(words, paths)
         turn = _commonest_turn(words, default=rotation)
         words = with_fields(with_redactions(words, drawings, image, to_pixels), page, turn)
     images = [box for kind, box in operations if kind in ("fill-image", "fill-imgmask")]

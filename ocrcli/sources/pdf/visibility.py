@@ -12,6 +12,7 @@ from ocrcli.sources.pdf.words import PdfWord, part_of
 
 # Of a glyph's ink. A descender or a capital's top that stands out from under a bar has about a quarter.
 _LEAST_SHOWN = 0.4
+_LEAST_SHOWN_ALONG = 0.3  # if each glyph has this much, the word is cut along its length, as by a small field
 _MOST_CROSSED = 2  # letters in a row that one thin line can cover
 _DOUBLE_OFFSET = 0.15  # ems. A second copy of a word that is nearer is fake bold or a shadow
 _COARSE_EM, _FINE_EM = 11, 14  # pixels to the em of the page's smaller type
@@ -19,10 +20,10 @@ _FINE_ZOOM = 2.75  # pixels to a point, at the least, at which part of a letter 
 _CELL = 8  # points. Words are indexed on a grid, so that few pairs are compared
 
 
-def mark_hidden(words: list[PdfWord], page: pymupdf.Page, zoom: float) -> list[PdfWord]:
+def mark_hidden(words: list[PdfWord], page: pymupdf.Page) -> list[PdfWord]:
     """Return the words with `hidden` set on those that do not show. One that shows in part is split.
 
-    `page` is unrotated, and `zoom` is the pixels to a point at which its smallest type can be read.
+    `page` is unrotated.
     """
     if all(word.hidden for word in words):
         return words
@@ -74,16 +75,19 @@ def without_doubles(words: list[PdfWord]) -> list[PdfWord]:
 def _split(word: PdfWord, ink: TextInk) -> list[PdfWord]:
     """Return a word cut into the stretches that show and those that do not."""
     verdicts: list[bool | None] = []
+    least = 1.0
     for glyph in word.glyphs:
         box = LEVELLING[word.turn].inverse((glyph.left, glyph.top, glyph.right, glyph.bottom))
         # Equal glyphs in one place cannot be told apart. If they differ, its neighbours decide.
-        found = {None if share is None else share >= _LEAST_SHOWN for share in ink.shares_shown(glyph, box)}
+        shares = ink.shares_shown(glyph, box)
+        found = {None if share is None else share >= _LEAST_SHOWN for share in shares}
+        least = min([least, *(share for share in shares if share is not None)])
         verdicts.append(found.pop() if len(found) == 1 else None)
     # A glyph with no verdict goes with the one before it.
     first = next((verdict for verdict in verdicts if verdict is not None), True)
     shown = [*accumulate(verdicts, lambda before, own: before if own is None else own, initial=first)][1:]
-    if len(set(shown)) == 1:
-        word.hidden = not shown[0]
+    if len(set(shown)) == 1 or least >= _LEAST_SHOWN_ALONG:
+        word.hidden = not any(shown)
         return [word]
     parts = []
     for is_shown, stretch in groupby(zip(shown, word.glyphs, strict=True), key=lambda pair: pair[0]):

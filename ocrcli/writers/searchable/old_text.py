@@ -26,7 +26,7 @@ class OldText:
 
 def read_old_text(page: pymupdf.Page, image: Image.Image) -> OldText:
     old, to_pixels = OldText(), stored_to_pixels(page, image.size)
-    for word in checked_words(page, image):
+    for word in checked_words(page):
         if word.hidden:
             old.hidden.append((word.text, to_pixels(word.box)))
         else:

@@ -11,7 +11,7 @@ from ocrcli.core.geometry import Box
 
 # Bits of a span's "char_flags".
 PAINTED: int = mupdf.FZ_STEXT_FILLED | mupdf.FZ_STEXT_STROKED
-SYNTHETIC: int = mupdf.FZ_STEXT_SYNTHETIC | mupdf.FZ_STEXT_SYNTHETIC_LARGE  # a space that MuPDF put in
+
 
 TEXT_FIELDS = (mupdf.PDF_WIDGET_TYPE_TEXT, mupdf.PDF_WIDGET_TYPE_COMBOBOX, mupdf.PDF_WIDGET_TYPE_LISTBOX)
 
