@@ -344,3 +344,13 @@ def test_it_needs_no_torch():
     script = "import sys, layer_pages as p; assert p.read(p.with_prose(p.new_page())).regions"
     here = f"import sys; sys.path[:0] = {sys.path!r}"
     subprocess.run([sys.executable, "-c", f"{here}; {script}; assert 'torch' not in sys.modules"], check=True)
+
+
+def test_vertical_writing_mode_has_boxes_on_its_ink_and_does_not_turn_the_page():
+    (page := new_page()).insert_text((300, 50), "朝早く港へ行くと漁師たちは網を直していた", fontname="japan")
+    page.parent.xref_set_key(page.get_fonts()[0][0], "Encoding", "/UniJIS-UTF16-V")
+    page.insert_text((100, 50), "Oban", rotate=270)
+    layer = read(page, zoom=1)
+    column = max(layer.lines, key=lambda line: len(line.text))
+    assert layer.turn == 0
+    assert column.box[1::2] == pytest.approx((50, 50 + 20 * 11), abs=3)

@@ -73,11 +73,12 @@ def read_layer(page: pymupdf.Page, image: Image.Image) -> TextLayer:
 
 
 def _commonest_turn(words: list[PdfWord], default: int) -> int:
-    turns = Counter({default: 0})
+    turns: Counter[int | None] = Counter({default: 0})
     for word in words:
-        if word.turn is not None and not word.hidden and not word.bad_encoding:
-            turns[word.turn] += len(word.text)
-    return turns.most_common(1)[0][0]
+        if not word.hidden and not word.bad_encoding:
+            # Vertical Chinese or Japanese is upright, whichever way its Latin words lie.
+            turns[default if word.turn is None and not word.text.isascii() else word.turn] += len(word.text)
+    return next(turn for turn, _ in turns.most_common() if turn is not None)
 
 
 def _add_underscores(words: list[PdfWord], drawings: list[Box]) -> None:

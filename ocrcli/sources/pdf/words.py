@@ -10,6 +10,7 @@ from typing import Any
 
 import pymupdf
 
+from ocrcli.core.geometry import moved
 from ocrcli.core.words import ASCENT, DESCENT, LEVELLING, Word
 from ocrcli.sources.pdf.adapter.reading import PAINTED, glyph_blocks
 from ocrcli.sources.pdf.glyphs import NO_EXTENT, Glyph, repaired
@@ -21,6 +22,7 @@ MID_HEIGHT = 0.3  # ems above the baseline: the middle of a line of text
 _PRESENTATION_FORM = re.compile("[\ufb00-\ufdff\ufe70-\ufefc]")
 _NO_GLYPH = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 _BETWEEN_SPACES = re.compile(r"[^\s\uf020]+")  # a symbol font has its space in the private use area
+_VERTICAL_ORIGIN = 0.88  # ems, by default in PDF. MuPDF puts a vertical glyph's box this much too far on
 _SMALLEST_TYPE = 1.0  # points. Nobody can read smaller type, so it counts as hidden
 _LEAST_RISE = 1.5  # points. A superscript may be raised without being set smaller
 _TALLEST_INK = 4  # ems. Taller ink shows a Type 3 font, whose stated size may be anything
@@ -48,6 +50,8 @@ def read_words(page: pymupdf.Page) -> list[PdfWord]:
         glyphs = glyphs if turn is None else closed_up(repaired(glyphs))
         for spaced, run in _runs(glyphs, is_level=turn is not None):
             if (word := _word(run, turn, block, number, spaced)).text:
+                if line["wmode"]:
+                    word.box = moved(word.box, *(-_VERTICAL_ORIGIN * word.size * way for way in line["dir"]))
                 words.append(word)
     return words
 
