@@ -78,10 +78,11 @@ def unwrapped(rows):
         ROWS,
         [*ROWS, ["Ayr", "", "1.0"], ["Troon", "", ""], ["Largs", "3.0", ""]],
         [*ROWS, ["Ayr and\nTroon", "5.0", "1.0"]],
+        [ROWS[0], ["Ayr", "Shut", "Shut"], *ROWS[1:]],
         [["Port", "Least\nDepth", "Mean\nTide"], *ROWS[1:]],
         [["Port", "Note"], ["Leith", "Locked"], ["Ayr And\nTroon", "Dries At\nLow Water"], ["Oban", "Open"]],
     ],
-    ids=["plain", "sparse", "a wrapped label", "a wrapped head", "wrapped text"],
+    ids=["plain", "sparse", "a wrapped label", "words above figures", "a wrapped head", "wrapped text"],
 )
 def test_a_clear_table_needs_no_model(rows, ruled):
     sheet = Sheet().table(rows, ruled=ruled)
@@ -100,6 +101,11 @@ def test_a_line_that_reads_on_joins_its_row_though_the_table_is_drawn_line_by_li
     rows = [*ROWS, ["The two ports of", "5.0", "1.0"], ["the west coast"], ["Northern"], ["Thurso", "3", "1"]]
     expected = [*ROWS, ["The two ports of the west coast", "5.0", "1.0"], ["Northern", "", ""], rows[-1]]
     assert Sheet().table(rows, step=12).read(EVERYTHING) == [expected]
+
+
+def test_rows_of_text_above_a_line_are_no_head():
+    rows = [[port, "Open"] for port in ("Leith", "Oban", "Wick", "Ayr")]
+    assert Sheet().table(rows, step=14).rule(143).read(EVERYTHING) == [rows]
 
 
 def test_figures_between_two_lines_are_rows():

@@ -35,9 +35,8 @@ def _rows_that_read_on(body: list[GridCell]) -> set[int]:
 
 def _holds_several_figures(cell: GridCell) -> bool:
     plain = [phrase for phrase in cell.phrases if phrase.is_figure and phrase.text[0].isdecimal()]
-    return len(plain) == len(cell.phrases) > 1 or any(
-        _FIGURES.fullmatch(phrase.text) for phrase in cell.phrases
-    )
+    are_stacked = len(plain) == len(cell.phrases) > 1
+    return are_stacked or any(_FIGURES.fullmatch(phrase.text) for phrase in cell.phrases)
 
 
 def _has_stray_column(table: TableLayout, grid: Grid) -> bool:

@@ -15,6 +15,7 @@ from ocrcli.layout.tables.trimming import is_row, trimmed
 from ocrcli.layout.tables.unlabelled import aligned, between_rules, is_table
 
 _FEWEST_WORDS = 3  # in a frame
+_LEAST_LEVEL = 2 / 3  # of the words beside a frame. A chart's labels are seldom level with its rows
 
 
 def find_tables(regions: list[Region], page: PageWords) -> list[Region]:
@@ -76,9 +77,8 @@ def _goes_on_from(frames: list[list[Word]], rest: list[Word]) -> bool:
     baselines = sorted({word.baseline for word in framed})
     beside = [word for word in rest if top < word.baseline < bottom]
     if beside:
-        return 3 * count_level([word.baseline for word in beside], baselines, beside[0].size) > 2 * len(
-            beside
-        )
+        level = count_level([word.baseline for word in beside], baselines, beside[0].size)
+        return level > _LEAST_LEVEL * len(beside)
     lines = phrase_lines(rest) if len(frames) == 1 else []
     return any(is_row(line) and left < line[-1].centre and line[0].centre < right for line in lines)
 

@@ -94,9 +94,8 @@ def _rows_beyond(table: TableLayout, free: FreeWords, direction: int, is_framed:
         spans, label = _columns_of(line, table), free.label_of_line[line[0].words[0].line]
         are_in_columns = all(first == last for first, last in spans)
         room = direction * (closing - line[0].middle)
-        is_enclosed = room > 0 and (
-            room < longest or spans[-1][0] > 0
-        )  # a heading may stand before a far rule
+        # A short heading may stand between a table and a far line.
+        is_enclosed = room > 0 and (room < longest or spans[-1][0] > 0)
         is_next = label == "table" and abs(line[0].middle - last[0].middle) < longest_within + size / 2
         if (is_enclosed or (is_next and not is_closed)) and are_in_columns and not is_framed:
             return True

@@ -9,8 +9,8 @@ from ocrcli.layout.tables.rows import OVERLAPPING, Row, is_record, rule_between
 from ocrcli.layout.tables.rulings import Rules
 
 _MOST_LINES = 12  # in a head that a line closes
-_MOST_OPEN_LINES = 6  # in one that no line closes
-_MOST_LABELS = 2  # in the first column of such a head. With more, those are rows of text
+_MOST_LABELS = 2  # in its first column. With more, its lines are rows of text
+_MOST_OPEN_LINES = 6  # in a head that no line closes
 _WIDEST_SEARCH = 20  # columns to each side of a phrase, so that the time does not grow with the table's width
 # In ems.
 _OFF_CENTRE = 1.5  # a head is centred over its cells, of which only the text is known
@@ -22,20 +22,23 @@ def count_head_lines(table: TableLayout) -> int:
     """Return how many lines are the head. It is 0 if no drawn line or figures show where that ends."""
     lines = table.lines
     records = [n for n, line in enumerate(lines[: _MOST_LINES + 1]) if _is_data(line)]
+    labelled = [n for n, line in enumerate(lines[: _MOST_LINES + 1]) if _has_label(line)]
     for count in range(1, min(len(lines), _MOST_LINES + 1)):
         if table.is_closed(count) and any(len(line) > 1 for line in lines[:count]):
             # The last line of a head may be figures, but then the rows below it have no lines of their own.
             are_rows_ruled = any(map(table.is_closed, range(count + 1, len(lines))[:_MOST_OPEN_LINES]))
-            if not records or count <= records[0] + (not are_rows_ruled):
+            is_above_figures = not records or count <= records[0] + (not are_rows_ruled)
+            if is_above_figures and sum(n < count for n in labelled) <= _MOST_LABELS:
                 return count
             break
-    count = records[0] if records and records[0] <= _MOST_OPEN_LINES else 0
+    count = min([records[0], *labelled[1:]]) if records and records[0] <= _MOST_OPEN_LINES else 0
     while count and len(lines[count - 1]) == 1 and lines[count - 1][0].first == 0:
         count -= 1  # it is the title of the first rows
-    labelled = sum(
-        line[0].first == 0 and len(line) > 1 and line[0].text[0].isupper() for line in lines[:count]
-    )
-    return count if labelled <= _MOST_LABELS else 0
+    return count
+
+
+def _has_label(line: PhraseLine) -> bool:
+    return line[0].first == 0 and len(line) > 1 and line[0].text[0].isupper()
 
 
 def _is_data(line: PhraseLine) -> bool:

@@ -19,6 +19,7 @@ _UNITS = re.compile(r"[(\[].*[)\]]")
 _WIDE = 0.6  # of the table's width. A longer phrase is prose
 _APART = 1.6  # times the usual step between lines, before the head of another table
 _TITLE = 1.3  # times the size of a table's type
+_LONGEST_HEAD = 6  # lines
 _LONGEST_MARK = 3  # characters, of the mark before a note
 
 
@@ -47,11 +48,8 @@ def is_row(line: PhraseLine) -> bool:
 
 
 def is_caption(line: PhraseLine) -> bool:
-    return (
-        sum(phrase.gap == 1 for phrase in line) <= 2
-        and bool(_CAPTION.match(line[0].text))
-        and not is_record(line)
-    )
+    is_number_and_title = sum(phrase.gap == 1 for phrase in line) <= 2 and not is_record(line)
+    return is_number_and_title and bool(_CAPTION.match(line[0].text))
 
 
 def _is_table_row(line: PhraseLine, table: TableLayout) -> bool:
@@ -81,9 +79,9 @@ def _breaks(table: TableLayout, is_framed: bool) -> list[int]:
         is_paragraph = all(_is_prose(each, table) and _is_wide(each, table) for each in (above, line))
         is_head = texts[number] == texts[0] or (len(line) > 2 and not any(p.is_figure for p in line))
         is_new = is_head and records > 1 and (is_apart or (len(above) == 1 and table.is_closed(number)))
-        if (is_caption(line) and (not is_framed or _is_prose(line, table))) or (
-            not is_framed and (is_paragraph or (is_new and any(map(is_record, lines[number:][:6]))))
-        ):
+        is_new = is_new and any(map(is_record, lines[number : number + _LONGEST_HEAD]))
+        is_titled = is_caption(line) and (not is_framed or _is_prose(line, table))
+        if is_titled or (not is_framed and (is_paragraph or is_new)):
             start = number
             while is_new and start > 1 and len(lines[start - 1]) == 1 and lines[start - 1][0].first:
                 start -= 1  # a head over several columns
@@ -116,12 +114,11 @@ def _end(table: TableLayout, after_rows: int, end: int) -> int:
         line = lines[number]
         is_note = line[0].first == 0 and _NOTE.match(line[0].text)
         is_prose = _is_prose(line, table)
-        if (is_note and is_prose) or (
-            table.is_closed(number) and (is_note or (is_prose and _is_wide(line, table)))
-        ):
+        is_set_apart = table.is_closed(number) and (is_note or (is_prose and _is_wide(line, table)))
+        if is_set_apart or (is_note and is_prose):
             return number
         if number == last_rule and (line[0].first == 0 or line[0].first < line[0].last):
             return number
-        if last_rule is None and (_is_prose(line, table) or len(line) > 1):
+        if last_rule is None and (is_prose or len(line) > 1):
             return number
     return end
