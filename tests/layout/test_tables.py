@@ -49,7 +49,7 @@ class Sheet:
         return self
 
     def regions(self, *tables, kind="table"):
-        page = PageWords(self.words, (600, 600), self.rules, fills=self.fills)
+        page = PageWords(self.words, (600, 600), self.rules, drawings=self.fills, fills=self.fills)
         return structure.find_structure(page, [Detection(kind, box, []) for box in tables])
 
     def blocks(self, *tables, kind="table"):
@@ -231,6 +231,12 @@ def test_ruled_tables_side_by_side_stay_apart():
 def test_a_list_is_no_table():
     rows = [[f"({letter})", "Sound the harbour"] for letter in "abc"]
     assert not any(block.cells for block in Sheet().table(rows, width=30).blocks(EVERYTHING))
+
+
+def test_a_charts_labels_are_no_table():
+    sheet = Sheet().write(40, 100, "40\n\n30\n\n20\n\n10\n\n0").write(80, 215, "May     June     July")
+    sheet.fills = [(x, top, x + 20, 200) for x, top in ((80, 120), (115, 150), (150, 105))]
+    assert [block.type for block in sheet.blocks(EVERYTHING)] == ["figure"]
 
 
 def test_the_lines_of_a_pages_design_make_no_table():

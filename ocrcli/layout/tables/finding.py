@@ -10,6 +10,7 @@ from ocrcli.layout.tables.frames import find_frames
 from ocrcli.layout.tables.free_words import FreeWords
 from ocrcli.layout.tables.growing import count_level, grown_table
 from ocrcli.layout.tables.layout import lay_out
+from ocrcli.layout.tables.lookalikes import is_chart
 from ocrcli.layout.tables.phrases import phrase_lines
 from ocrcli.layout.tables.trimming import is_row, trimmed
 from ocrcli.layout.tables.unlabelled import aligned, between_rules, is_table
@@ -31,7 +32,9 @@ def find_tables(regions: list[Region], page: PageWords) -> list[Region]:
         rest, own = [word for word in region.words if word in free], frames_of[region]
         if not rest:
             continue
-        if not own:
+        if not own and is_chart(rest, page):
+            region.label = "image"
+        elif not own:
             tables += _take(free.within(region.box), free)
         elif all(n in framed for n in own) and _goes_on_from([framed[n] for n in own], rest):
             tables += _take(free.in_order(chain(rest, *map(framed.pop, own))), free)

@@ -79,7 +79,8 @@ def _rows_beyond(table: TableLayout, free: FreeWords, direction: int, is_framed:
     last, box = table.lines[-1 if direction == _DOWN else 0], box_of(table.words)
     size = last[0].size
     steps = [line[0].baseline - above[0].baseline for above, line in pairwise(table.lines)]
-    longest, longest_within = max(_LONGEST_STEP * size, median(steps) + size), max(steps)
+    longest_within = max(steps)
+    longest = max(_LONGEST_STEP * size, (longest_within if is_framed else median(steps)) + size)
     is_closed = table.is_closed(len(table.lines) if direction == _DOWN else 0)
     closing = last[0].middle if is_closed else _closing_rule(table, free, direction)
     has_records, has_head = any(map(is_record, table.lines)), _has_head(table)

@@ -1,12 +1,14 @@
-"""Tells a table from other text that stands in columns: lists and forms."""
+"""Tells a table from other text that stands in columns: lists, forms and the labels of charts."""
 
 import re
 
-from ocrcli.core.words import TICK_BOXES
+from ocrcli.core.geometry import share_inside
+from ocrcli.core.words import TICK_BOXES, PageWords, Word, box_of
 from ocrcli.layout.tables.grid import Grid
-from ocrcli.layout.tables.layout import TableLayout
+from ocrcli.layout.tables.layout import TableLayout, lay_out
 
 _MARKER = re.compile(r"\(?(?:\d{1,3}|[A-Za-z]|[ivx]{1,4})[.)]|\[\d{1,3}\]|[^\w\s]")
+_LONGEST_LABEL = 4  # words, on average, on a chart
 _FEWEST_BOXED_ROWS = 3  # for a single column to be a table
 
 
@@ -26,6 +28,18 @@ def is_other_than_table(table: TableLayout, grid: Grid) -> bool:
         _MARKER.fullmatch(line[0].text) for line in lines if not line[0].first
     )
     return is_form or is_list
+
+
+def is_chart(words: list[Word], page: PageWords) -> bool:
+    """Return whether words lie round bars or curves, with no line across them and few whole rows."""
+    box, em = box_of(words), words[0].size
+    shapes = (b for b in page.drawings if min(b[2] - b[0], b[3] - b[1]) > em and share_inside(b, box) > 1 / 2)
+    table = lay_out(words, page) if any(shapes) else None
+    if not table or any(map(table.is_closed, range(1, len(table.lines)))):
+        return False
+    lines = table.lines
+    is_terse = len(words) < _LONGEST_LABEL * sum(map(len, lines))
+    return is_terse and 2 * sum(len(line) > max(len(table.columns) / 2, 1) for line in lines) < len(lines)
 
 
 def _is_boxed(table: TableLayout) -> bool:
