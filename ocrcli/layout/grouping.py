@@ -51,8 +51,9 @@ def group_words(words: Sequence[Word], detections: list[Detection]) -> list[Regi
     _put_beside_labels([word for word in words if word.turn == 0], owners)
     for word in words:
         held[owners[word]].append(word)
-    labelled = [(labels[owner] if isinstance(owner, int) else "text", own) for owner, own in held.items()]
-    return [Region(label, box_of(own), words=own) for label, own in labelled if own]
+    kinds: dict[_Owner, tuple[str, int | None]] = {n: (labels[n], d.level) for n, d in enumerate(detections)}
+    found = [(*kinds.get(owner, ("text", None)), own) for owner, own in held.items() if own]
+    return [Region(label, box_of(own), words=own, level=level) for label, level, own in found]
 
 
 def _detection_of_each(words: Sequence[Word], detections: list[Detection]) -> dict[Word, int]:

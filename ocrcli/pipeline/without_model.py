@@ -69,9 +69,10 @@ def _other_ink(
 ) -> Iterator[InkRun]:
     """Yield the runs of ink that are not the text layer's, on the preview once it is turned."""
     lines = [layer.to_pixels(box_of(line)) for line in by_line(layer.page.words)]
+    rules = [layer.to_pixels(rule) for rule in layer.page.rules]
     to_points = Transform.scaling(preview.image.size, (preview.width, preview.height))
     turn = Transform.rotation(orientation.turn, preview.image.size)
-    for area in detailed_areas(preview.image, [*lines, *map(layer.to_pixels, layer.page.rules)]):
+    for area in detailed_areas(preview.image, lines + rules):
         part = orientation.applied(source.render_part(number, to_points(area), _INK_ZOOM))
         left, top, right, bottom = turn(area)
         place = Transform.scaling(part.size, (right - left, bottom - top)).then(Transform(e=left, f=top))

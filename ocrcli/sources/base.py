@@ -26,6 +26,7 @@ class Detection(NamedTuple):
     kind: str
     box: Box
     lines: list[Box]
+    level: int | None = None  # of a heading, from 1, if the file's own tags give it
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,8 @@ def crop_as_png(file: OpenFile, number: int, boxes: list[Box], size: Size, turn:
     """Return a PNG file for each box. They are on the page after `turn`, which then has this size."""
     from ocrcli.sources.pdf.source import PdfSource  # the parent process needs no PyMuPDF
 
-    shown = [*map(Transform.rotation(turn, turned_size(size, turn)).inverse, boxes)]
+    to_shown = Transform.rotation(turn, turned_size(size, turn)).inverse
+    shown = [to_shown(box) for box in boxes]
     if isinstance(file.source, PdfSource):
         crops = [file.source.render_part(number, box) for box in shown]
     else:

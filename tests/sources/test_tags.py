@@ -126,3 +126,9 @@ def test_a_tree_that_is_its_own_parent_costs_no_words():
 def test_no_text_comes_from_the_tags():
     page = tagged(("H1", "Stores"), PARAGRAPH, PARAGRAPH, properties="/Alt(SECRET)/T(SECRET)/E(SECRET)")
     assert "SECRET" not in str(blocks(read(page)))
+
+
+def test_headings_have_the_levels_of_their_tags(model):
+    model(None)
+    page = tagged(("H2", "Stores"), PARAGRAPH, ("H3", "Rope"), PARAGRAPH)
+    assert [block.level for block in blocks(read(page))] == [2, None, 3, None]

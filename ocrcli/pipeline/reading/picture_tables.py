@@ -29,7 +29,7 @@ def looks_like_table(context: PageContext, picture: Reading) -> bool:
     edges = np.flatnonzero((abs(grey[2:] - grey[:-2]) >= _RULE_CONTRAST).mean(axis=1) >= _LEAST_RULE)
     rules = np.count_nonzero(np.diff(edges, prepend=-_THICKEST_RULE - 1) > _THICKEST_RULE)
     rows = sum(len(line) >= _FEWEST_COLUMNS for line in lines)
-    return rules >= _FEWEST_ROWS - 1 and rows >= _LEAST_IN_ROWS * len(lines)
+    return int(rules) >= _FEWEST_ROWS - 1 and rows >= _LEAST_IN_ROWS * len(lines)
 
 
 def read_as_table(context: PageContext, picture: Reading) -> Steps[Reading | None]:

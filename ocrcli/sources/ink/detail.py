@@ -26,15 +26,15 @@ def detailed_areas(image: Image.Image, known: Iterable[Box]) -> list[Box]:
         corners[top:bottom, left:right] = False
     areas = [
         (left, top, right, bottom)
-        for top, bottom in _stretches(corners.any(axis=1))
-        for left, right in _stretches(corners[top:bottom].any(axis=0))
+        for top, bottom in _stretches(corners)
+        for left, right in _stretches(corners[top:bottom].T)
         if np.count_nonzero(corners[top:bottom, left:right]) >= _FEWEST_CORNERS
     ]
     return [clipped(grown(area, _MARGIN, _MARGIN), *image.size) for area in areas]
 
 
 def _stretches(marked: np.ndarray) -> list[tuple[int, int]]:
-    """Return the start and end of each stretch of marked places that has no wide gap."""
-    places = np.flatnonzero(marked)
+    """Return the start and end of each stretch of marked rows that has no wide gap."""
+    places = np.flatnonzero(marked.any(axis=1))
     cuts = [0, *np.flatnonzero(np.diff(places) > _GAP) + 1, len(places)] if len(places) else []
     return [(int(places[first]), int(places[last - 1]) + 1) for first, last in pairwise(cuts)]

@@ -58,7 +58,7 @@ def _detections(element: Element, height: float) -> list[Detection]:
         return [Detection(kind, line, [line]) for kind, line in zip(kinds, element.lines, strict=True)]
     box = union(element.lines)
     is_callout = element.kind == "footnote" and box[3] < height / 2
-    return [Detection("text" if is_callout else element.kind, box, element.lines)]
+    return [Detection("text" if is_callout else element.kind, box, element.lines, element.level)]
 
 
 def _merged(elements: list[Element], detections: list[Detection], height: float) -> list[Detection]:

@@ -79,9 +79,9 @@ def detect_on_page(page: pymupdf.Page, turn: int = 0) -> list[Detection]:
         if work > _MOST_WORK:
             parts = [*bands(len(parts) * math.ceil(math.sqrt(work / _MOST_WORK)))]
     return [
-        Detection(kind, to_page(box), [*map(to_page, lines)])
+        Detection(found.kind, to_page(found.box), [to_page(line) for line in found.lines])
         for to_page, text in parts
-        for kind, box, lines in _detect_in(text)
+        for found in _detect_in(text)
     ]
 
 
@@ -175,7 +175,7 @@ class _Model:
         )
         linked = self._nodes.get_edge_matrix(len(kept), pairs, links[:, 1] > _LEAST_LINKED)
         verdicts = (labels.argmax(axis=1), labels.max(axis=1), linked)
-        for group in self._nodes.group_node_by_edge(*verdicts, boxes, self._data["class_priority"]):
+        for group in self._nodes.group_node_by_edge(*verdicts, boxes.tolist(), self._data["class_priority"]):
             own = [kept[place] for place in group["indicies"]]
             yield Detection(self._data["class_list"][group["group_class"]], union(own), own)
 
