@@ -18,6 +18,7 @@ from layer_pages import (
     write_runs,
 )
 
+from ocrcli.core.geometry import union
 from ocrcli.core.lines import find_lines, paragraph_texts
 from ocrcli.core.words import Word
 from ocrcli.pipeline.analysis import LayerAnalysis
@@ -351,6 +352,6 @@ def test_vertical_writing_mode_has_boxes_on_its_ink_and_does_not_turn_the_page()
     page.parent.xref_set_key(page.get_fonts()[0][0], "Encoding", "/UniJIS-UTF16-V")
     page.insert_text((100, 50), "Oban", rotate=270)
     layer = read(page, zoom=1)
-    column = max(layer.lines, key=lambda line: len(line.text))
+    column = union(line.box for line in layer.lines if line.text != "Oban")
     assert layer.turn == 0
-    assert column.box[1::2] == pytest.approx((50, 50 + 20 * 11), abs=3)
+    assert column[1::2] == pytest.approx((50, 50 + 20 * 11), abs=3)
