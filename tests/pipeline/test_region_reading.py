@@ -160,7 +160,7 @@ def test_one_bad_region_is_reported_and_costs_only_itself(ocr, lay_out, reply, s
     outcome = ocr("run", "a.png", "-m", "glm-ocr", "-o", "-")
     assert outcome.code == (status == "failed")
     assert f"page 1 {status}" in outcome.out
-    assert warning in outcome.out
+    assert warning in outcome.err
     assert re.search("before.*after", outcome.out, re.DOTALL)
 
 
