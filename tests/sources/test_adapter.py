@@ -116,7 +116,7 @@ def test_damage_is_logged_once():
     page.parent.update_stream(page.get_contents()[0], b"/Missing Do")
     adapter.take_log()
     page.get_pixmap()
-    adapter.empty_cache()
+    adapter.limit_cache(10**9)
     assert "Missing" in " ".join(adapter.take_log())
     assert adapter.take_log() == []
 

@@ -15,7 +15,7 @@ from ocrcli.core.errors import InputError, first_line
 from ocrcli.core.geometry import Box, Size, scaled, whole_pixels
 from ocrcli.sources import limits
 from ocrcli.sources.base import Bookmark, PageSource, Picture, TextLayer, damage_warning
-from ocrcli.sources.pdf.adapter import DAMAGE_ERRORS, empty_cache, take_log
+from ocrcli.sources.pdf.adapter import DAMAGE_ERRORS, limit_cache, take_log
 from ocrcli.sources.pdf.adapter.drawing import embedded_images, paints_text
 from ocrcli.sources.pdf.adapter.reading import visible_spans
 from ocrcli.sources.pdf.forms import refresh_fields
@@ -50,6 +50,7 @@ class _LoadedPage:
         self._images = embedded_images(self.display_list)
         for embedded in self._images:
             limits.check_embedded_image(embedded.width, embedded.height, embedded.is_bilevel)
+        self.pixels = sum(embedded.width * embedded.height for embedded in self._images)
         self.log: list[str] = []  # MuPDF logs a fault only the first time that it meets it
 
     @cached_property
@@ -156,8 +157,9 @@ class PdfSource(PageSource):
         return _LoadedPage(page, self._dpi)
 
     def _unload(self) -> None:
+        if self._loaded:
+            limit_cache(self._loaded.pixels)
         self._loaded = None
-        empty_cache()
         take_log()  # what is there belongs to other pages
 
     def _picture(self, page: _LoadedPage, image: Image.Image) -> Picture:

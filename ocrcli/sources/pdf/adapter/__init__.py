@@ -13,15 +13,25 @@ import pymupdf
 # What PyMuPDF raises for a damaged file. A changed internal raises AttributeError or TypeError instead.
 DAMAGE_ERRORS = (pymupdf.mupdf.FzErrorBase, RuntimeError, ValueError)
 
+_MOST_CACHED_PIXELS = 16_000_000  # about 50 MB
+_PIXELS_OF_ANY_PAGE = 200_000  # stands for its fonts, so that those are freed too
+_cached_pixels: list[int] = []  # of each page since the cache was last emptied
+
 
 def take_log() -> list[str]:
     """Return the warnings and errors that MuPDF has logged since the last call."""
     return pymupdf.TOOLS.mupdf_warnings(reset=True).splitlines()
 
 
-def empty_cache() -> None:
-    """Free MuPDF's decoded images, which would otherwise pile up over a long document."""
-    pymupdf.TOOLS.store_shrink(100)
+def limit_cache(pixels: int) -> None:
+    """Count a page's decoded images, and free MuPDF's cache before they pile up over a long document.
+
+    It also holds fonts and colour conversions, which take longer to make again than a page does to draw.
+    """
+    _cached_pixels.append(max(pixels, _PIXELS_OF_ANY_PAGE))
+    if sum(_cached_pixels) > _MOST_CACHED_PIXELS:
+        _cached_pixels.clear()
+        pymupdf.TOOLS.store_shrink(100)
 
 
 @contextmanager
