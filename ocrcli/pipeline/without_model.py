@@ -68,7 +68,8 @@ def _other_ink(
     source: "PdfSource", number: int, preview: Picture, layer: TextLayer, orientation: Orientation
 ) -> Iterator[InkRun]:
     """Yield the runs of ink that are not the text layer's, on the preview once it is turned."""
-    lines = [layer.to_pixels(box_of(line)) for line in by_line(layer.page.words)]
+    # A watermark slants, and its box would take in much that is not its own.
+    lines = [layer.to_pixels(box_of(line)) for line in by_line(layer.page.words) if line[0].turn is not None]
     rules = [layer.to_pixels(rule) for rule in layer.page.rules]
     to_points = Transform.scaling(preview.image.size, (preview.width, preview.height))
     turn = Transform.rotation(orientation.turn, preview.image.size)

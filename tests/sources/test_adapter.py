@@ -33,7 +33,7 @@ def internals_in(source):
     for node in nodes:
         if isinstance(node, ast.Attribute):
             owner = ast.unparse(node.value)
-            is_private = node.attr.startswith("_") and node.attr not in NAMED_TUPLE_METHODS
+            is_private = re.match("_[^_]", node.attr) and node.attr not in NAMED_TUPLE_METHODS
             is_foreign = bool(imports) and is_private and owner not in ("self", "super()")
             if INTERNAL.fullmatch(node.attr) or is_foreign or ast.unparse(node) == "pymupdf.layout":
                 found.append(node.attr)

@@ -1,6 +1,5 @@
 """The layout model on pages of unusual sizes."""
 
-import pymupdf
 from layer_pages import (
     PROSE,
     new_page,
@@ -25,12 +24,12 @@ def test_a_page_with_too_many_lines_gets_no_regions(monkeypatch):
     assert detect_on_page(with_prose(new_page())) == []
 
 
-def test_a_page_with_many_drawings_gets_regions_without_being_segmented(monkeypatch):
-    shape = (page := with_prose(new_page())).new_shape()
-    for number in range(600):
-        left, top = 20 + number % 30 * 12, 150 + number // 30 * 12
-        shape.draw_rect((left, top, left + 6, top + 6))
-        shape.finish(fill=(0, number % 2, 1))
-    shape.commit()
-    monkeypatch.delattr(pymupdf.mupdf, "fz_segment_stext_page")
-    assert [found.kind for found in detect_on_page(page)] == ["text"]
+def test_a_dense_page_is_cut_into_bands(monkeypatch):
+    page = with_prose(with_prose(new_page()), top=240)
+    sizes, usual = [], layout_model._Model.detect
+    monkeypatch.setattr(layout_model, "_MOST_WORK", 3000)
+    monkeypatch.setattr(
+        layout_model._Model, "detect", lambda *given: sizes.append(len(given[2])) or usual(*given)
+    )
+    assert [round(found.box[1], -1) for found in detect_on_page(page)] == [40, 240]
+    assert sizes == [6, 6]

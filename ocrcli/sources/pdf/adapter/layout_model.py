@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from operator import attrgetter
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pymupdf
@@ -30,17 +31,18 @@ _MOST_LINES = 1500  # in a band. The model's cost grows with the square of their
 # Lines times characters in a band, as each line is measured against all the text. A page of three
 # columns has half as many. A denser one is cut into more bands.
 _MOST_WORK = 4_000_000
-_MOST_SEGMENTED = 500  # lines and drawings. MuPDF takes minutes to segment a few thousand
 _LEAST_LINKED = 0.55  # the probability at which its makers join two lines
 _PATTERN_WORDS = 6  # the model sees the pattern of letters, digits and signs in fewer than these
 _NEIGHBOURS = 20  # that each line is compared with, as in training
 
-# Those that the model was trained with, but for the slow search for underlines and fake bold.
+# Those that the model was trained with, but for MuPDF's searches for underlines, segments and tables. The
+# regions are no worse without them, and segmenting a few thousand drawings takes minutes.
 _TEXT_FLAGS = (
     pymupdf.TEXT_PRESERVE_WHITESPACE
     | pymupdf.TEXT_PRESERVE_LIGATURES
     | pymupdf.TEXT_ACCURATE_BBOXES
     | pymupdf.TEXT_COLLECT_STRUCTURE
+    | pymupdf.TEXT_PARAGRAPH_BREAK
     | pymupdf.TEXT_CLIP
     | pymupdf.TEXT_PRESERVE_IMAGES
     | pymupdf.TEXT_COLLECT_VECTORS
@@ -54,6 +56,12 @@ _NAME = "layout_rf2.4.1"
 _NODE_KINDS = {"is_text": 1, "is_vector": 0, "is_image": 0, "is_hline_vector": 0, "is_vline_vector": 0}
 
 
+class _Band(NamedTuple):
+    text: mupdf.FzStextPage
+    lines: dict[Box, str]
+    to_page: Transform
+
+
 def detect_on_page(page: pymupdf.Page, turn: int = 0) -> list[Detection]:
     """Return the regions on the stored page turned by `turn`. The model takes sideways prose for a table.
 
@@ -65,35 +73,23 @@ def detect_on_page(page: pymupdf.Page, turn: int = 0) -> list[Detection]:
         scale = min(1, _WIDEST / width)
         upright = Transform.rotation(turn, stored)
 
-        def bands(count: int) -> Iterator[tuple[Transform, mupdf.FzStextPage]]:
+        def bands(count: int) -> Iterator[_Band]:
             rect = pymupdf.Rect(0, 0, width * scale, height * scale / count)
             for to_band in (Transform(a=scale, d=scale, f=-number * rect.height) for number in range(count)):
-                matrix = pymupdf.Matrix(*upright.then(to_band))
-                yield to_band.inverse, page.get_textpage(rect, _TEXT_FLAGS, matrix).this
+                text = page.get_textpage(rect, _TEXT_FLAGS, pymupdf.Matrix(*upright.then(to_band))).this
+                yield _Band(text, _lines(text), to_band.inverse)
 
         parts = [*bands(math.ceil(height * scale / _TALLEST))]
-        densest = max((_LINE.findall(_as_xml(text)) for _, text in parts), key=len)
+        densest = max((band.lines for band in parts), key=len)
         if len(densest) > _MOST_LINES:
             return []
-        work = len(densest) * sum(len(words) for *_, words in densest)
-        if work > _MOST_WORK:
+        if (work := len(densest) * sum(map(len, densest.values()))) > _MOST_WORK:
             parts = [*bands(len(parts) * math.ceil(math.sqrt(work / _MOST_WORK)))]
     return [
         Detection(found.kind, to_page(found.box), [to_page(line) for line in found.lines])
-        for to_page, text in parts
-        for found in _detect_in(text)
+        for text, lines, to_page in parts
+        for found in _model().detect(text, lines)
     ]
-
-
-def _detect_in(text: mupdf.FzStextPage) -> Iterator[Detection]:
-    elements = _as_xml(text)
-    is_light = elements.count("<line ") + elements.count("<vector ") <= _MOST_SEGMENTED
-    if is_light:
-        mupdf.fz_segment_stext_page(text)
-    mupdf.fz_paragraph_break(text)
-    if is_light:
-        mupdf.fz_table_hunt(text, mupdf.FzTableHuntOptions())
-    return _model().detect(text, _lines(text))
 
 
 def detect_among_words(lines: Iterable[Line], size: Size) -> list[Detection]:
