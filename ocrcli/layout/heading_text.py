@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ocrcli.core.lines import Line, find_lines, joined_text
+from ocrcli.layout.captions import CAPTION
 from ocrcli.layout.heading_lines import HEADINGS, SECTION_NUMBER, is_level
 from ocrcli.layout.regions import Region
 from ocrcli.layout.typefaces import TITLE_SIZE, Typeface, typeface_of
@@ -14,12 +15,6 @@ _SENTENCE_WORDS = 12  # a shorter heading may end in a full stop
 _TAB = 1.5  # ems
 _BLANK = "_____"  # to fill in, on a form
 
-_NUMBER = r"(?:[A-Z]{0,2}[-.]?\d|[IVX]+\b)"
-_CAPTION = re.compile(
-    rf"(?i:tab(?:le|leau|elle|la)?|fig(?:ure|ura)?|abb(?:ildung)?|图|表)(?:\.? ?{_NUMBER}| ?:)"
-)
-# These also name parts of a document, as "Exhibit 2" does in a contract.
-_MAYBE_CAPTION = re.compile(rf"(?i:exhibit|chart|diagram|graph|map|plate|illustration|photo) {_NUMBER}")
 _LEADER = re.compile(r"(?:\. ?){4}\s*\w{1,5}$")
 
 
@@ -57,7 +52,8 @@ class Candidate:
 
     def is_caption(self, has_owner: bool) -> bool:
         """Return whether it names a table or a figure. `has_owner` says that one of those is next to it."""
-        return bool(_CAPTION.match(self.text) or (has_owner and _MAYBE_CAPTION.match(self.text)))
+        found = CAPTION.match(self.text)
+        return found is not None and (has_owner or not found["doubtful"])
 
     def reads_as_heading(self, body: Typeface) -> bool:
         """Return False for a sentence, a form's value, a table's head or an entry in the contents."""

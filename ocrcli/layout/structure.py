@@ -9,6 +9,7 @@ from ocrcli.core.document import Block
 from ocrcli.core.geometry import grown, intersection, turned_size, union
 from ocrcli.core.lines import Line, find_lines, joined_text, with_line_numbers
 from ocrcli.core.words import GAP, PageWords, Word, by_line, is_right_to_left
+from ocrcli.layout.captions import CAPTION
 from ocrcli.layout.contents import find_contents
 from ocrcli.layout.form_labels import find_form_rows
 from ocrcli.layout.grouping import group_words
@@ -36,7 +37,6 @@ _MOST_BAD_WORDS = 0.2  # of a region's words. With more badly encoded, the rest 
 # In points. A region's box hugs the letters, and a crop would shave off accents and a table's outer rules.
 _PADDING = {"table": 6.0, "formula": 2.0, "text": 1.0}
 _NOT_LATIN = re.compile(r"(?![\x00-\xff])\w")
-_CAPTION = re.compile(r"(Table|Figure|Fig\.) [A-Z]?[0-9]+(\.[0-9]+)*([.:]| [A-Z])")
 
 
 def find_structure(page: PageWords, detections: list[Detection] | None = None) -> list[Region]:
@@ -160,5 +160,6 @@ def _blocks_of(region: Region, lines: list[Line]) -> tuple[list[Block], str | No
         region.label = "display_formula"
         return [layer_block("text", lines)], FORMULA  # as text, since it is not LaTeX
     if label in ("text", "table"):
-        region.label = "figure_title" if _CAPTION.match(lines[0].text) else "text"
+        caption = CAPTION.match(lines[0].text)
+        region.label = "figure_title" if caption and not caption["doubtful"] else "text"
     return text_blocks(lines, region.block_type), MATHS if any(map(has_maths, lines)) else None
