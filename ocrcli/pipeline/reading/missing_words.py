@@ -1,4 +1,4 @@
-"""Puts back what a model's reading of a page lacks and its usable text layer has: words, and redactions."""
+"""Puts back what a model's reading of a page lacks and its usable text layer has: words, and their marks."""
 
 import re
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from ocrcli.core.words import Word
 from ocrcli.pipeline.checks.readings import NUMBER, Reading, letters_in
 from ocrcli.pipeline.checks.reference_text import lines_under
 from ocrcli.pipeline.reading.context import PageContext
+from ocrcli.pipeline.reading.strikes import mark_strikes
 
 _CONTEXT = 2  # words on each side of a redaction, by which its place is found
 
@@ -57,7 +58,7 @@ def _lacking(line: Line, text: str) -> Line:
 
 
 def mark_redactions(context: PageContext, readings: Sequence[Reading]) -> None:
-    """Put the layer's mark for blacked-out text into the model's text, as a model passes over a black bar."""
+    """Mark in a model's text what is blacked out or struck out, as it passes over a bar and a stroke."""
     redacted = [line for line in context.reference_text if REDACTED in line.text]
     for reading, lines in lines_under([r for r in readings if r.is_from_model], redacted).items():
         for line in lines:
@@ -65,6 +66,7 @@ def mark_redactions(context: PageContext, readings: Sequence[Reading]) -> None:
             for before, after in pairwise(stretch.replace(REDACTED[0], " ").split() for stretch in stretches):
                 if not _insert_mark(reading.blocks, before[-_CONTEXT:], after[:_CONTEXT]):
                     context.doubt("text is blacked out here, and the place is not marked", line.box)
+    mark_strikes(context, readings)
 
 
 def _insert_mark(blocks: list[Block], before: list[str], after: list[str]) -> bool:
