@@ -54,7 +54,8 @@ class Block(BaseModel):
     level: int | None = None  # of a heading or list item, from 1
     marker: str | None = None  # a list item's number, as in "3."
     type_size: float | None = None  # of a heading from the text layer, in points
-    running: bool | None = None  # a line in the margins that is kept as text, and that paragraphs run past
+    # Paragraphs run past it: a line in a margin, a margin note, an inset, ruby, or a block in mid-sentence.
+    running: bool | None = None
     continues: bool | None = None  # it is the rest of the last block of its type before it
     repeated_rows: int | None = None  # of a table that continues: how many of its rows repeat the head
     checked: bool | None = None

@@ -14,6 +14,6 @@ def begins_word(capital: str, text: str) -> bool:
         return text[0] in "'\u2019.,-"
     if len(rest[0]) > 1 and rest[0].istitle():
         return False
-    if capital not in "AI" or not is_english(rest[0]):
+    if capital not in "AIQ" or not is_english(rest[0]):
         return True
     return is_english(capital + rest[0]) and rest[0].lower() not in _OFTENER_AFTER_A

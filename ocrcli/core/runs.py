@@ -15,6 +15,8 @@ from ocrcli.core.words import GAP, PLAIN, Style
 TOKEN = re.compile(rf"{UNSPACED}|\d+|(?:(?!{UNSPACED})[^\W\d_])+|\S")
 
 _SAFE_SCHEME = re.compile(r"(?:https?://|mailto:|tel:)[^\s/]", re.IGNORECASE | re.ASCII)
+# What stands before the "@" may be a password, or may pose as the name of another site.
+_HAS_LOGIN = re.compile(r"https?://[^/?#]*@", re.IGNORECASE)
 _LONGEST_TARGET = 2048  # characters. A longer one carries data, and browsers may refuse it
 _LEAST_ALIKE = 0.5  # of two texts' letters, for one to be a correction of the other and not new words
 _HINT = 32  # edits. rapidfuzz searches a band this wide and widens it as needed, so like texts align quickly
@@ -23,7 +25,7 @@ _HINT = 32  # edits. rapidfuzz searches a band this wide and widens it as needed
 def safe_target(address: str) -> str | None:
     """Return a web, mail or phone address, with nothing in it that is markup. Return None for any other."""
     address = address.strip(" \t\r\n\0")
-    if not _SAFE_SCHEME.match(address) or len(address) > _LONGEST_TARGET:
+    if not _SAFE_SCHEME.match(address) or _HAS_LOGIN.match(address) or len(address) > _LONGEST_TARGET:
         return None
     return quote(address, safe=":/?#@!&=+,;%", errors="replace")
 

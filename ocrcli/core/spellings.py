@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
+from math import ceil
 
 from ocrcli.core.compounds import may_be_compound, may_begin_compound
 from ocrcli.core.word_list import is_english
@@ -103,7 +104,7 @@ class Spellings:
         """How often each word is written, and each pair of words with a hyphen between them."""
         counts: Counter[str] = Counter()
         for compound, count in self._words.items():
-            parts = re.split(_HYPHEN, compound)
+            parts = [compound] if compound.isalpha() else re.split(_HYPHEN, compound)
             for word in (*parts, *map("-".join, pairwise(parts))):
                 counts[_stem(word)] += count
         return counts
@@ -111,7 +112,8 @@ class Spellings:
     @cached_property
     def _is_english(self) -> bool:
         sample = [word for word, _ in self._words.most_common(_SAMPLE) if _is_long(word) and word.isalpha()]
-        return sum(map(is_english, sample)) >= _LEAST_ENGLISH * len(sample)
+        needed = ceil(_LEAST_ENGLISH * len(sample))
+        return len([*islice(filter(is_english, sample), needed)]) == needed
 
     @cached_property
     def _hyphenates(self) -> bool:

@@ -69,7 +69,7 @@ def join_two(first: str, second: str, spellings: Spellings | None = None) -> str
     if not first:
         return second
     last, following = first[-_LONGEST_WORD:].rpartition(" ")[2], second.partition(" ")[0]
-    if is_broken_address(last, following) or _BEFORE_AN_ALTERNATIVE.fullmatch(last):
+    if is_broken_address(last, second) or _BEFORE_AN_ALTERNATIVE.fullmatch(last):
         return first + second
     has_hyphen = last.endswith(HYPHENS)
     if has_hyphen and (start := _ENDS_BROKEN.search(last)) and (rest := _BEGINS_WORD.match(second)):

@@ -3,7 +3,7 @@
 import gzip
 import re
 from bisect import bisect_left
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 # The list is American. Each of these makes a British spelling American.
@@ -21,13 +21,14 @@ _BRITISH = [
 ]
 
 
+@lru_cache(maxsize=4096)
 def is_english(word: str) -> bool:
     """Return whether a word is English, in any case and in American or British spelling."""
     if not (word.isascii() and word.isalpha()):
         return False
     word = word.lower()
-    respelt = {british.sub(american, word) for british, american in _BRITISH} - {word}
-    return any(map(_is_listed, (word, *respelt)))
+    respelt = (british.sub(american, word) for british, american in _BRITISH)
+    return _is_listed(word) or any(other != word and _is_listed(other) for other in respelt)
 
 
 def _is_listed(word: str) -> bool:

@@ -64,9 +64,14 @@ class Word:
 
     def transformed(self, transform: Transform) -> "Word":
         """Return the same word in another coordinate space."""
-        turn = None if self.turn is None else (self.turn - transform.turn) % 360
-        box, zoom = transform(self.box), transform.zoom
-        baseline = zoom * self.baseline + (LEVELLING[turn](box)[3] - zoom * self.level_box[3])
+        box, (zoom, shear, _, _, _, _) = transform(self.box), transform
+        if self.turn == 0 and zoom > 0 and not shear:  # the usual case: it is level before and after
+            turn: int | None = 0
+            bottom, old_bottom = box[3], self.box[3]
+        else:
+            turn, zoom = None if self.turn is None else (self.turn - transform.turn) % 360, transform.zoom
+            bottom, old_bottom = LEVELLING[turn](box)[3], self.level_box[3]
+        baseline = zoom * self.baseline + (bottom - zoom * old_bottom)
         style = (self.spaced, self.font, self.fixed_pitch, self.bad_encoding, self.field, self.style)
         return Word(self.text, box, zoom * self.size, baseline, turn, self.block, self.line, *style)
 
@@ -112,8 +117,10 @@ def plain(words: Iterable[Word]) -> str:
 
 def usual_size(words: Iterable[Word]) -> float:
     """Return the type size of the median character."""
-    sizes = sorted(word.size for word in words for _ in word.text or " ")
-    return sizes[len(sizes) // 2]
+    sizes: list[float] = []
+    for word in words:
+        sizes += [word.size] * (len(word.text) or 1)
+    return sorted(sizes)[len(sizes) // 2]
 
 
 def is_right_to_left(words: Iterable[Word]) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from ocrcli.core.lines import Line, words_of
 from ocrcli.core.words import DRAWN_MATHS, Word
@@ -32,7 +32,8 @@ _MOST_PROSE = 0.25  # of a formula's characters, which allows for "log" and "whe
 
 def has_maths(line: Line) -> bool:
     """Return whether a line has mathematics that plain text does not do justice to."""
-    return _has_operator(line) or any(not _reads_plainly(line.text_of(run)) for run in _expressions(line))
+    expressions = (line.text_of(run) for run in _expressions(line))
+    return _has_operator(line) or _has_fraction(line) or not all(map(_reads_plainly, expressions))
 
 
 def is_formula(lines: list[Line]) -> bool:
@@ -48,6 +49,15 @@ def is_formula(lines: list[Line]) -> bool:
 def _has_operator(line: Line) -> bool:
     is_drawn = any(word.bad_encoding == DRAWN_MATHS for word in line.words)
     return is_drawn or bool(_OPERATOR.search("".join([word.text for word in line.words])))
+
+
+def _has_fraction(line: Line) -> bool:
+    """Return whether one small number stands over another, which as text would be two numbers."""
+    return any(
+        a.box[0] < b.box[2] and b.box[0] < a.box[2] and {line.script(a), line.script(b)} == {"^", "_"}
+        for a, b in pairwise(line.words)
+        if a.baseline != b.baseline and a.text.isdecimal() and b.text.isdecimal()
+    )
 
 
 def _expressions(line: Line) -> list[list[Word]]:

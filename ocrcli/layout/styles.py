@@ -94,8 +94,9 @@ def _style_text(block: Block, words: list[Word], styles: dict[Word, Style]) -> N
 class _Printed(NamedTuple):
     """A token as it is printed in a table."""
 
-    bottom: float
+    bottom: float  # of the first word of its line, as the boxes of a line's words are uneven
     left: float
+    place: int  # in its word
     styles: list[Style]  # of each character
 
 
@@ -125,12 +126,13 @@ def _printed_tokens(words: list[Word], styles: dict[Word, Style]) -> Iterator[tu
             is_spaced(a, b) or abs(a.baseline - b.baseline) > _SAME_BASELINE * a.size
             for a, b in pairwise(line)
         )
+        bottom = level(line[0].box)[3]
         starts = [place for place, is_apart in enumerate(are_apart, 1) if is_apart]
         for start, end in pairwise([0, *starts, len(line)]):
             own = [styles[word] for word in line[start:end] for _ in _text_of(word)]
-            left, _, _, bottom = level(line[start].box)
+            left = level(line[start].box)[0]
             for match in TOKEN.finditer("".join(map(_text_of, line[start:end]))):
-                yield match[0], _Printed(bottom, left, own[match.start() : match.end()])
+                yield match[0], _Printed(bottom, left, match.start(), own[match.start() : match.end()])
 
 
 def _matched(cells: list[Cell], printed: list[_Printed]) -> list[list[Style]]:
@@ -144,7 +146,7 @@ def _matched(cells: list[Cell], printed: list[_Printed]) -> list[list[Style]]:
     if len(cells) != len(printed) or not (by_rows or all(cell.column_span == 1 for cell in cells)):
         return []
     band_of = attrgetter("row" if by_rows else "column")
-    down, across = attrgetter("bottom", "left"), attrgetter("left", "bottom")
+    down, across = attrgetter("bottom", "left", "place"), attrgetter("left", "bottom", "place")
     tokens = iter(sorted(printed, key=down if by_rows else across))
     of_cell: dict[int, list[_Printed]] = {}
     for _, group in groupby(sorted(cells, key=band_of), key=band_of):

@@ -85,11 +85,22 @@ def test_other_lines_strike_nothing(page):
     assert markdown(page) == LINE
 
 
+def test_a_dashed_line_and_one_behind_a_label_strike_nothing(page):
+    left, right = span(LINE)
+    page.draw_line((left - 6, 97), (right + 6, 97), width=0.6)
+    page.draw_rect((left - 1, 90, right + 1, 103), color=None, fill=1)
+    page.insert_text((40, 100), LINE, fontsize=10)
+    for start in range(10, 390, 7):
+        page.draw_line((start, 98), (start + 4, 98), width=0.3)
+    assert markdown(page) == LINE
+
+
 @pytest.mark.parametrize("rotate", [0, 90])
 def test_a_link_covers_whole_words_and_has_a_safe_scheme(page, rotate):
     page.insert_text((40, 100), LINE, fontsize=10)
     link(page, "to jane.ro")
     link(page, "hirer", "javascript:alert(1)")
+    link(page, "agreed", "https://bank.example@example.org/")
     page.set_rotation(rotate)
     assert markdown(page) == f"The hirer is unable to write [to jane.roe]({URL}), as agreed."
 
@@ -124,6 +135,19 @@ def test_equal_words_in_a_table_each_keep_their_own_style():
     words = [("not", 99, 40, struck), ("not", 99, 0, plain), ("is", 0, 0, plain), ("not", 0, 12, struck)]
     styled_region(table, *words, ("not", 0, 40, plain))
     assert block_markdown(table) == "| is ~~not~~ | not |\n| --- | --- |\n| not | ~~not~~ |"
+
+
+def test_so_do_equal_signs_in_one_word():
+    table = Block(
+        type="table", bbox=(0, 0, 200, 100), content="x", cells=[Cell(row=0, column=0, text="a.b.")]
+    )
+    words = [
+        Word("a.b", (0, 0, 15, 10), line=0, style=Style(struck=True)),
+        Word(".", (15, 0, 20, 9), line=0, spaced=False),
+    ]
+    words[1].baseline = words[0].baseline
+    add_styles(Region("text", table.bbox, words=words, blocks=[table]))
+    assert block_markdown(table) == "| ~~a.b~~. |\n| --- |"
 
 
 def test_so_they_do_beside_a_cell_that_spans_rows():

@@ -32,6 +32,13 @@ def test_a_coloured_icon_in_a_sentence_is_no_gap():
     assert GAP not in " ".join(said(read(page)))
 
 
+@pytest.mark.parametrize("has_equation", [False, True])
+def test_a_lone_square_shape_is_an_icon_unless_the_page_has_mathematics(has_equation):
+    draw_signs(page := sentence_with_gap(), 142, 100, "x")
+    draw_signs(page, 60, 160, "x=y" * has_equation)
+    assert (GAP in said(read(page))[0]) == has_equation
+
+
 def test_a_drawn_equation_is_a_formula_with_its_number():
     draw_signs(page := with_prose(new_page()), 60, 160, "x=y")
     draw_signs(page, 105, 160, "(1)")

@@ -21,6 +21,7 @@ from layer_pages import (
 from ocrcli.core.geometry import union
 from ocrcli.core.lines import find_lines, paragraph_texts
 from ocrcli.core.words import Word
+from ocrcli.layout.structure import MATHS
 from ocrcli.pipeline.analysis import LayerAnalysis
 from ocrcli.sources.pdf import encoding
 from ocrcli.sources.pdf.glyphs import Glyph, repaired
@@ -265,6 +266,8 @@ def test_narrow_spaces_part_words_and_letter_spacing_does_not():
         (b"(It is ) Tj 3 Tc (never) Tj 0 Tc ( shut) Tj", "It is never shut"),
         (b"(T I D E   T A B L E) Tj", "TIDE TABLE"),
         (b"(Take x y z or a b c d) Tj", "Take x y z or a b c d"),
+        (b"[(Play) -300 (C) -300 (A) -300 (G) -300 (E) -300 (now)] TJ", "Play C A G E now"),
+        (b"3 Tc (TEL 0123 456) Tj", "TEL 0123 456"),
         (b"4 Tc (ABCDE) Tj", "A B C D E"),
         (b"4 Tc (YNYYN) Tj", "Y N Y Y N"),
         (b"4 Tc (12345) Tj", "1 2 3 4 5"),
@@ -339,6 +342,27 @@ def test_a_raised_digit_of_full_size_does_not_join_the_figure_before_it():
     page = new_page()
     write_runs(page, 40, 50, ["The fee was 120", ("3", 10, 4, "helv"), " in that year"])
     assert said(read(page)) == ["The fee was 120$^{3}$ in that year"]
+
+
+@pytest.mark.parametrize(("ink", "raised"), [((6.8, 2.6), "84"), ((6.8, 0), ""), ((6.8, 4), "")])
+def test_a_fonts_own_raised_figures_are_a_superscript(ink, raised):
+    span, inks = {"size": 10}, [(6.8, 0)] * 4 + [ink] * 2
+    glyphs = [
+        Glyph(text, 5 * n, 100 - top, 5 * n + 5, 100 - bottom, 100, span, (5 * n, 100))
+        for n, (text, (top, bottom)) in enumerate(zip("179684", inks, strict=True))
+    ]
+    assert "".join(g.text for g in repaired(glyphs) if g.baseline < 99 and g.span["size"] < 8) == raised
+
+
+def test_a_small_fraction_is_mathematics():
+    write_runs(page := new_page(), 40, 100, ["The tide fell by ", ("3", 7, 4, "helv")])
+    write_runs(
+        page,
+        40 + pymupdf.get_text_length("The tide fell by ", fontsize=10),
+        100,
+        [("4", 7, -3, "helv"), " of a fathom."],
+    )
+    assert [region.needs_model for region in read(page).regions] == [MATHS]
 
 
 def test_it_needs_no_torch():

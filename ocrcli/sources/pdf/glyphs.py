@@ -14,6 +14,9 @@ _OVERSTRIKE = 0.3  # of a glyph's width. A twin that is nearer was struck again,
 _LOWEST_INK = 0.3  # ems. A "space" with taller ink is a glyph that has a wrong Unicode map
 _SAME_HEIGHT = 0.001  # ems, which allows for rounding
 _ACCENT_REACH = 0.15  # ems beside its letter, within which a space is only the step to the accent
+# In ems, of the ink of a figure that is drawn raised. A degree sign or a quotation mark is shorter.
+_LEAST_RISE, _RAISED_HEIGHTS = 0.2, (0.33, 0.5)
+_RAISED_SIZE = 0.62  # of the type's size: that of the usual superscript
 _AFTER_CYRILLIC = "\u0530"  # in the scripts from here on, a gap need not be a space
 
 # Each spacing accent, and its combining form. Unicode decomposes most into a space and that form.
@@ -21,6 +24,7 @@ _DECOMPOSABLE = "\xa8\xaf\xb4\xb8\u02d8\u02d9\u02da\u02db\u02dc\u02dd"
 _ACCENTS = {accent: unicodedata.normalize("NFKD", accent)[1] for accent in _DECOMPOSABLE}
 _ACCENTS |= zip("`^~\u02c6\u02c7\u02c9", "\u0300\u0302\u0303\u0302\u030c\u0304", strict=True)
 _ACCENT = re.compile(f"[{re.escape(''.join(_ACCENTS))}]")
+_NUMBER = re.compile("[0-9]+")
 _STOP_IN_NUMBER = re.compile(r"[.,] (?<=\d..)(?=\d)")
 _NEGATION = re.compile("\u0338 ?[=∈≡]")  # TeX draws the stroke before the sign that it crosses
 _DOTTED = {"\u0131": "i", "\u0237": "j"}
@@ -70,11 +74,34 @@ def repaired(glyphs: list[Glyph]) -> list[Glyph]:
         sign, space = glyphs[stop.start() : stop.end()]
         if sign.is_filler and space.right - sign.left < _WIDEST_STOP * sign.span["size"]:
             glyphs[stop.end() - 1] = space._replace(text="")
+    for number in _NUMBER.finditer(text):
+        _mark_raised(glyphs, *number.span())
     if not text.isascii():
         _order_pairs(glyphs, text)
     for accent in _ACCENT.finditer(text):
         _compose(glyphs, accent.start())
     return _with_narrow_spaces([glyph for glyph in glyphs if glyph.text])
+
+
+def _mark_raised(glyphs: list[Glyph], start: int, end: int) -> None:
+    """Make a superscript of a number's last figures, if they are a font's own raised forms.
+
+    The file sets those on the baseline and at full size, so a note's mark would join the word before it.
+    """
+    first, span = end, glyphs[end - 1].span
+    while first > start and _is_raised(glyphs[first - 1]):
+        first -= 1
+    if first < end:
+        baseline = max(glyph.bottom for glyph in glyphs[first:end])
+        span = span | {"size": _RAISED_SIZE * span["size"]}
+        glyphs[first:end] = [glyph._replace(baseline=baseline, span=span) for glyph in glyphs[first:end]]
+
+
+def _is_raised(glyph: Glyph) -> bool:
+    em, (least, most) = glyph.span["size"], _RAISED_HEIGHTS
+    return (
+        glyph.baseline - glyph.bottom > _LEAST_RISE * em and least * em < glyph.bottom - glyph.top < most * em
+    )
 
 
 def _order_pairs(glyphs: list[Glyph], text: str) -> None:

@@ -40,18 +40,21 @@ def _false_spaces(runs: list[_Token], places: list[int]) -> list[int]:
     """Return the places of the spaces inside words, among the loosely set runs at `places`."""
     glyphs = [glyph for place in places for glyph in runs[place]]
     spacing = median_low(_gap(*pair) for pair in pairwise(glyphs))
-    letters = sum(bool(_ONE_LETTER.match(glyph.text)) for glyph in glyphs)
-    if spacing > _WIDEST_SPACING or letters < _LEAST_LETTERS * len(glyphs):
+    if spacing > _WIDEST_SPACING:
         return []
-    # Where the file has spaces between the words and none between the letters, it is right.
     spaces = [place - 1 for place in places[1:]]
-    guessed = [space for space in spaces if all(glyph.is_guessed for glyph in runs[space])]
-    is_typed = len(guessed) <= len(spaces) / 2
-    false = {
-        space
-        for space in (spaces if is_typed else guessed)
-        if _gap(runs[space - 1][-1], runs[space + 1][0]) < spacing + _WORD_SPACE
-    }
+    edges = [at for at in (places[0] - 1, places[-1] + 1) if 0 < at < len(runs) - 1]
+    guessed = {at for at in (*spaces, *edges) if all(glyph.is_guessed for glyph in runs[at])}
+    narrow = {at for at in (*spaces, *edges) if _width(runs, at) < spacing + _WORD_SPACE}
+    # Where the file has wide spaces between the words and none between the letters, it is right.
+    if narrow.issubset(spaces) and narrow == guessed.intersection(spaces) and 1 < len(narrow) < len(spaces):
+        return [*narrow]
+    is_typed = len(guessed.intersection(spaces)) <= len(spaces) / 2
+    false = narrow if is_typed else narrow & guessed
+    # Letters that are spaced just like the words beside them are words too, as in "keys C A G E or D".
+    letters = sum(bool(_ONE_LETTER.match(glyph.text)) for glyph in glyphs)
+    if not false.isdisjoint(edges) or letters < _LEAST_LETTERS * len(glyphs):
+        return []
     text = "".join(
         glyph.text for at in range(places[0], places[-1] + 1) if at not in false for glyph in runs[at]
     )
@@ -75,6 +78,11 @@ def _may_be_word(letters: str) -> bool:
 def _is_loose(token: _Token) -> bool:
     """Return whether a run is one letter, or a few that kerning has only brought nearer."""
     return len(token) == 1 or fmean(_gap(*pair) for pair in pairwise(token)) > _LEAST_SPACING
+
+
+def _width(runs: list[_Token], space: int) -> float:
+    """Return the gap between the runs on either side of a space."""
+    return _gap(runs[space - 1][-1], runs[space + 1][0])
 
 
 def _gap(before: Glyph, glyph: Glyph) -> float:

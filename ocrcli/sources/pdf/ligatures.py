@@ -36,7 +36,8 @@ def broken_ligatures(word: PdfWord, font: FontCheck, shapes: dict[str, Shape]) -
         [] if word.text.isalpha() else _NON_LETTER_IN_WORD.findall(word.text),
     )
     for place, glyph in enumerate(word.glyphs):
-        text = glyph.text
+        if (text := glyph.text) not in _WIDEST and not signs:
+            continue
         is_wide = text in _WIDEST and glyph.right - glyph.left > _WIDEST[text] * em
         if (is_wide and (text.isalpha() or text in signs) and _is_too_wide(place, word, shapes)) or (
             text in signs and _is_out_of_place(glyph, word, font, shapes)

@@ -27,7 +27,10 @@ _LINK = (0.7, 0)  # across and down, between two signs of one expression
 _BAR_LINK = (0, 0.5)  # between a fraction's bar and its numerator
 _FORMULA_LINK = (3, 0.4)  # to an equation's number, or a sum's limits
 _WIDEST_SPACE = 1.0  # between an expression and the word beside it
+_LEAST_ICON = 0.65  # a small letter is shorter
 
+_SQUARE = 0.8  # the least ratio of an icon's sides
+_CURVES_OF_A_DOT = 16  # at most, as a browser draws it. A letter's outline has more
 _EQUALS_ASPECTS = (2.3, 4)  # its width over its height. No letter is so flat, and a dash is flatter
 
 
@@ -35,21 +38,30 @@ def with_drawn_maths(words: list[PdfWord], paths: list[_Path]) -> list[PdfWord]:
     """Return the words with a placeholder, for a model to fill, wherever mathematics is drawn."""
     level = [word for word in words if not word.hidden and word.turn == 0]
     filled = [path for path in paths if path["type"] == "f" and path["fill"]]
-    if not (level and filled):
+    if not (level and any(map(_is_curved, filled))):
         return words
     em, colour = usual_size(level), Counter(word.colour for word in level).most_common(1)[0][0]
     shapes = [path for path in filled if _is_sign_or_bar(path, colour, em)]
     if not 0 < len(shapes) <= _MOST_SHAPES:
         return words
     boxes, written = (np.array([word.box for word in some]) for some in (level, words))
-    words, alone = [*words], list[list[_Path]]()
-    for group in _expressions(shapes, em):
-        # One that lies over text is a mark on it, or a cover.
-        is_clear = not overlaps(written, grown(union(path["rect"] for path in group), -em / 4, -em / 4)).any()
-        if is_clear and not _put_in_line(group, words, level, boxes):
-            alone.append(group)
+    # One that lies over text is a mark on it, or a cover.
+    groups = [
+        group
+        for group in _expressions(shapes, em)
+        if not overlaps(written, grown(union(path["rect"] for path in group), -em / 4, -em / 4)).any()
+    ]
+    neighbours = [_neighbour(group, level, boxes) for group in groups]
+    alone = [group for group, word in zip(groups, neighbours, strict=True) if not word]
+    in_line = [(group, word) for group, word in zip(groups, neighbours, strict=True) if word]
+    formulas = [*_formulas(alone, em)]
+    if not formulas and all(_may_be_icon(group, em) for group, _ in in_line):
+        return words
+    words = [*words]
+    for group, word in in_line:
+        _insert_beside(word, union(path["rect"] for path in group), words)
     numbers = count(max(max(word.block, word.line) for word in words) + 1)
-    for box in _formulas(alone, em):
+    for box in formulas:
         number, baseline = next(numbers), (box[1] + box[3] + em / 2) / 2
         words.append(PdfWord(GAP, box, em, baseline, 0, number, number, bad_encoding=DRAWN_MATHS, glyphs=[]))
     return words
@@ -78,6 +90,15 @@ def _is_equals(path: _Path, em: float) -> bool:
     return is_flat and right - left > em / 2
 
 
+def _may_be_icon(group: list[_Path], em: float) -> bool:
+    """Return whether shapes make a dot or a square picture. Such an icon looks like a variable."""
+    left, top, right, bottom = union(path["rect"] for path in group)
+    short, long = sorted((right - left, bottom - top))
+    is_dot = len(group) == 1 and len(group[0]["items"]) <= _CURVES_OF_A_DOT
+    is_small = long < _WIDEST_SIGN * em and not any(_is_bar(path, em) for path in group)
+    return short > _SQUARE * long and is_small and (is_dot or long > _LEAST_ICON * em)
+
+
 def _expressions(shapes: list[_Path], em: float) -> Iterator[list[_Path]]:
     """Yield the groups of shapes that stand together. A bar belongs to one only if a sign reaches it."""
     boxes = np.array([path["rect"] for path in shapes])
@@ -96,9 +117,9 @@ def _expressions(shapes: list[_Path], em: float) -> Iterator[list[_Path]]:
             yield [shapes[member] for member in group]
 
 
-def _put_in_line(group: list[_Path], words: list[PdfWord], level: list[PdfWord], boxes: np.ndarray) -> bool:
-    """Insert an expression's placeholder into the line of prose that it stands in, if there is one."""
-    left, top, right, bottom = box = union(path["rect"] for path in group)
+def _neighbour(group: list[_Path], level: list[PdfWord], boxes: np.ndarray) -> PdfWord | None:
+    """Return the word before an expression, or else the one after it, if it stands in a line of prose."""
+    left, top, right, bottom = union(path["rect"] for path in group)
     middle = (top + bottom) / 2
     row = [level[place] for place in np.flatnonzero((boxes[:, 1] < middle) & (middle < boxes[:, 3]))]
     beside = [
@@ -107,12 +128,16 @@ def _put_in_line(group: list[_Path], words: list[PdfWord], level: list[PdfWord],
     before = [word for word in beside if word.box[0] < left]
     # One shape before a line is its bullet.
     if len(row) < _WORDS_OF_PROSE or not (before or (beside and len(group) > 1)):
-        return False
-    word = max(before, key=lambda word: word.box[2]) if before else min(beside, key=lambda word: word.box[0])
+        return None
+    return max(before, key=lambda word: word.box[2]) if before else min(beside, key=lambda word: word.box[0])
+
+
+def _insert_beside(word: PdfWord, box: Box, words: list[PdfWord]) -> None:
+    """Insert the placeholder of an expression that has this box."""
+    follows = word.box[0] < box[0]
     place = ((box[0], word.box[1], box[2], word.box[3]), word.size, word.baseline, 0, word.block, word.line)
-    words.insert(words.index(word) + bool(before), PdfWord(GAP, *place, bad_encoding=DRAWN_MATHS, glyphs=[]))
-    word.spaced |= not before
-    return True
+    words.insert(words.index(word) + follows, PdfWord(GAP, *place, bad_encoding=DRAWN_MATHS, glyphs=[]))
+    word.spaced |= not follows
 
 
 def _formulas(groups: list[list[_Path]], em: float) -> Iterator[Box]:

@@ -14,6 +14,7 @@ from ocrcli.core.geometry import Box
 from ocrcli.core.words import LEVELLING, Style
 from ocrcli.sources.pdf.glyphs import Glyph
 from ocrcli.sources.pdf.links import find_links
+from ocrcli.sources.pdf.rules import find_fills
 from ocrcli.sources.pdf.strikes import inked_rules, struck_words
 from ocrcli.sources.pdf.word_index import WordIndex
 from ocrcli.sources.pdf.words import PdfWord, part_of
@@ -42,11 +43,13 @@ def mark_styles(words: list[PdfWord], page: pymupdf.Page, paths: list[dict[str, 
     rules, links = inked_rules(paths), find_links(page, words, paths) if turns else []
     if not (rules or links):
         return
+    fills = [*find_fills(paths)]
     strokes_of: defaultdict[PdfWord, list[Box]] = defaultdict(list)
     links_of: defaultdict[PdfWord, list[tuple[Box, str]]] = defaultdict(list)
     for turn, alike in turns.items():
         index, level = WordIndex(alike), LEVELLING[turn]
-        for word, stroke in struck_words([level(rule) for rule in rules] if turn else rules, index):
+        own_rules, own_fills = ([*map(level, boxes)] if turn else boxes for boxes in (rules, fills))
+        for word, stroke in struck_words(own_rules, own_fills, index):
             strokes_of[word].append(stroke)
         for box, target in links:
             for word in index.within(level(box)):

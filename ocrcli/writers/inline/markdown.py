@@ -103,7 +103,9 @@ def _piece(piece: Piece, context: _Context, ends_line: bool) -> str:
 
 
 def _link(node: Marked, context: _Context) -> str:
-    if _merged(node.children) == [Piece(node.target)] and "%" not in node.target:  # which a viewer decodes
+    shown = [child[:2] for child in _merged(node.children)]
+    # A viewer would decode a percent sign in what it shows.
+    if shown in ([(node.target, "text")], [(node.target, "code")]) and "%" not in node.target:
         return f"<{node.target}>"
     text = _markdown(node.children, context._replace(outer="[", in_link=True))
     return "[{}]({})".format(text, re.sub(r"&(?=#?\w+;)", r"\\&", node.target))

@@ -21,7 +21,8 @@ _NEEDED = {
     "italic": re.compile(r"[^\W_]{2}|[\u0590-\u1fff\u3040-\ud7ff]"),
     "link": re.compile(r"[^\s.,;]"),
 }
-_LEADING, _TRAILING = " ,;:)]", " (["  # at a stretch's ends, these belong to the words beside it
+# At a stretch's ends, these belong to the words beside it.
+_LEADING, _TRAILING = " ,;:)]\u3001\u3002\uff0c", " (["
 
 
 class Piece(NamedTuple):
