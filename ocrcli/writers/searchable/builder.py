@@ -1,5 +1,6 @@
 """Builds the searchable PDF page by page, and saves it without voiding a signature."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from ocrcli.core.geometry import Transform, grown, share_inside, union
 from ocrcli.core.words import Word
 from ocrcli.sources.base import PageSource
 from ocrcli.sources.image import ImageSource
-from ocrcli.sources.pdf.adapter import editing, empty_cache
+from ocrcli.sources.pdf.adapter import editing, limit_cache
 from ocrcli.sources.pdf.source import PdfSource
 from ocrcli.writers.searchable.images import add_frame
 from ocrcli.writers.searchable.invisible_text import InvisibleText
@@ -34,7 +35,7 @@ def _as_input_errors() -> Iterator[None]:
             f"{first_line(error)}. The file may be damaged. Copy or export it again, or leave out -f pdf."
         ) from error
     finally:
-        empty_cache()
+        limit_cache(sys.maxsize)  # its images are not counted, so none is kept
 
 
 class PdfBuilder:
