@@ -5,7 +5,7 @@ import re
 from ocrcli.core.word_list import is_english
 
 _WEB = re.compile(r"https?:|ftp:|://|\bwww\.|\bdoi:\s?10\.|\w\.(?:com|org|net|gov|edu)/", re.IGNORECASE)
-_MAIL = re.compile(r"\w@")
+_MAIL = re.compile(r"[^\\@]*\w@[\w.-]*")
 _NEW_ADDRESS = re.compile(r"\W?www\.|\S*https?:|[\w.+-]+@")
 _ENDING = re.compile(r"(?:com|org|net|gov|edu|int|uk|eu|html?|pdf|php|aspx?)\b(?![-'\u2019])")
 _PATH = re.compile(r"[\w~%-]*(?:[/._=?&#%]\w|\w/$)")  # it has a sign that prose does not put inside a word
@@ -22,7 +22,7 @@ def is_broken_address(start: str, following: str) -> bool:
     if _FOLDER.fullmatch(start):
         return rest[:1].isalnum() and bool(_PATH.match(rest))
     is_web = bool(_WEB.search(start))
-    if not (is_web or _MAIL.search(start)) or _NEW_ADDRESS.match(rest):
+    if not (is_web or _MAIL.fullmatch(start)) or _NEW_ADDRESS.match(rest):
         return bool(re.match(r"@[\w-]+\.\w", rest)) and start[-1:].isalnum()
     if start.endswith(("@", "-", "_", "=", "&", "#", "%")):
         return rest[:1].isalnum()

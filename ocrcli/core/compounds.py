@@ -13,7 +13,7 @@ _SHORT_WORD = re.compile("by|do|go|in|no|of|on|so|to|up")
 # These are in the list, but beside a hyphen they are nearly always syllables.
 _SYLLABLE = re.compile(
     "ing|ings|able|age|ages|ally|ant|ants|ate|ates|ism|isms|ive|less|ness|ship|ships|hood|ous|ted|ter|tic|tics"
-    "|com|con|dis|for|how|per|there|where|with"
+    "|any|com|con|dis|every|for|how|per|some|there|where|with"
 )
 # These follow any noun, and so also a name or a term that is in no list.
 _LAST_PART = re.compile("based|dependent|driven|free|induced|level|like|oriented|related|specific|style|type")

@@ -21,6 +21,7 @@ _LEAST_RISE, _LEAST_DROP = 0.15, 0.08  # of a superscript and of a subscript, fr
 _FULL_SIZE_RISES = (0.25, 0.6)  # less may be uneven typing, and more is a fraction's numerator
 _SAME_BASELINE = 0.05  # allows for rounding
 _CAPITAL_HEIGHT = 0.7  # in most fonts
+_NO_GAP = 0.02  # allows for rounding
 _TOUCHING = 0.15  # a narrower gap is kerning
 _SURE_SPACE = 0.5  # a wider gap parts two words, even if the source has no space there
 _NEARBY = 0.8  # a script stands at least this near to full-size type
@@ -119,10 +120,12 @@ class Line:
         return "^" if rise > 0 else "_"
 
     def _is_near_full_size_word(self, word: Word) -> bool:
-        """Return False for small type that stands apart, such as a note or another cell."""
+        """Return False for small type that stands apart, as a note, a cell or a bullet's item does."""
         alike = (w for w in self.words if abs(w.baseline - word.baseline) < _SAME_BASELINE * self.size)
         own = union(w.level_box for w in alike if w.line == word.line)
-        others = (w.level_box for w in self.words if w.size > _FULL_SIZE * self.size)
+        first, second, *_ = self.words
+        has_bullet = len(first.text) == 1 and not first.text.isalnum() and is_spaced(first, second)
+        others = (w.level_box for w in self.words[has_bullet:] if w.size > _FULL_SIZE * self.size)
         return any(_gap(own, box) < _NEARBY * self.size for box in others)
 
 
@@ -238,12 +241,14 @@ def words_of(lines: Iterable[Line]) -> list[Word]:
 
 def is_spaced(before: Word, word: Word) -> bool:
     """Return whether a space belongs between two neighbours in a printed line."""
-    if word.spaced:
-        return True
     if before.line == word.line:
-        return word.level_box[0] - before.level_box[2] > _SURE_SPACE * word.size and before.text[-1] != "_"
+        return word.spaced or (
+            word.level_box[0] - before.level_box[2] > _SURE_SPACE * word.size and before.text[-1] != "_"
+        )
     if before.field != word.field:
         return True
+    if word.spaced:  # LibreOffice may draw a space over the end of a link, where it takes no room
+        return not word.font or abs(_gap(before.level_box, word.level_box)) > _NO_GAP * word.size
     if (
         before.size > _OVERSIZE * word.size
         and before.text[-1].isalpha()

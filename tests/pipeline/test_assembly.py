@@ -150,6 +150,7 @@ def printed(lines, **fields):
         ("https://example.org/|for tides", "https://example.org/ for tides"),
         ("https://example.org/|before noon", "https://example.org/ before noon"),
         ("/usr/share/|doc/tides.txt, /usr/lib/|and more", "/usr/share/doc/tides.txt, /usr/lib/ and more"),
+        (r"\let\next@|103", r"\let\next@ 103"),
         ("https://|www.|example.|org/ti-|des|/2031.|html", "https://www.example.org/ti-des/2031.html"),
         ("www.example.org.|It has tides", "www.example.org. It has tides"),
         ("www.example.org/a|www.example.org/b", "www.example.org/a www.example.org/b"),

@@ -190,6 +190,8 @@ def test_an_o_in_courier_is_a_bullet_before_text_in_another_font(font, first):
     ("placed", "text"),
     [
         ([("\u2212", 0, 7), ("m", 9, 17)], "\u2212 m"),
+        ([("o", 0, 5), ("\ufb00", 5, 11), ("(", 14, 17), ("a", 17, 22)], "o\ufb00 (a"),
+        ([("v", 0, 5), ("\u1ec1", 5, 10), ("n", 13, 18), ("\u1ecd", 18, 23)], "v\u1ec1 n\u1ecd"),
         ([("n", 0, 5), ("\u0338", 5, 5), (" ", 5, 8), ("=", 8, 15)], "n ≠"),
         ([("\U0001d707", 0, 5), ("\U0001d707", 5, 5), ("L", 5, 10)], "\U0001d707L"),
     ],
@@ -352,6 +354,19 @@ def test_a_fonts_own_raised_figures_are_a_superscript(ink, raised):
         for n, (text, (top, bottom)) in enumerate(zip("179684", inks, strict=True))
     ]
     assert "".join(g.text for g in repaired(glyphs) if g.baseline < 99 and g.span["size"] < 8) == raised
+
+
+def test_the_text_after_a_large_low_bullet_is_no_superscript():
+    write_runs(page := new_page(), 40, 100, [("*", 12, -2, "helv"), " Mind the tide"])
+    assert sound(read(page, with_regions=False)) == ["* Mind the tide"]
+
+
+def test_a_space_that_takes_no_room_parts_nothing():
+    words = [
+        Word(text, (left, 0, left + 20, 10), line=left, font="Serif")
+        for text, left in (("fees", 0), (".", 20))
+    ]
+    assert find_lines(words)[0].text == "fees."
 
 
 def test_a_small_fraction_is_mathematics():

@@ -10,6 +10,7 @@ from ocrcli.core.document import MARGIN_TYPES
 from ocrcli.core.geometry import Box, area, grown, overlaps, share_inside, union
 from ocrcli.core.lines import find_lines
 from ocrcli.core.words import PageWords, Word, plain, usual_size
+from ocrcli.layout.captions import CAPTION
 from ocrcli.layout.maths import is_formula
 from ocrcli.layout.pictures.labels import Label, find_labels
 from ocrcli.layout.pictures.panels import Panel, box_around, split_panels
@@ -28,7 +29,6 @@ _FARTHEST_LABEL = 3  # ems outside the drawing and its other labels, as an axis'
 _LARGEST_TITLE = 1.6  # times the labels' type. A larger one heads the page or the section
 _CENTRED = 0.15  # of the picture's width. A legend at one side moves its middle
 _FEWEST_WORDS = 3  # of a caption, or of a sentence beside the drawing
-_CAPTION = re.compile(r"(?i:fig(?:ure|\.)|chart|diagram|exhibit|graph) [A-Z]?\d")
 
 _Type = tuple[str, int]  # a font, and a size in half points
 
@@ -74,7 +74,7 @@ def _may_be_labels(region: Region) -> bool:
         return False
     if not _has_letters(region):  # as a chart's values, which the model may take for a table
         return True
-    is_caption = _CAPTION.match(plain(region.words))
+    is_caption = CAPTION.match(plain(region.words))
     return region.label != "table" and len(region.words) <= LONGEST_LABEL and not is_caption
 
 
@@ -137,7 +137,7 @@ def _parted(panel: Panel, body: _Type | None) -> list[Region]:
         is_title = label.box[0] > drawing[0] + size and _is_centred(label.box, drawing)  # of an axis, say
         is_prose = is_outside and _usual_type(label.words) == body and not is_title
         is_long = label.is_level and len(label.words) >= _FEWEST_WORDS
-        return is_long and (is_prose or bool(_CAPTION.match(label.text)))
+        return is_long and (is_prose or bool(CAPTION.match(label.text)))
 
     texts = [Region("text", label.box, words=label.words) for label in panel.labels if is_text(label)]
     words = [word for label in panel.labels if not is_text(label) for word in label.words]

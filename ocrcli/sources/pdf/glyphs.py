@@ -31,6 +31,8 @@ _DOTTED = {"\u0131": "i", "\u0237": "j"}
 _ALEF_LAM = re.compile("[\u0622\u0623\u0625\u0627]\u0644")
 _MATHS_LETTER = re.compile("[\U0001d400-\U0001d7ff]")
 _SIGN = re.compile("[\u2190-\u2bff]")  # MuPDF finds no space after an arrow, an operator or a shape
+# Nor after a ligature, a letter of Georgian, Vietnamese or ancient Greek, or a sign such as a trade mark's.
+_LATE_LETTER = re.compile("[\u10a0-\u10ff\u1e00-\u1fff\u2100-\u218f\ufb00-\ufb06]")
 _TWICE_OR_SPACE = re.compile(r"(?=(\S)\1)|\s")
 
 
@@ -118,7 +120,7 @@ def _order_pairs(glyphs: list[Glyph], text: str) -> None:
 
 
 def _with_narrow_spaces(glyphs: list[Glyph]) -> list[Glyph]:
-    """Return the glyphs with the spaces that MuPDF misses, after a sign or in a tightly set line."""
+    """Return the glyphs with the spaces that MuPDF misses, after some characters or in a tightly set line."""
     gaps = [b.left - a.right for a, b in pairwise(glyphs)]
     places = [
         place
@@ -133,7 +135,7 @@ def _with_narrow_spaces(glyphs: list[Glyph]) -> list[Glyph]:
         is_sign = bool(_SIGN.match(before.text))
         is_alphabetic = max(before.text, after.text) < _AFTER_CYRILLIC and after.text.isalnum()
         is_wide = gaps[place - 1] > _NARROWEST_SPACE * before.span["size"] + spacing * (not is_sign)
-        may_part = is_sign or (is_alphabetic and before.span is after.span)
+        may_part = is_sign or _LATE_LETTER.match(before.text) or (is_alphabetic and before.span is after.span)
         if is_wide and may_part and not (before.is_filler or after.is_filler):
             glyphs.insert(place, before._replace(text=" ", is_guessed=True))
     return glyphs
