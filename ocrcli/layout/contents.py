@@ -1,6 +1,8 @@
 """Finds the entries of a table of contents, and makes a list item of each, without its dots."""
 
 import re
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, pairwise
@@ -8,6 +10,8 @@ from typing import NamedTuple
 
 from ocrcli.core.lines import Line, find_lines, joined_text, words_of
 from ocrcli.core.words import PageWords, Word, box_of, by_line, plain
+from ocrcli.layout.margins import margin_of
+from ocrcli.layout.neighbours import neighbours
 from ocrcli.layout.prose import layer_block
 from ocrcli.layout.regions import Region
 from ocrcli.readers.markup.lists import split_markers
@@ -21,6 +25,7 @@ _MOST_LINES = 4  # of one entry
 _GAP = 1.5  # before a page number with no dots, and between columns
 _ALIGNED = 1.5  # between the right edges of page numbers
 _NEXT_LINE = 1.6  # between the baselines of one entry
+_APART = 2.5  # between the baselines of a running head and the nearest entry, at the least
 _HANG = 5  # at the most, of an entry's later lines
 _LONG = 0.6  # of the way to the page numbers. A shorter line did not wrap
 
@@ -53,6 +58,7 @@ def find_contents(page: PageWords) -> tuple[list[Region], set[Word]]:
     lines = find_lines([word for word in page.words if word.turn == 0])
     columns: list[list[_Entry]] = []
     entries = [entry for row, line in enumerate(lines) for entry in _entries(row, line)]
+    entries = [entry for entry in entries if not _is_running_head(entry, lines, page)]
     for entry in sorted(entries, key=lambda entry: entry.number.box[2]):
         if not columns or entry.number.box[2] - columns[-1][-1].number.box[2] > _ALIGNED * entry.number.size:
             columns.append([])
@@ -92,6 +98,14 @@ def _entry(row: int, pieces: list[list[Word]]) -> _Entry | None:
         return None
     label = pieces[-1] if pieces and _LABEL.fullmatch(plain(pieces[-1])) else []
     return _Entry(row, label + printed, label + title, replace(last, text=ending[0]), dots >= _FEWEST_DOTS)
+
+
+def _is_running_head(entry: _Entry, lines: list[Line], page: PageWords) -> bool:
+    """Return whether it is the page's own head or foot and number, which stand apart in the margin."""
+    if entry.has_dots or entry.row not in (0, len(lines) - 1) or len(lines) == 1:
+        return False
+    gap = abs(lines[-2 if entry.row else 1].baseline - entry.number.baseline)
+    return gap > _APART * entry.number.size and margin_of(entry.number.box, page.size) is not None
 
 
 def _has_letters(words: list[Word]) -> bool:
@@ -154,3 +168,17 @@ def _regions(entries: list[_Entry], lines: list[Line], taken: set[Word]) -> list
         split_markers([block], ordered=False)
         regions.append(Region("content", box, words=[*words_of(title), entry.number], blocks=[block]))
     return regions
+
+
+def split_at_entries(regions: list[Region], entries: list[Region]) -> list[Region]:
+    """Split each region that has entries between its lines, as where the model joined the names of parts."""
+    pieces = []
+    for region, near in zip(
+        regions, neighbours([r.box for r in regions], [e.box for e in entries]), strict=True
+    ):
+        tops = sorted(entries[place].box[1] for place in near if not region.is_picture)
+        parts: defaultdict[int, list[Word]] = defaultdict(list)
+        for word in region.words if tops else ():
+            parts[bisect_left(tops, word.box[1])].append(word)
+        pieces += [replace(region, box=box_of(words), words=words) for words in parts.values()] or [region]
+    return pieces

@@ -7,6 +7,7 @@ from functools import cached_property
 from ocrcli.core.lines import Line, find_lines, joined_text
 from ocrcli.layout.captions import CAPTION
 from ocrcli.layout.heading_lines import HEADINGS, SECTION_NUMBER, is_level
+from ocrcli.layout.prose import LEADER
 from ocrcli.layout.regions import Region
 from ocrcli.layout.typefaces import TITLE_SIZE, Typeface, typeface_of
 
@@ -15,7 +16,7 @@ _SENTENCE_WORDS = 12  # a shorter heading may end in a full stop
 _TAB = 1.5  # ems
 _BLANK = "_____"  # to fill in, on a form
 
-_LEADER = re.compile(r"(?:\. ?){4}\s*\w{1,5}$")
+_REMARK = re.compile(r"(?i:notes?|sources?): .*\.$")
 
 
 @dataclass(eq=False)
@@ -71,4 +72,4 @@ class Candidate:
         if len(cells) > 1 and self.is_numbered:  # its number may be set apart
             del cells[0]
         has_page_number = len(cells) > 1 and cells[-1][0].text.isdecimal() and len(cells[-1]) == 1
-        return len(cells) <= 2 and not has_page_number and not _LEADER.search(text)
+        return len(cells) <= 2 and not has_page_number and not (LEADER.search(text) or _REMARK.match(text))

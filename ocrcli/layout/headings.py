@@ -119,20 +119,28 @@ def _find_missed(flow: list[Candidate], body: Typeface) -> None:
     for place, (each, below) in enumerate(pairwise(flow)):
         if each.region.label not in (*PROSE, "figure_title") or not each.is_short:
             continue
-        if not each.face.is_stronger_than(body) or not _could_head(each, below, body):
+        if not _could_head(each, below, body, is_known=each.face in known):
             continue
         is_numbered = each.is_numbered and each.region.label != "figure_title"
         if each.face in known or is_numbered or (place < _OPENING and _is_largest(each, flow, body)):
             each.region.label = "paragraph_title"
 
 
-def _could_head(each: Candidate, below: Candidate, body: Typeface) -> bool:
+def _could_head(each: Candidate, below: Candidate, body: Typeface, is_known: bool) -> bool:
+    """Return whether it is set and worded as a heading. `is_known` says that one on the page has its type."""
+
+    def stands_out(face: Typeface, other: Typeface) -> bool:
+        is_slanted = is_known and face.italic and not (other.italic or other.is_larger_than(face))
+        return is_slanted or face.is_stronger_than(other)
+
+    if not stands_out(each.face, body):
+        return False
     text, words = each.text, each.region.words
     if not any(map(str.isalpha, text)) or text[0].islower() or BULLET.match(text) or text[-1] in ".:":
         return False
-    is_whole = all(typeface_of([word]).is_stronger_than(body) for word in words if word.text.isalpha())
+    is_whole = all(stands_out(typeface_of([word]), body) for word in words if word.text.isalpha())
     is_over = below.region.box[3] > each.region.box[3]
-    is_stronger = below.region.label not in PROSE or each.face.is_stronger_than(below.face)
+    is_stronger = below.region.label not in PROSE or stands_out(each.face, below.face)
     is_brief = len(each.lines) <= MOST_LINES and not each.is_caption(has_owner=True)
     return is_whole and is_over and is_stronger and is_brief and each.reads_as_heading(body)
 

@@ -13,7 +13,14 @@ from ocrcli.layout.headings import correct_headings
 from ocrcli.layout.lists import BULLET, unlabel_lone_items
 from ocrcli.layout.margins import WORDED_NUMBER, looks_like_page_number, margin_of, number_margin_of
 from ocrcli.layout.neighbours import neighbours
-from ocrcli.layout.notes import body_size, find_footnotes, find_insets, find_margin_notes, with_margin_notes
+from ocrcli.layout.notes import (
+    body_size,
+    find_footnotes,
+    find_insets,
+    find_margin_notes,
+    split_off_margin_notes,
+    with_margin_notes,
+)
 from ocrcli.layout.order import reading_order
 from ocrcli.layout.prose import is_fixed_pitch, looks_like_code
 from ocrcli.layout.regions import Region
@@ -37,6 +44,7 @@ def label_and_order(regions: list[Region], page: PageWords) -> list[Region]:
         return []
     words = [word for region in regions for word in region.words]
     regions = [piece for region in regions for piece in _split_off_page_number(region, page)]
+    regions = [piece for region in regions for piece in split_off_margin_notes(region)]
     _propose_running_heads(regions, page)
     size = body_size(regions)
     margin_notes = find_margin_notes(regions, size)

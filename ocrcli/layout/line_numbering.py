@@ -9,6 +9,7 @@ from bisect import bisect_left
 from itertools import pairwise
 
 from ocrcli.core.document import Block
+from ocrcli.core.geometry import grown
 from ocrcli.core.lines import Line, find_lines
 from ocrcli.core.words import PageWords, Word, box_of, by_line
 from ocrcli.layout.neighbours import neighbours
@@ -19,7 +20,9 @@ _STOP = re.compile(r"[.;:](?!\w)|[\u3002\uff0c]")
 _STEPS = (1, 5, 10)  # lines from one number to the next
 _FEWEST = 3  # numbers
 _MOST_SERIES = 8  # that are tried. Text has a few at the most, and a table may have hundreds
+_FEWEST_WORDS = 5  # of a line that shows where the margin ends
 # In ems.
+_CLEAR = 2  # above and below the numbers, where no such line may cross their column
 _ALIGNED = 1.0  # between the middles of two numbers, one of which may have another digit
 _REACH = 12  # from the numbers to an indented line
 _SAME_BASELINE = 0.4
@@ -46,9 +49,7 @@ def find_line_numbers(page: PageWords) -> list[list[Word]]:
         series
         for series in candidates
         if not _numbers_rows(series, texts, page)
-        and (
-            _is_pleading_paper(series, page) or any(_counts_prose(series, texts, s) for s in (_LEFT, _RIGHT))
-        )
+        and (_is_pleading_paper(series, page) or _is_beside_prose(series, texts))
     ]
 
 
@@ -105,6 +106,16 @@ def _is_pleading_paper(series: list[Word], page: PageWords) -> bool:
     has_rule = any(rule[3] - rule[1] > least and 0 < rule[0] - right < _TAB * em for rule in page.rules)
     is_outermost = not any(w.box[2] < left and w.turn == 0 and top < w.baseline < bottom for w in page.words)
     return bottom - top > least and has_rule and is_outermost
+
+
+def _is_beside_prose(series: list[Word], texts: list[list[Word]]) -> bool:
+    """Return whether numbers count lines from a margin. A list's stand under the text that leads in to it."""
+    left, top, right, bottom = grown(box_of(series), 0, _CLEAR * series[0].size)
+    long = (box_of(text) for text in texts if len(text) >= _FEWEST_WORDS)
+    is_in_text = any(
+        box[0] < left + 1 and box[2] > right and box[3] > top and box[1] < bottom for box in long
+    )
+    return not is_in_text and any(_counts_prose(series, texts, side) for side in (_LEFT, _RIGHT))
 
 
 def _counts_prose(series: list[Word], texts: list[list[Word]], side: int) -> bool:

@@ -6,7 +6,7 @@ decides which of them are left out of the text.
 
 import re
 
-from ocrcli.core.document import MARGIN_TYPES, Page
+from ocrcli.core.document import MARGIN_TYPES, Block, Page
 from ocrcli.core.geometry import Box, Size
 
 _MARGIN = 0.15  # of the page's height or width. Books and papers have wide ones
@@ -56,21 +56,18 @@ def in_margin(box: Box, size: Size) -> bool:
     return is_at_side or margin_of(box, size) is not None
 
 
+def is_line_numbers(block: Block) -> bool:
+    """Return whether a block is a column of line numbers, which is never text, wherever it stands."""
+    is_from_words = block.type == "header" and block.source == "text-layer"
+    return is_from_words and _LINE_NUMBERS.fullmatch(block.content) is not None
+
+
 def keep_body_text(page: Page) -> None:
     """Turn into text each header or footer that is outside the margins, or is all that the page says.
 
-    A column of line numbers is never text, wherever it stands.
+    The other headers are then put first, and the footers last.
     """
-    size, blocks = (page.width, page.height), []
-    for block in page.blocks:
-        if (
-            block.type in ("text", "header")
-            and block.source == "text-layer"
-            and _LINE_NUMBERS.fullmatch(block.content)
-        ):
-            block.type, block.running = "header", None
-        else:
-            blocks.append(block)
+    size, blocks = (page.width, page.height), [block for block in page.blocks if not is_line_numbers(block)]
     for block in blocks:
         if block.type in MARGIN_TYPES and not in_margin(block.bbox, size):
             is_number = looks_like_page_number(block.content) and number_margin_of(block.bbox, size)
@@ -78,3 +75,4 @@ def keep_body_text(page: Page) -> None:
     if not any(block.content and block.type not in MARGIN_TYPES for block in blocks):
         for block in blocks:
             block.type = "text" if block.content else block.type
+    page.blocks.sort(key=lambda block: (block.type == "footer") - (block.type == "header"))

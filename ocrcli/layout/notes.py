@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
+from dataclasses import replace
 from operator import itemgetter
 from statistics import median_high
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from ocrcli.core.document import MARGIN_TYPES
 from ocrcli.core.geometry import Box, grown, union
-from ocrcli.core.words import PageWords, plain
+from ocrcli.core.words import PageWords, Word, box_of, plain
 from ocrcli.layout.neighbours import neighbours
 from ocrcli.layout.regions import Region
 
@@ -21,13 +22,16 @@ _RULE_ABOVE = 2  # ems, at the most, between notes and the rule that sets them o
 _HANG = 4  # ems, at the most, by which a note's text is indented past its number and the rule
 _LONGEST_RULE = 0.6  # of the notes' width. A longer rule may be a table's or a footer's
 _SHORTEST_PROSE = 100  # characters: more than a line
+_LONGEST_MARK = 4  # characters, as in "(iv)"
 _WIDE = 0.6  # of the widest prose on the page. Narrower prose does not set the body's edges
 _NARROW = 0.45  # of the widest prose. A wider neighbour is a column of its own
 _MOST_FILLED = 0.5  # of the body's height. A margin that holds more is a column
 _SAME_TOP = 0.5  # ems, between a label and the text that it stands beside
+_CLEAR = 0.6  # ems between a note and the text beside it, at the least
 _NEAR = 4  # ems from an inset, within which its columns have their full width again
+_MAY_BE_NOTES = ("text", "footnote", "paragraph_title")  # a note may have a heading of its own
 _NOTE_SIGN = re.compile(r"[*†‡]\s*\w")
-_NOTE_NUMBER = re.compile(r"[0-9]{1,3}[.)]?\s*[\"'\u2018\u201c(\[]*[^\W\d]")
+_NOTE_NUMBER = re.compile(r"\(?[0-9]{1,3}[.)]?\s*[\"'\u2018\u201c(\[]*[^\W\d]")
 
 
 def body_size(regions: list[Region]) -> float:
@@ -82,7 +86,8 @@ def _is_marked(region: Region, page: PageWords) -> bool:
     text, is_low = plain(region.words[:4]), region.box[1] > page.size[1] / 2
     if not _NOTE_NUMBER.match(text):
         return is_low and bool(_NOTE_SIGN.match(text))
-    is_raised = region.words[0].size < _SMALLER * _size_of(region)
+    number = next(word for word in region.words if word.text != "(")
+    is_raised = number.size < _SMALLER * _size_of(region)
     return is_raised or region.label == "footnote" or (is_low and region.label == "list_item")
 
 
@@ -95,6 +100,30 @@ def _is_under_short_rule(region: Region, rules: list[Box]) -> bool:
         return False
     indent, length = left - above[0][0], above[0][2] - above[0][0]
     return -em < indent < _HANG * em and em < length < _LONGEST_RULE * (right - left)
+
+
+def split_off_margin_notes(region: Region) -> list[Region]:
+    """Split from a paragraph the words in smaller type beside it, which the model took for part of it."""
+    if region.label not in ("text", "list_item"):
+        return [region]
+    size = _size_of(region)
+    body = [word for word in region.words if word.size >= _SMALLER * size]
+    if len(body) == len(region.words):
+        return [region]
+    left, top, right, bottom = grown(box_of(body), _CLEAR * size, 0)
+    sides = [w for w in region.words if w.box[2] < left], [w for w in region.words if w.box[0] > right]
+    is_paragraph = bottom - top > 2 * size  # one line shows no edge
+    notes = [side for side in sides if is_paragraph and _may_be_note(side, body)]
+    taken = {word for side in notes for word in side}
+    rest = [word for word in region.words if word not in taken]
+    own = replace(region, box=box_of(rest), words=rest)
+    return [own, *(Region("text", box_of(side), words=side) for side in notes)]
+
+
+def _may_be_note(words: list[Word], body: list[Word]) -> bool:
+    """Return False for an item's mark, and for remarks that each end one of the body's lines."""
+    own, others = ({round(word.baseline) for word in each} for each in (words, body))
+    return len(plain(words)) > _LONGEST_MARK and (len(own) == 1 or not own <= others)
 
 
 def find_margin_notes(regions: list[Region], size: float) -> set[Region]:
@@ -114,7 +143,7 @@ def find_margin_notes(regions: list[Region], size: float) -> set[Region]:
         start, _, end, _ = union(region.box for region in side)
         if end - start > _NARROW * widest:
             continue
-        notes = [r for r in side if r.label in ("text", "footnote") and not _is_body_size(r, size)]
+        notes = [r for r in side if r.label in _MAY_BE_NOTES and not _is_body_size(r, size)]
         for region in notes:
             region.label = "aside_text"
         is_sparse = sum(r.box[3] - r.box[1] for r in side) < _MOST_FILLED * (bottom - top)

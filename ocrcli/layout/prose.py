@@ -26,7 +26,8 @@ _NARROWEST_PITCH = 0.1  # points. Glyphs with no width would make an indent endl
 _STOPS = tuple(".:?!\u201d\u3002\u300d\uff01\uff1f")
 _NOTE_MARK = re.compile(r"[*†‡]+ ?\w|\$\^\{[^}]{1,3}\}\$ ?[A-Z]")
 _CODE_SIGN = re.compile(r"[{}=<>_#\\]|\w\(|;$|--\w")
-_LEADER = re.compile(r"(\. ?){4,}\s*\w{1,5}$")
+LEADER = re.compile(r"(?:\. ?){4}\s*\w{1,5}$")
+_INDEXED = re.compile(r", [0-9]{1,4}(?:[-\u2013][0-9]{1,4})?$")  # the last of an entry's pages
 
 
 def text_blocks(lines: list[Line], kind: str) -> list[Block]:
@@ -44,6 +45,8 @@ def text_blocks(lines: list[Line], kind: str) -> list[Block]:
         for block in blocks:
             block.type_size = round(max(line.size for line in lines), 1)
         return apply_label(blocks, kind)
+    if kind == "list_item" and blocks and blocks[0].content.endswith(":") and not is_item(lines[0]):
+        blocks[0].type = "text"  # it leads in to the list
     mark_items(blocks)
     return blocks
 
@@ -87,6 +90,7 @@ def _paragraphs(lines: list[Line], kind: str) -> list[list[Line]]:
     step = min((b.baseline - a.baseline for a, b in pairwise(lines)), default=0)
     is_list = kind == "list_item" or has_markers(lines)
     tabbed = {line for line in lines if len(line.split_at_gaps(_TAB)) > 1}
+    is_index = sum(bool(_INDEXED.search(line.text)) for line in lines) > max(len(lines) / 2, 2)
     paragraphs = [lines[:1]]
     for above, line, below in zip(lines, lines[1:], [*lines[2:], lines[-1]], strict=False):
         first, room = paragraphs[-1][0], right - above.box[2]
@@ -107,7 +111,8 @@ def _paragraphs(lines: list[Line], kind: str) -> list[list[Line]]:
             or (kind == "text" and breaks_prose)
             or BULLET.match(line.text)
             or (is_list and starts_item(line, first, after_break=ends_short or ends_sentence))
-            or _LEADER.search(above.text)
+            or LEADER.search(above.text)
+            or (is_index and _INDEXED.search(above.text))
             or (ends_sentence and _NOTE_MARK.match(line.text))
             or _starts_form_row(above, line, ends_short)
         ):

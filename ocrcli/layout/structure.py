@@ -10,7 +10,7 @@ from ocrcli.core.geometry import grown, intersection, turned_size, union
 from ocrcli.core.lines import Line, find_lines, joined_text, with_line_numbers
 from ocrcli.core.words import GAP, PageWords, Word, by_line, is_right_to_left
 from ocrcli.layout.captions import CAPTION
-from ocrcli.layout.contents import find_contents
+from ocrcli.layout.contents import find_contents, split_at_entries
 from ocrcli.layout.form_labels import find_form_rows
 from ocrcli.layout.grouping import group_words
 from ocrcli.layout.headings import correct_headings, describe_headings
@@ -56,7 +56,8 @@ def find_structure(page: PageWords, detections: list[Detection] | None = None) -
     rest = _without(rest, (word for row in rows for word in row.words))
 
     tiers = _vertical_tiers(columns, page)
-    regions = find_tables(group_words(rest.words, detections), rest) if rest.words else []
+    regions = split_at_entries(group_words(rest.words, detections), entries) if rest.words else []
+    regions = find_tables(regions, rest) if regions else []
     regions = label_and_order([*with_pictures(regions, rest), *entries, *rows, *tiers], page)
     regions = [part for region in regions for part in tiers.get(region) or [_finished(region, page)]]
     margins = [*map(line_numbers_block, numbers)]

@@ -160,3 +160,10 @@ def test_a_tagged_heading_is_left_alone():
     tagged = line(HEADING, "Table 4", 200)
     tagged.level = 2
     assert headings(tagged, line("text", "Ebb", 212), prose(300)) == ["Table 4"]
+
+
+def test_a_line_in_italics_is_a_heading_if_another_like_it_is():
+    first, second = line(HEADING, "1. Tides", 200), line("list_item", "2. Buoys", 300)
+    for word in first.words + second.words:
+        word.style = Style(italic=True)
+    assert headings(first, prose(220), second, prose(320)) == ["1. Tides", "2. Buoys"]

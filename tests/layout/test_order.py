@@ -129,3 +129,14 @@ BOXES = st.lists(st.tuples(*[st.integers(-20, 60)] * 4).map(lambda c: (*c[:2], c
 def test_neighbours_are_all_the_boxes_that_overlap(boxes, others):
     expected = [[n for n, other in enumerate(others) if area(intersection(box, other))] for box in boxes]
     assert neighbours(boxes, others) == expected
+
+
+def test_a_margin_note_that_the_model_took_for_part_of_a_paragraph_follows_it():
+    words = typed(PROSE, 150, 200, width=46) + typed("Soundings are in fathoms.", 70, 200, 7, width=16)
+    assert lines_of(words, detections=[detected("text", words)]) == [PROSE, "Soundings are in fathoms."]
+
+
+def test_the_line_that_leads_in_to_a_list_is_no_item():
+    lead, item = typed("Bring these:", 100, 200), typed("\u2022 A rope", 120, 220)
+    detections = [detected("list-item", lead), detected("list-item", item)]
+    assert lines_of(lead + item, detections=detections) == ["Bring these:", "- A rope"]

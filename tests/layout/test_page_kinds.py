@@ -131,3 +131,24 @@ def test_cells_of_one_character_are_not_vertical_text():
         for w in column(glyph, 100 + 14 * (n % 4), 150 + 13 * (n // 4))
     ]
     assert find_columns(PageWords(cells, (600, 800))) == []
+
+
+def test_the_numbers_of_a_list_under_its_lead_in_are_no_line_numbers():
+    words = typed(LONG, 130, 130, width=64, leading=2.4) + numbers(100, 15)
+    words += typed("The board shall do all of these things:", 90, 112)
+    assert find_line_numbers(PageWords(words, (600, 800))) == []
+
+
+def test_a_running_head_is_no_entry_and_the_names_of_parts_stay_between_entries():
+    parts = typed("Part One", 100, 150) + typed("Part Two", 100, 186)
+    words = typed("Contents", 100, 40) + typed("2", 495, 40) + parts
+    words += entry("Tides", "3", 1) + entry("Buoys", "8", 2) + entry("Lights", "21", 4)
+    lines = lines_of(words, detections=[detected("text", parts)])
+    assert lines[-5:] == ["Part One", "- Tides 3", "- Buoys 8", "Part Two", "- Lights 21"]
+    assert "- Contents 2" not in lines
+
+
+def test_the_entries_of_an_index_stay_apart():
+    entries = ["barges, 12, 45", "boats, 3-9", "canals, 41", "coal, 7, 19"]
+    words = [word for row, text in enumerate(entries) for word in typed(text, 100, 200 + 12 * row)]
+    assert lines_of(words, detections=[detected("text", words)]) == entries

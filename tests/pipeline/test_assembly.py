@@ -69,7 +69,7 @@ def test_unrelated_tables_stay_two(first, second, numbers):
     ("end", "start", "whole"),
     [
         (LONG, "a book.", f"{LONG} a book."),
-        (f"{LONG} a note-", "book.", f"{LONG} a notebook."),
+        (f"{LONG} a regis-", "ter.", f"{LONG} a register."),
         (f"A well-known {LONG} a well-", "known book.", f"A well-known {LONG} a well-known book."),
         (f"{LONG} Anglo-", "Saxon.", None),
         (f"{LONG}. {LONG}", "Latin.", f"{LONG}. {LONG} Latin."),
@@ -84,6 +84,17 @@ def test_unrelated_tables_stay_two(first, second, numbers):
 def test_a_paragraph_over_a_page_break(end, start, whole):
     found = text([block(end, 700), block("1 A note.", 730, "footnote")], [block(start, 100)])
     assert found == ([whole, "1 A note."] if whole else [end.replace("$^{2}$", "²"), "1 A note.", start])
+
+
+def test_a_doubtful_hyphen_at_a_page_break_stays():
+    assert text([block(f"{LONG} re-", 700)], [block("sign the lease.", 100)]) == [
+        f"{LONG} re-sign the lease."
+    ]
+
+
+def test_a_tables_notes_do_not_go_on_with_a_sentence():
+    parts = [f"{LONG}, and {LONG} and", "Abbreviations: CI, confidence interval."]
+    assert text([block(parts[0], 700)], [block(parts[1], 100)]) == parts
 
 
 def test_a_paragraph_runs_past_a_figure_and_into_the_next_column_but_not_over_a_lost_page():

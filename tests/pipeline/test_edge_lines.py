@@ -167,3 +167,8 @@ def test_slides_keep_their_titles_and_last_lines_and_lose_their_numbers(drawing_
         pdf.save("a.pdf")
     lines = ocrcli.convert("a.pdf").to_text().strip().split("\n\n")
     assert lines == [line for title, last_line in slides.items() for line in (title, PROSE, last_line)]
+
+
+def test_a_running_head_that_is_sometimes_taken_for_a_heading_is_left_out():
+    pages = [[block("The River Trade", 30, kind)] for kind in ("text", "heading", "text", "heading")]
+    assert kept(*pages) == ["The River Trade"]

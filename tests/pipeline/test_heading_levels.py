@@ -68,3 +68,7 @@ def test_levels_from_tags_outrank_type():
         3,
         2,
     ]
+
+
+def test_a_section_is_not_put_under_a_numbered_question():
+    assert sections(heading("3.2 Boats", 18), heading("Sails", 14), heading("1. Why?", 11)) == [2, 3, 4]

@@ -47,8 +47,9 @@ def numbered_ranks(headings: list[Block], ranks: dict[int, Rank], depths: dict[i
         if id(block) in depths:
             by_depth[depths[id(block)]].append(block)
     in_type: dict[Rank, Rank] = {}  # the rank of the least deep numbered headings in each type
-    numbered, above = {}, Rank(0)
+    numbered, above, nested = {}, Rank(0), _nested_depths(headings, depths)
     for depth, blocks in sorted(by_depth.items()):
+        above = above if depth in nested else Rank(0)
         own = [ranks[id(block)] for block in blocks]
         # Numbers that start again from 1 may be those of steps within a section, and only their type tells.
         shared = own if depth == 1 and not _count_up(blocks) else [median_low(own)] * len(own)
@@ -57,6 +58,16 @@ def numbered_ranks(headings: list[Block], ranks: dict[int, Rank], depths: dict[i
             in_type.setdefault(rank, numbered[id(block)])
         above = min(numbered[id(block)] for block in blocks)
     return {key: numbered.get(key) or in_type.get(rank, rank) for key, rank in ranks.items()}
+
+
+def _nested_depths(headings: list[Block], depths: dict[int, int]) -> set[int]:
+    """Return the depths at which some heading follows its parent. "3.2" is not under a question's "1."."""
+    nested = set()
+    for above, block in pairwise(block for block in headings if id(block) in depths):
+        outer, own = DECIMAL.match(above.content), DECIMAL.match(block.content)
+        if depths[id(above)] < depths[id(block)] and (not (outer and own) or outer[1] == own[1]):
+            nested.add(depths[id(block)])
+    return nested
 
 
 def _count_up(headings: list[Block]) -> bool:

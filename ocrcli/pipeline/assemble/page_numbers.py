@@ -3,10 +3,11 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ocrcli.core.document import MARGIN_TYPES, Block, Page
-from ocrcli.layout.margins import PAGE_NUMBER, WORDED_NUMBER, margin_of
+from ocrcli.layout.margins import PAGE_NUMBER, WORDED_NUMBER, is_line_numbers, margin_of
+from ocrcli.layout.neighbours import neighbours
 
 FEWEST_PAGES = 3  # that make a pattern, or one fewer if a reader labelled the blocks
 _SAME_LINE = 0.4  # between the middles of two blocks, in heights of the shorter one
@@ -35,6 +36,7 @@ class Candidate:
     block: Block
     edge: str  # "header" or "footer"
     is_labelled: bool  # the reader took it for one
+    beside: list[Block] = field(default_factory=list)  # the blocks that are level with some of it
     words: str = ""  # its text without the page's number, once `take_out_page_numbers` has run
     is_numbered: bool = False  # that number is plainly set into it, as in "12 | Title"
 
@@ -48,13 +50,18 @@ class Candidate:
         return (self.block.bbox[1] + self.block.bbox[3]) / 2 / (self.page.height or 1)
 
 
-def candidates(page: Page) -> Iterator[Candidate]:
+def candidates(page: Page) -> list[Candidate]:
+    lines = []
     for block in page.blocks:
         edge = margin_of(block.bbox, (page.width, page.height))
-        if block.type in MARGIN_TYPES:
-            yield Candidate(page, block, block.type, is_labelled=True)
+        if block.type in MARGIN_TYPES and not is_line_numbers(block):
+            lines.append(Candidate(page, block, block.type, is_labelled=True))
         elif edge and block.content and block.type in ("text", "heading"):
-            yield Candidate(page, block, edge, is_labelled=False)
+            lines.append(Candidate(page, block, edge, is_labelled=False))
+    bands = [(0, line.block.bbox[1], page.width, line.block.bbox[3]) for line in lines]
+    for line, places in zip(lines, neighbours(bands, [block.bbox for block in page.blocks]), strict=True):
+        line.beside = [page.blocks[place] for place in places]
+    return lines
 
 
 def page_numbers(lines: list[Candidate]) -> dict[Candidate, int | None]:
@@ -134,7 +141,7 @@ def on_one_line(a: Block, b: Block) -> bool:
 
 
 def _left_of(line: Candidate) -> Iterator[str]:
-    for other in line.page.blocks:
+    for other in line.beside:
         if other.bbox[2] <= line.block.bbox[0] and on_one_line(other, line.block):
             yield other.content
 
@@ -150,5 +157,5 @@ def _opens_note(line: Candidate) -> bool:
         0 <= other.bbox[0] - right < _NOTE_INDENT * (bottom - top)
         and abs(other.bbox[1] - top) < bottom - top
         and other.content.endswith(".")
-        for other in line.page.blocks
+        for other in line.beside
     )

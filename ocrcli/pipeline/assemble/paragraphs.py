@@ -99,7 +99,8 @@ def _runs_on(before: Block, block: Block) -> bool:
     first, second = before.content, block.content
     if before.type not in ("text", "list_item") or _has_ended(first) or not second or _ITEM.match(second):
         return False
-    if len(second) < _SHORTEST and not _has_ended(second):  # a label, as in a figure
+    is_label = len(second) < _SHORTEST and not _has_ended(second)  # as in a figure
+    if is_label or (_TABLE_NOTE.match(second) and not second[0].islower()):
         return False
     if second[0].islower():
         return len(first) >= _SHORTEST or bool(re.search(r"\w[-\xad,]$", first))

@@ -1,6 +1,7 @@
 """Gives the writers a document's text: split paragraphs and tables as one, and no headers or footers."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 from ocrcli.core.document import MARGIN_TYPES, Block, DocumentRecord, Page, grid_size, table_text
@@ -30,25 +31,36 @@ class Passage:
 
 def passages_by_page(document: DocumentRecord) -> list[tuple[Page, list[Passage]]]:
     """Return each page, with the passages that begin on it."""
-    spellings = Spellings(block.content for page in document.pages for block in page.blocks)
-    latest: dict[str, Passage] = {}  # of each type
-    pages: list[tuple[Page, list[Passage]]] = [(page, []) for page in document.pages]
-    for page, passages in pages:
+    wholes = _wholes(document.pages)
+    # Joined without spellings, the words broken between parts show whether the document hyphenates.
+    spellings = Spellings(reduce(join_two, (block.content for _, block in whole)) for whole in wholes)
+    passages: dict[int, list[Passage]] = {id(page): [] for page in document.pages}
+    for (first_page, first), *rest in wholes:
+        copy = first.model_copy(update={"cells": first.cells and [*first.cells]})
+        passage = Passage(copy, [Part(first_page, first.bbox, 0)], grid_size(first.cells or [])[0])
+        passage.parts += [Part(page, block.bbox, _extend(passage, block, spellings)) for page, block in rest]
+        if copy.cells and rest:
+            copy.content = table_text(copy.cells)
+        passages[id(first_page)].append(passage)
+    return [(page, passages[id(page)]) for page in document.pages]
+
+
+def _wholes(pages: list[Page]) -> list[list[tuple[Page, Block]]]:
+    """Return the parts of each passage, with their pages."""
+    wholes: list[list[tuple[Page, Block]]] = []
+    latest: dict[str, list[tuple[Page, Block]]] = {}  # of each type
+    for page in pages:
         may_go_on = {*map(id, body_of(page))}
         for block in (block for block in page.blocks if block.type not in MARGIN_TYPES):
             whole = latest.get(block.type)
             # The page that held its beginning may have been left out.
-            if block.continues and whole and page.number - whole.parts[-1].page.number <= 1:
-                whole.parts.append(Part(page, block.bbox, _extend(whole, block, spellings)))
+            if block.continues and whole and page.number - whole[-1][0].number <= 1:
+                whole.append((page, block))
             else:
-                copy = block.model_copy(update={"cells": block.cells and [*block.cells]})
-                passages.append(Passage(copy, [Part(page, block.bbox, 0)], grid_size(block.cells or [])[0]))
+                wholes.append([(page, block)])
                 if id(block) in may_go_on:
-                    latest[block.type] = passages[-1]
-    for passage in (passage for _, passages in pages for passage in passages):
-        if passage.block.cells and passage.parts[1:]:
-            passage.block.content = table_text(passage.block.cells)
-    return pages
+                    latest[block.type] = wholes[-1]
+    return wholes
 
 
 def _extend(passage: Passage, part: Block, spellings: Spellings) -> int:

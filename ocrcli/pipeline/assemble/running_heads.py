@@ -54,7 +54,6 @@ def find_running_heads(pages: list[Page]) -> None:
             _keep(line)
     for page in pages:
         keep_body_text(page)
-        page.blocks.sort(key=lambda block: (block.type == "footer") - (block.type == "header"))
 
 
 def body_of(page: Page) -> list[Block]:
@@ -88,7 +87,9 @@ def _series(lines: list[Candidate]) -> list[Candidate]:
     is_constant = len({line.text for line in lines}) == 1
     if not is_labelled and (":" in lines[0].text or not (is_constant or lines[0].is_numbered)):
         return []
-    series = [line for line in lines if line.block.type != "heading" or (is_labelled and is_constant)]
+    # A true heading is taken for one each time, and a running head only now and then.
+    is_head = is_constant and any(line.block.type != "heading" for line in lines)
+    series = [line for line in lines if line.block.type != "heading" or is_head]
     return series if len(series) > 1 else []
 
 
@@ -146,7 +147,7 @@ def _labels_a_figure(line: Candidate, left_out: set[int]) -> bool:
         and other.bbox[0] >= line.block.bbox[2]
         and on_one_line(other, line.block)
         and _FIGURE.fullmatch(other.content)
-        for other in line.page.blocks
+        for other in line.beside
     )
 
 
