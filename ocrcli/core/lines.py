@@ -248,7 +248,7 @@ def is_spaced(before: Word, word: Word) -> bool:
     if before.field != word.field:
         return True
     if word.spaced:  # LibreOffice may draw a space over the end of a link, where it takes no room
-        return not word.font or abs(_gap(before.level_box, word.level_box)) > _NO_GAP * word.size
+        return not word.font or abs(word.level_box[0] - before.level_box[2]) > _NO_GAP * word.size
     if (
         before.size > _OVERSIZE * word.size
         and before.text[-1].isalpha()

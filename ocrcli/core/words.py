@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 from ocrcli.core.geometry import Box, Size, Transform, union
@@ -103,16 +104,20 @@ AnyWord = TypeVar("AnyWord", bound=Word)
 
 def by_line(words: Iterable[AnyWord]) -> list[list[AnyWord]]:
     """Group neighbours that the source put on one line. A word that it gave no line stands alone."""
-    return [[*line] for _, line in groupby(words, lambda word: word if word.line == NO_LINE else word.line)]
+    lines: list[list[AnyWord]] = []
+    for number, group in groupby(words, attrgetter("line")):
+        line = [*group]
+        lines += [[word] for word in line] if number == NO_LINE else [line]
+    return lines
 
 
 def box_of(words: Iterable[Word]) -> Box:
-    return union(word.box for word in words)
+    return union([word.box for word in words])
 
 
 def plain(words: Iterable[Word]) -> str:
     """Return the words' characters and spaces as the source has them."""
-    return "".join(" " * word.spaced + word.text for word in words).strip()
+    return "".join([" " * word.spaced + word.text for word in words]).strip()
 
 
 def usual_size(words: Iterable[Word]) -> float:
@@ -124,4 +129,5 @@ def usual_size(words: Iterable[Word]) -> float:
 
 
 def is_right_to_left(words: Iterable[Word]) -> bool:
-    return any(not word.text.isascii() and _RIGHT_TO_LEFT.search(word.text) for word in words)
+    text = "".join([word.text for word in words])
+    return not text.isascii() and bool(_RIGHT_TO_LEFT.search(text))

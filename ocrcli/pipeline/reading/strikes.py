@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+import numpy as np
+
 from ocrcli.core.document import Block, Cell
-from ocrcli.core.geometry import union
+from ocrcli.core.geometry import overlaps, union
 from ocrcli.core.lines import Line, is_spaced
 from ocrcli.core.runs import carried, runs_of, trimmed
 from ocrcli.core.words import PLAIN, Style
@@ -17,16 +19,22 @@ UNMARKED_STRIKE = "text is struck out here, and may not be marked so"
 
 def mark_strikes(context: PageContext, readings: Sequence[Reading]) -> None:
     """Strike the same words in each of a model's readings. Where they are not found, leave a doubt."""
-    unmarked = {line: None for line in context.draft_lines if any(word.style.struck for word in line.words)}
-    if not unmarked:
+    unmarked = {
+        line: union(struck)
+        for line in context.draft_lines
+        if (struck := [word.box for word in line.words if word.style.struck])
+    }
+    from_model = [reading for reading in readings if reading.is_from_model]
+    if not (unmarked and from_model):
         return
-    for reading, lines in lines_under(readings, context.draft_lines).items():
-        own = [line for line in lines if line in unmarked]
-        if own and (not reading.is_from_model or _strike(reading.blocks, lines)):
-            for line in own:
-                del unmarked[line]
-    for line in unmarked:
-        context.doubt(UNMARKED_STRIKE, union(word.box for word in line.words if word.style.struck))
+    for reading, lines in lines_under(from_model, context.draft_lines).items():
+        if any(line in unmarked for line in lines) and _strike(reading.blocks, lines):
+            for line in lines:
+                unmarked.pop(line, None)
+    from_layer = np.array([reading.box for reading in readings if not reading.is_from_model]).reshape(-1, 4)
+    for box in unmarked.values():
+        if not overlaps(from_layer, box).any():  # those have their strikes already
+            context.doubt(UNMARKED_STRIKE, box)
 
 
 def _strike(blocks: list[Block], lines: list[Line]) -> bool:
@@ -37,7 +45,9 @@ def _strike(blocks: list[Block], lines: list[Line]) -> bool:
         for word, has_space in zip(line.words, spaces, strict=True):
             printed += " " * has_space + word.text
             styles += [PLAIN] * has_space + [Style(struck=word.style.struck)] * len(word.text)
-    parts: list[Block | Cell] = [p for b in blocks if b.type != "formula" for p in b.cells or [b]]
+    parts: list[Block | Cell] = []
+    for block in blocks:
+        parts += block.cells or ([] if block.type == "formula" else (block,))  # a formula shows no runs
     texts = [part.text if isinstance(part, Cell) else part.content for part in parts]
     found = carried(printed, styles, " ".join(texts))
     if _struck_letters(" ".join(texts), found) != _struck_letters(printed, styles):

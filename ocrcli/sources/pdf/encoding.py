@@ -39,19 +39,20 @@ def _mark_font(words: list[PdfWord]) -> None:
 
 def _usual_shapes(words: list[PdfWord]) -> dict[str, Shape]:
     """Return each character's median shape, among its first few glyphs."""
-    samples: defaultdict[str, list[Shape]] = defaultdict(list)
+    samples: defaultdict[str, list[tuple[float, float, float]]] = defaultdict(list)
     measured: set[str] = set()  # those that have enough samples
     for word in words:
         glyphs, size = word.glyphs, word.size
         if word.turn is None or (len(word.text) == len(glyphs) and measured.issuperset(word.text)):
             continue
-        for glyph, following in zip(glyphs, [*glyphs[1:], *glyphs[-1:]], strict=True):
-            if glyph.text not in measured and not (glyph.is_filler or following.is_filler):
-                rise, fall = glyph.baseline - glyph.top, glyph.baseline - glyph.bottom
-                samples[glyph.text].append(Shape(rise / size, fall / size, (glyph.right - glyph.left) / size))
-                if len(samples[glyph.text]) == _SAMPLES:
-                    measured.add(glyph.text)
-    return {text: sorted(found)[len(found) // 2] for text, found in samples.items()}
+        for place, glyph in enumerate(glyphs, 1):
+            if glyph.text in measured or glyph.is_filler or (place < len(glyphs) and glyphs[place].is_filler):
+                continue
+            text, left, top, right, bottom, baseline, _, _, _ = glyph
+            samples[text].append(((baseline - top) / size, (baseline - bottom) / size, (right - left) / size))
+            if len(samples[text]) == _SAMPLES:
+                measured.add(text)
+    return {text: Shape(*sorted(found)[len(found) // 2]) for text, found in samples.items()}
 
 
 def _encoding_problem(

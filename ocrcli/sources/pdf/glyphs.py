@@ -33,7 +33,7 @@ _MATHS_LETTER = re.compile("[\U0001d400-\U0001d7ff]")
 _SIGN = re.compile("[\u2190-\u2bff]")  # MuPDF finds no space after an arrow, an operator or a shape
 # Nor after a ligature, a letter of Georgian, Vietnamese or ancient Greek, or a sign such as a trade mark's.
 _LATE_LETTER = re.compile("[\u10a0-\u10ff\u1e00-\u1fff\u2100-\u218f\ufb00-\ufb06]")
-_TWICE_OR_SPACE = re.compile(r"(?=(\S)\1)|\s")
+_TWICE_OR_SPACE = re.compile(r"(\S)(?=\1)|\s")
 
 
 class Glyph(NamedTuple):

@@ -12,6 +12,7 @@ import numpy as np
 
 from ocrcli.core.geometry import Box, grown, overlaps, union
 from ocrcli.core.words import DRAWN_MATHS, GAP, usual_size
+from ocrcli.sources.pdf.small_shapes import SQUARE
 from ocrcli.sources.pdf.words import PdfWord
 
 _Path = dict[str, Any]
@@ -29,7 +30,6 @@ _FORMULA_LINK = (3, 0.4)  # to an equation's number, or a sum's limits
 _WIDEST_SPACE = 1.0  # between an expression and the word beside it
 _LEAST_ICON = 0.65  # a small letter is shorter
 
-_SQUARE = 0.8  # the least ratio of an icon's sides
 _CURVES_OF_A_DOT = 16  # at most, as a browser draws it. A letter's outline has more
 _EQUALS_ASPECTS = (2.3, 4)  # its width over its height. No letter is so flat, and a dash is flatter
 
@@ -96,7 +96,7 @@ def _may_be_icon(group: list[_Path], em: float) -> bool:
     short, long = sorted((right - left, bottom - top))
     is_dot = len(group) == 1 and len(group[0]["items"]) <= _CURVES_OF_A_DOT
     is_small = long < _WIDEST_SIGN * em and not any(_is_bar(path, em) for path in group)
-    return short > _SQUARE * long and is_small and (is_dot or long > _LEAST_ICON * em)
+    return short > SQUARE * long and is_small and (is_dot or long > _LEAST_ICON * em)
 
 
 def _expressions(shapes: list[_Path], em: float) -> Iterator[list[_Path]]:

@@ -14,7 +14,7 @@ _LONGEST_KEY = 60  # the sample of a line in a chart's legend
 _STRAIGHT = 0.3  # a side that is out of true by less is level or upright
 _MOST_IN_A_CELL = 200  # paths in one cell of the index. More make a drawing, and are not worth searching
 
-_SQUARE = 0.8  # the least ratio of a mark's sides
+SQUARE = 0.8  # the least ratio of a mark's sides
 _LEAST_WHITE = 0.93  # of each of a colour's parts, from 0 to 1
 
 Colour = tuple[float, ...]
@@ -34,7 +34,7 @@ class SmallShape:
     @property
     def is_compact(self) -> bool:
         """Whether it is about as wide as it is tall."""
-        return min(self.box[2] - self.box[0], self.box[3] - self.box[1]) > _SQUARE * self.side
+        return min(self.box[2] - self.box[0], self.box[3] - self.box[1]) > SQUARE * self.side
 
     @property
     def is_image(self) -> bool:

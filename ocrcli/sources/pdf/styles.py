@@ -48,7 +48,7 @@ def mark_styles(words: list[PdfWord], page: pymupdf.Page, paths: list[dict[str, 
     links_of: defaultdict[PdfWord, list[tuple[Box, str]]] = defaultdict(list)
     for turn, alike in turns.items():
         index, level = WordIndex(alike), LEVELLING[turn]
-        own_rules, own_fills = ([*map(level, boxes)] if turn else boxes for boxes in (rules, fills))
+        own_rules, own_fills = ([level(box) for box in boxes] if turn else boxes for boxes in (rules, fills))
         for word, stroke in struck_words(own_rules, own_fills, index):
             strokes_of[word].append(stroke)
         for box, target in links:

@@ -1,10 +1,11 @@
 """Reads a PDF page's text layer: its words, with the hidden ones apart, and its rules and images."""
 
+from bisect import bisect
 from collections import Counter
 from functools import partial
 from itertools import pairwise
+from operator import itemgetter
 
-import numpy as np
 import pymupdf
 from PIL import Image
 
@@ -86,9 +87,13 @@ def _add_underscores(words: list[PdfWord], drawings: list[Box]) -> None:
     rules = [box for box in drawings if box[3] - box[1] < _HAIRLINE < box[2] - box[0] < _LONGEST_UNDERSCORE]
     if not rules:
         return
-    lefts, tops, rights, _ = np.array(rules).T
+    rules.sort(key=itemgetter(1))
+    tops = [rule[1] for rule in rules]
     for before, word in pairwise(words):
         if word.turn == 0 and abs(word.baseline - before.baseline) < _SAME_BASELINE and not word.hidden:
-            is_between = (abs(lefts - before.box[2]) < _HAIRLINE) & (abs(rights - word.box[0]) < _HAIRLINE)
-            if (is_between & (abs(tops - word.baseline) < _UNDERSCORE_DROP)).any():
+            first, last = (bisect(tops, word.baseline + way * _UNDERSCORE_DROP) for way in (-1, 1))
+            if any(
+                abs(left - before.box[2]) < _HAIRLINE and abs(right - word.box[0]) < _HAIRLINE
+                for left, _, right, _ in rules[first:last]
+            ):
                 before.text, word.spaced = f"{before.text}_", False
