@@ -1,6 +1,6 @@
 """Shares a page's visible words out among regions, each word to one. Boxes are on the upright page."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from ocrcli.core.geometry import area, grown
 from ocrcli.core.words import TICK_BOXES, Word, box_of, by_line
 from ocrcli.layout.neighbours import neighbours, overlapping
+from ocrcli.layout.note_marks import marked_words
 from ocrcli.layout.regions import Region
 from ocrcli.sources.base import Detection
 
@@ -48,6 +49,7 @@ def group_words(words: Sequence[Word], detections: list[Detection]) -> list[Regi
                 owners[word] = (word.block, word.turn)
     held: dict[_Owner, list[Word]] = {number: [] for number in range(len(labels))}
     held |= {owner: [] for owner in owners.values()}
+    _put_marks_after_words(words, owners)
     _put_beside_labels([word for word in words if word.turn == 0], owners)
     for word in words:
         held[owners[word]].append(word)
@@ -69,6 +71,13 @@ def _detection_of_each(words: Sequence[Word], detections: list[Detection]) -> di
     order = np.lexsort((-hits, scores))[np.count_nonzero(scores == 0) :]
     pairs = zip(places[order].tolist(), hits[order].tolist(), strict=True)
     return {words[place]: targets[hit][0] for place, hit in pairs if words[place].turn is not None}
+
+
+def _put_marks_after_words(words: Sequence[Word], owners: dict[Word, _Owner]) -> None:
+    """Move a footnote's mark that is alone in its region to the word that it is raised after."""
+    counts = Counter(owners.values())
+    for mark, word in marked_words([word for word in words if counts[owners[word]] == 1], words).items():
+        owners[mark] = owners[word]
 
 
 def _put_beside_labels(words: list[Word], owners: dict[Word, _Owner]) -> None:

@@ -16,6 +16,7 @@ _SENTENCE_WORDS = 12  # a shorter heading may end in a full stop
 _TAB = 1.5  # ems
 _BLANK = "_____"  # to fill in, on a form
 
+_DATE = re.compile(r"[0-9]{1,2}\.? [^\W\d]+,? [12][0-9]{3}")
 _REMARK = re.compile(r"(?i:notes?|sources?): .*\.$")
 
 
@@ -49,7 +50,7 @@ class Candidate:
 
     @property
     def is_numbered(self) -> bool:
-        return SECTION_NUMBER.match(self.text) is not None
+        return bool(SECTION_NUMBER.match(self.text)) and not _DATE.fullmatch(self.text)
 
     def is_caption(self, has_owner: bool) -> bool:
         """Return whether it names a table or a figure. `has_owner` says that one of those is next to it."""

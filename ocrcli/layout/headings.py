@@ -16,9 +16,7 @@ from ocrcli.layout.typefaces import STEP, TITLE_SIZE, Typeface, typeface_of
 _LARGE_ON_A_SLIDE, _LARGE_ON_PAPER = 1.1, 1.5  # times the body's type, which on a slide is itself large
 _FEWEST_BODY_WORDS = 50  # less "prose" may be a title or a note, on a page that a table fills
 _OPENING = 3  # regions, among which a page's title is found
-_MOST_COLUMNS = 6  # whose heads are looked through for their table
 _LONGEST_LABEL = 30  # characters. A longer text is a sentence, which a heading may stand over
-_OVER_TABLE = 3  # in its own heights, from a column's head down to the table's first row
 _NEAR = 1.5  # ems, from a heading down to what it heads
 
 _WORD = re.compile(r"[^\W\d_]{2}|\ufffd")
@@ -75,21 +73,8 @@ def _unlabel_false(flow: list[Candidate], body: Typeface) -> None:
         near = [other.region for other in flow[max(place - 1, 0) : place + 2]]
         if each.is_caption(has_owner=any(other.is_picture or other.label == "table" for other in near)):
             each.region.label = "figure_title"
-            continue
-        reads = each.reads_as_heading(body) and _heads(each, flow[place + 1 : place + 2], body)
-        if not reads or _is_column_head(each, flow[max(place - 1, 0) : place + _MOST_COLUMNS]):
+        elif not (each.reads_as_heading(body) and _heads(each, flow[place + 1 : place + 2], body)):
             each.region.label = "text"
-
-
-def _is_column_head(each: Candidate, near: list[Candidate]) -> bool:
-    """Return whether it is one of several on a line, just over one table."""
-    _, top, _, bottom = each.region.box
-    for table in (other.region.box for other in near if other.region.label == "table"):
-        boxes = (other.region.box for other in near)
-        row = [box for box in boxes if top < (box[1] + box[3]) / 2 < bottom and table[0] < box[0] < table[2]]
-        if len(row) > 1 and 0 < table[1] - bottom < _OVER_TABLE * (bottom - top):
-            return True
-    return False
 
 
 def _heads(heading: Candidate, following: list[Candidate], body: Typeface) -> bool:

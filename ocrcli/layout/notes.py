@@ -88,7 +88,8 @@ def _is_marked(region: Region, page: PageWords) -> bool:
         return is_low and bool(_NOTE_SIGN.match(text))
     number = next(word for word in region.words if word.text != "(")
     is_raised = number.size < _SMALLER * _size_of(region)
-    return is_raised or region.label == "footnote" or (is_low and region.label == "list_item")
+    is_item = region.label == "list_item" or number.text.endswith((".", ")"))
+    return is_raised or region.label == "footnote" or (is_low and is_item)
 
 
 def _is_under_short_rule(region: Region, rules: list[Box]) -> bool:

@@ -18,6 +18,7 @@ from ocrcli.layout.labelling import label_and_order
 from ocrcli.layout.line_numbering import find_line_numbers, line_numbers_block
 from ocrcli.layout.maths import has_maths, is_formula
 from ocrcli.layout.neighbours import neighbours
+from ocrcli.layout.note_marks import with_marks_in_place
 from ocrcli.layout.order import bands_of, reading_order
 from ocrcli.layout.pictures import figure_blocks, with_pictures
 from ocrcli.layout.prose import code_block, layer_block, text_blocks
@@ -124,7 +125,7 @@ def _add_blocks(region: Region, page: PageWords) -> None:
         region.blocks = figure_blocks(region)
         return
 
-    lines = find_lines([word for word in words if word.turn == 0])
+    lines = with_marks_in_place(find_lines([word for word in words if word.turn == 0]))
     if region.label == "table" and (blocks := table_blocks(region, page)):
         reason = TABLE if region.table_words else MATHS if any(map(has_maths, lines)) else None
     else:

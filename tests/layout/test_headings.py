@@ -85,11 +85,6 @@ def test_a_caption_is_no_heading_and_an_exhibit_is_one_only_without_a_table():
     assert labels(line(HEADING, "Exhibit 2", 200, 12, True), prose(300))[0] == HEADING
 
 
-def test_the_heads_of_a_tables_columns_are_not_headings():
-    heads = [line(HEADING, text, 200, bold=True, left=left) for text, left in (("Ebb", 70), ("Flood", 200))]
-    assert headings(*heads, line("table", LINE, 220), prose(300)) == []
-
-
 def test_a_running_head_in_small_type_is_a_header():
     assert labels(line(HEADING, "The River Trade", 50, 8), prose(80)) == ["header", "text"]
 
@@ -167,3 +162,12 @@ def test_a_line_in_italics_is_a_heading_if_another_like_it_is():
     for word in first.words + second.words:
         word.style = Style(italic=True)
     assert headings(first, prose(220), second, prose(320)) == ["1. Tides", "2. Buoys"]
+
+
+def test_a_date_under_the_title_is_no_numbered_heading():
+    lines = [
+        line(TITLE, "Tides", 100, 20),
+        line(HEADING, "17 May 1987", 140, 12),
+        line(HEADING, "1 Buoys", 180, 14),
+    ]
+    assert headings(*lines, prose(200), is_first=True) == ["Tides", "1 Buoys"]

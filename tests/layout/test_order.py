@@ -140,3 +140,8 @@ def test_the_line_that_leads_in_to_a_list_is_no_item():
     lead, item = typed("Bring these:", 100, 200), typed("\u2022 A rope", 120, 220)
     detections = [detected("list-item", lead), detected("list-item", item)]
     assert lines_of(lead + item, detections=detections) == ["Bring these:", "- A rope"]
+
+
+def test_a_mark_that_is_raised_high_stays_in_its_line():
+    words = typed("It was sounded.", 100, 200) + typed("4", 175, 193.5, 6)
+    assert lines_of(words) == ["It was sounded.4"]
