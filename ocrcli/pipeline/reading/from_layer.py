@@ -11,6 +11,7 @@ from ocrcli.pipeline.checks.coverage import Coverage
 from ocrcli.pipeline.checks.readings import Reading
 from ocrcli.pipeline.checks.scripts import lacking_script, script_reason
 from ocrcli.pipeline.reading.context import PageContext
+from ocrcli.pipeline.reading.drawn_maths import drawn_expressions, with_expressions
 from ocrcli.pipeline.reading.formulas import checked_formula
 from ocrcli.pipeline.reading.from_model import read_regions
 from ocrcli.pipeline.reading.gap_filling import fill_blocks
@@ -27,11 +28,14 @@ PLAIN_MATHS = (
 
 
 def read_from_layer(context: PageContext, regions: Sequence[Region]) -> Steps[list[Reading]]:
-    from_model = yield from read_regions(context, [r for r in regions if _goes_to_model(context, r)])
+    expressions = {r: drawn_expressions(context, r) for r in regions if _goes_to_model(context, r)}
+    from_model = yield from read_regions(context, [region for region, own in expressions.items() if not own])
     readings = []
     for region in regions:
         reading = from_model.get(region)
-        if not reading or (region.is_usable and region.blocks):
+        if words := expressions.get(region):
+            reading = Reading(region.box, (yield from with_expressions(context, region.blocks, words)))
+        elif not reading or (region.is_usable and region.blocks):
             blocks = [block.model_copy(deep=True) for block in region.blocks]
             blocks = _improved(context, region, blocks, reading) if reading else blocks
             reading = Reading(region.box, blocks) if blocks else _empty("text", region.box)

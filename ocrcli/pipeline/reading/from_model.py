@@ -94,7 +94,7 @@ def read_regions(context: PageContext, regions: list[Region]) -> Steps[dict[Regi
             crop = partial(cut_region, context.sheet.image, region, regions)
             queries[region] = context.crop_query(crop, task, region.box, context.runs_in(region.box))
     responses = dict(zip(queries, (yield from context.ask([*queries.values()])), strict=True))
-    context.has_failed = any(response.reply.error for response in responses.values())
+    context.has_failed |= any(response.reply.error for response in responses.values())
     readings = {}
     for region in regions:
         response = responses.get(region)
