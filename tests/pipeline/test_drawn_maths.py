@@ -13,7 +13,7 @@ pytestmark = pytest.mark.usefixtures("drawing_here")
 )
 def test_it_takes_the_place_of_its_gap(ocr, reader, latex, filled, status):
     (page := new_page()).insert_text((40, 100), "The depth is given by", fontsize=10)
-    page.draw_oval((139, 93, 147, 100), color=None, fill=(0, 0, 0))
+    page.draw_oval((138, 95, 148, 100), color=None, fill=(0, 0, 0))
     page.insert_text((151, 100), "at low water.", fontsize=10)
     page.parent.save("a.pdf")
     reader.script = lambda _: reply_of(element("formula", latex, (0, 0, 500, 500)))
