@@ -1,4 +1,4 @@
-"""Puts back what a model's reading of a page lacks and its usable text layer has: words, and their marks."""
+"""Puts back what a model's reading of a page lacks and its usable text layer has: words, and redactions."""
 
 import re
 from collections.abc import Sequence
@@ -11,7 +11,6 @@ from ocrcli.core.words import Word
 from ocrcli.pipeline.checks.readings import NUMBER, Reading, letters_in
 from ocrcli.pipeline.checks.reference_text import lines_under
 from ocrcli.pipeline.reading.context import PageContext
-from ocrcli.pipeline.reading.strikes import mark_strikes
 
 _CONTEXT = 2  # words on each side of a redaction, by which its place is found
 
@@ -58,7 +57,7 @@ def _lacking(line: Line, text: str) -> Line:
 
 
 def mark_redactions(context: PageContext, readings: Sequence[Reading]) -> None:
-    """Mark in a model's text what is blacked out or struck out, as it passes over a bar and a stroke."""
+    """Put the layer's mark for blacked-out text into the model's text, as a model passes over a black bar."""
     redacted = [line for line in context.reference_text if REDACTED in line.text]
     for reading, lines in lines_under([r for r in readings if r.is_from_model], redacted).items():
         for line in lines:
@@ -66,7 +65,6 @@ def mark_redactions(context: PageContext, readings: Sequence[Reading]) -> None:
             for before, after in pairwise(stretch.replace(REDACTED[0], " ").split() for stretch in stretches):
                 if not _insert_mark(reading.blocks, before[-_CONTEXT:], after[:_CONTEXT]):
                     context.doubt("text is blacked out here, and the place is not marked", line.box)
-    mark_strikes(context, readings)
 
 
 def _insert_mark(blocks: list[Block], before: list[str], after: list[str]) -> bool:

@@ -21,6 +21,7 @@ from ocrcli.pipeline.reading.missing_words import mark_redactions, with_missing_
 from ocrcli.pipeline.reading.orientation import confirm_turn
 from ocrcli.pipeline.reading.queries import Steps
 from ocrcli.pipeline.reading.repair import repair
+from ocrcli.pipeline.reading.strikes import mark_strikes
 from ocrcli.readers.base import Reply
 
 _ALL_TEXT_TASKS = ("page", "text")  # any other asks for one thing in the image, and leaves the rest unread
@@ -49,6 +50,7 @@ class PageReading:
             readings = yield from self._check_and_repair(readings)
             if context.options.task in _ALL_TEXT_TASKS:
                 mark_redactions(context, readings)
+                mark_strikes(context, readings)
             if context.options.ocr_mode != "force":
                 readings = with_missing_words(readings, context.reference_text)
         self._fill_page(readings)

@@ -6,6 +6,7 @@ The text layer has no trace of it, so its sentence would otherwise read as whole
 from collections import Counter
 from collections.abc import Iterator
 from itertools import count
+from operator import and_
 from typing import Any
 
 import numpy as np
@@ -109,8 +110,8 @@ def _expressions(shapes: list[_Path], em: float) -> Iterator[list[_Path]]:
         is_free[first] = False
         for member in group:
             gaps = np.maximum(boxes[:, :2], boxes[member, :2]) - np.minimum(boxes[:, 2:], boxes[member, 2:])
-            reach = np.where((is_bar | is_bar[member])[:, None], _BAR_LINK, _LINK) * em
-            near = np.flatnonzero(is_free & (gaps <= reach).all(axis=1))
+            is_stacked = (is_bar | is_bar[member]) & (gaps <= np.multiply(_BAR_LINK, em)).all(axis=1)
+            near = np.flatnonzero(is_free & (is_stacked | (gaps <= np.multiply(_LINK, em)).all(axis=1)))
             is_free[near] = False
             group += [*near]
         if group:
@@ -144,9 +145,13 @@ def _formulas(groups: list[list[_Path]], em: float) -> Iterator[Box]:
     """Yield the box of each equation among the expressions that stand in no line."""
     boxes = np.array([union(path["rect"] for path in group) for group in groups]).reshape(-1, 4)
     is_free, reach = np.ones(len(groups), bool), [em * side for side in _FORMULA_LINK]
-    for place, group in enumerate(groups):
-        is_equation = len(group) >= _FEWEST_IN_A_FORMULA and any(_is_equals(path, em) for path in group)
-        if is_equation and is_free[place]:
+    is_long = [len(group) >= _FEWEST_IN_A_FORMULA for group in groups]
+    has_equals = [any(_is_equals(path, em) for path in group) for group in groups]
+    # Where one equation is drawn, so are those that have an arrow or another sign.
+    if not any(map(and_, is_long, has_equals)):
+        return
+    for place, group in sorted(enumerate(groups), key=lambda entry: not has_equals[entry[0]]):
+        if is_long[place] and is_free[place]:
             box = union(path["rect"] for path in group)
             while (near := is_free & (overlaps(boxes, grown(box, *reach)) > 0)).any():
                 box, is_free = union([box, *boxes[near].tolist()]), is_free & ~near
