@@ -16,7 +16,7 @@ UNKNOWN = "unknown"  # its tags do not say what it is
 UNTAGGED = "untagged"  # it is outside the structure, as running heads should be
 
 _KINDS = {"P": "text", "LI": "list-item", "Caption": "caption", "Note": "footnote", "FENote": "footnote"}
-_HEADING = re.compile(r"H([1-6])?")
+_HEADING = re.compile(r"H(?:eading ?)?([1-6])?")  # LibreOffice may give a style's name, and map it to "P"
 _CONTAINERS = ("L", "Table", "TOC", "Sect", "Div")
 _NOT_PROSE = ("Figure", "Formula", "Form")
 _FLAGS = pymupdf.TEXT_COLLECT_STRUCTURE | pymupdf.TEXT_ACCURATE_BBOXES | pymupdf.TEXT_CLIP
@@ -118,7 +118,7 @@ def _owner_within(node: _Node, owner: Element) -> Element:
     tag = node.get("std", "")
     if "Title" in (tag, node.get("raw")):
         return Element("title", 1)
-    if heading := _HEADING.fullmatch(tag):
+    if heading := _HEADING.fullmatch(tag) or _HEADING.fullmatch(node.get("raw", "")):
         return Element("section-header", int(heading[1]) if heading[1] else None)
     if tag in _NOT_PROSE and owner.kind == "text" and _text_of(node):
         owner.kind = UNKNOWN  # with the paragraph around it, which would otherwise have a hole
