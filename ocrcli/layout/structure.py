@@ -163,5 +163,7 @@ def _blocks_of(region: Region, lines: list[Line]) -> tuple[list[Block], str | No
         return [layer_block("text", lines)], FORMULA  # as text, since it is not LaTeX
     if label in ("text", "table"):
         caption = CAPTION.match(lines[0].text)
-        region.label = "figure_title" if caption and not caption["doubtful"] else "text"
+        # In lower case it may end a sentence from the page before.
+        is_caption = caption and not (caption["doubtful"] or caption[0][0].islower())
+        region.label = "figure_title" if is_caption else "text"
     return text_blocks(lines, region.block_type), MATHS if any(map(has_maths, lines)) else None

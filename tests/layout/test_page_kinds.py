@@ -152,3 +152,17 @@ def test_the_entries_of_an_index_stay_apart():
     entries = ["barges, 12, 45", "boats, 3-9", "canals, 41", "coal, 7, 19"]
     words = [word for row, text in enumerate(entries) for word in typed(text, 100, 200 + 12 * row)]
     assert lines_of(words, detections=[detected("text", words)]) == entries
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("Table 3.1: Tides", "caption"),
+        ("[표 1] 조석", "caption"),
+        ("Figure 12 (left) shows the tides.", "text"),
+        ("table 3. The tides rose.", "text"),
+        ("図1に示すように", "text"),
+    ],
+)
+def test_a_caption_is_told_from_a_sentence_that_names_a_figure(text, kind):
+    assert document_of(typed(text, 100, 300)).pages[0].blocks[0].type == kind

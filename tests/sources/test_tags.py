@@ -132,3 +132,11 @@ def test_headings_have_the_levels_of_their_tags(model):
     model(None)
     page = tagged(("H2", "Stores"), PARAGRAPH, ("H3", "Rope"), PARAGRAPH)
     assert [block.level for block in blocks(read(page))] == [2, None, 3, None]
+
+
+def test_a_heading_may_be_tagged_with_its_styles_name():
+    page = tagged(("Heading#202", "Stores"), PARAGRAPH)
+    pdf = page.parent
+    root = int(pdf.xref_get_key(pdf.pdf_catalog(), "StructTreeRoot")[1].split()[0])
+    pdf.xref_set_key(root, "RoleMap", "<</Heading#202/P>>")
+    assert read_tags(reopened(page), 0)[0].level == 2
