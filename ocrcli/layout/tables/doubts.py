@@ -4,14 +4,14 @@ import re
 from collections import Counter
 
 from ocrcli.layout.tables.grid import Grid, GridCell
-from ocrcli.layout.tables.layout import TableLayout
+from ocrcli.layout.tables.printed_table import PrintedTable
 
 _MOST_ODD = 0.1  # share of a body's rows that may look wrong, as its titles and totals do
 _FEWEST_ROWS = 4  # for a column with one cell to be a stray
 _FIGURES = re.compile(r"[-\u2212$€£]?\d[\d,]*(?:\.\d+)?%?(?: [-\u2212$€£]?(?!\d{3}\b)\d[\d,]*(?:\.\d+)?%?)+")
 
 
-def is_in_doubt(table: TableLayout, grid: Grid) -> bool:
+def is_in_doubt(table: PrintedTable, grid: Grid) -> bool:
     body = [cell for cell in grid.cells if cell.phrases and cell.row >= max(grid.head, 1)]
     counts = Counter(cell.row for cell in body)
     odd = {cell.row for cell in body if _holds_several_figures(cell)}
@@ -39,7 +39,7 @@ def _holds_several_figures(cell: GridCell) -> bool:
     return are_stacked or any(_FIGURES.fullmatch(phrase.text) for phrase in cell.phrases)
 
 
-def _has_stray_column(table: TableLayout, grid: Grid) -> bool:
+def _has_stray_column(table: PrintedTable, grid: Grid) -> bool:
     """Return whether a column that no line sets apart has one cell and no head."""
     own = [cell for cell in grid.cells if cell.phrases and cell.first == cell.last > 0]
     counts = Counter(cell.first for cell in own)

@@ -2,21 +2,30 @@
 
 from bisect import bisect
 from collections import defaultdict
+from dataclasses import dataclass
 from itertools import chain
 
 from ocrcli.core.words import PageWords, Word, box_of, by_line
 from ocrcli.layout.regions import Region
+from ocrcli.layout.tables.drawn import Drawn
 from ocrcli.layout.tables.frames import find_frames
 from ocrcli.layout.tables.free_words import FreeWords
 from ocrcli.layout.tables.growing import count_level, grown_table
-from ocrcli.layout.tables.layout import lay_out
 from ocrcli.layout.tables.lookalikes import is_chart
 from ocrcli.layout.tables.phrases import phrase_lines
+from ocrcli.layout.tables.printed_table import lay_out
 from ocrcli.layout.tables.trimming import is_row, trimmed
 from ocrcli.layout.tables.unlabelled import aligned, between_rules, is_table
 
 _FEWEST_WORDS = 3  # in a frame
 _LEAST_LEVEL = 2 / 3  # of the words beside a frame. A chart's labels are seldom level with its rows
+
+
+@dataclass(eq=False, kw_only=True)
+class TableRegion(Region):
+    """A table's region, with the index of its page's drawings, which all the page's tables share."""
+
+    drawn: Drawn
 
 
 def find_tables(regions: list[Region], page: PageWords) -> list[Region]:
@@ -32,7 +41,7 @@ def find_tables(regions: list[Region], page: PageWords) -> list[Region]:
         rest, own = [word for word in region.words if word in free], frames_of[region]
         if not rest:
             continue
-        if not own and is_chart(rest, page):
+        if not own and is_chart(rest, free.drawn):
             region.label = "image"
         elif not own:
             tables += _take(free.within(region.box), free)
@@ -44,12 +53,13 @@ def find_tables(regions: list[Region], page: PageWords) -> list[Region]:
         tables += _take(words, free, is_framed=True)
     for words in chain(between_rules(free), aligned(free)):
         tables += _take([word for word in words if word in free], free)
-    return [*(Region("table", box_of(own), words=own) for own in tables), *_rest(regions, tables)]
+    found = [TableRegion("table", box_of(own), words=own, drawn=free.drawn) for own in tables]
+    return [*found, *_rest(regions, tables)]
 
 
 def _take(words: list[Word], free: FreeWords, is_framed: bool = False) -> list[list[Word]]:
     """Take a table's words and those that go on with them, and return the words of each table among them."""
-    if not (table := lay_out(words, free.page)):
+    if not (table := lay_out(words, free.drawn)):
         return []
     free.take(words)
     return trimmed(grown_table(table, free, is_framed), is_framed)
@@ -58,7 +68,7 @@ def _take(words: list[Word], free: FreeWords, is_framed: bool = False) -> list[l
 def _framed(free: FreeWords) -> dict[int, list[Word]]:
     """Take the words of each grid of drawn lines that holds a table."""
     tables = []
-    for frame in find_frames(free.page, free.level):
+    for frame in find_frames(free.drawn, free.level):
         words = free.within(frame)
         if len(words) < _FEWEST_WORDS:
             continue

@@ -7,12 +7,11 @@ from itertools import pairwise
 import numpy as np
 
 from ocrcli.core.geometry import Box, area, union
-from ocrcli.core.words import PageWords
+from ocrcli.layout.tables.drawn import Drawn
 from ocrcli.layout.tables.rulings import (
     TOUCHING,
     Rule,
     Rules,
-    drawn_lines,
     shared_edges,
     upright_rules,
 )
@@ -25,12 +24,14 @@ _SAME_END = 4  # the lines of one table begin and end this near to each other
 _MOST_LINES = 4000  # that run one way. A page with more is a map or a plan
 
 
-def find_frames(page: PageWords, lines: Rules) -> list[Box]:
+def find_frames(drawn: Drawn, lines: Rules) -> list[Box]:
     """Return the box of each set of connected lines that has several rows and columns, the smallest first.
 
     `lines` are the page's level ones.
     """
-    upright = _long(Rules([*upright_rules(drawn_lines(page)), *shared_edges(page.fills)]), _SMALLEST_CELL)
+    upright = _long(
+        Rules([*upright_rules(drawn.lines.boxes), *shared_edges(drawn.fills.boxes)]), _SMALLEST_CELL
+    )
     if not 0 < len(upright) < _MOST_LINES:
         return []
     level = _long(lines, _SMALLEST_CELL)

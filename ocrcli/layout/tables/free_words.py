@@ -5,10 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ocrcli.core.geometry import Box, overlaps
+from ocrcli.core.geometry import Box, share_inside
 from ocrcli.core.words import PageWords, Word, box_of
 from ocrcli.layout.regions import Region
-from ocrcli.layout.tables.rulings import Rules, drawn_lines, level_edges, level_rules
+from ocrcli.layout.tables.drawn import Drawn
+from ocrcli.layout.tables.rulings import Rules, level_edges, level_rules
 
 # In points.
 _LARGEST_MARK = 30  # a larger drawing is no tick or icon in a cell
@@ -19,7 +20,7 @@ class FreeWords:
     """A page's words, each with the region that the layout model put it in."""
 
     def __init__(self, regions: list[Region], page: PageWords) -> None:
-        self.page = page
+        self.page, self.drawn = page, Drawn(page)
         self.region_of = {word: region for region in regions for word in region.words}
         self.label_of_line = {word.line: region.label for word, region in self.region_of.items()}
         self._numbers = {word: number for number, word in enumerate(page.words)}
@@ -47,21 +48,18 @@ class FreeWords:
 
     def has_drawing(self, words: list[Word]) -> bool:
         """Return whether something large is drawn among some words, other than lines and shading."""
-        return bool((overlaps(self._pictures, box_of(words)) > 1 / 2).any())
+        box = box_of(words)
+        return any(
+            min(b[2] - b[0], b[3] - b[1]) > _LARGEST_MARK
+            and share_inside(b, box) > 1 / 2
+            and not self.level.parting(b[1] - _STROKE, b[1] + _STROKE, b[0] + 2 * _STROKE)
+            for b in self.drawn.shapes.meeting(box)
+        )
 
     @cached_property
     def level(self) -> Rules:
         """The page's level lines, with the edges of its shading."""
-        return Rules([*level_rules(drawn_lines(self.page)), *level_edges(self.page.fills)])
-
-    @cached_property
-    def _pictures(self) -> np.ndarray:
-        """The boxes of the large drawings that have no level line along their tops."""
-        large = [box for box in self.page.drawings if min(box[2] - box[0], box[3] - box[1]) > _LARGEST_MARK]
-        found = [
-            b for b in large if not self.level.parting(b[1] - _STROKE, b[1] + _STROKE, b[0] + 2 * _STROKE)
-        ]
-        return np.array(found).reshape(-1, 4)
+        return Rules([*level_rules(self.drawn.lines.boxes), *level_edges(self.page.fills)])
 
     def share_labelled(self, words: list[Word], label: str) -> float:
         return sum(self.region_of[word].label == label for word in words) / len(words)

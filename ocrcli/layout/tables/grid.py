@@ -6,8 +6,8 @@ from math import inf
 
 from ocrcli.layout.tables.columns import Columns, is_parted
 from ocrcli.layout.tables.heads import count_head_lines, rows_of_head
-from ocrcli.layout.tables.layout import TableLayout
 from ocrcli.layout.tables.phrases import Phrase
+from ocrcli.layout.tables.printed_table import PrintedTable
 from ocrcli.layout.tables.rows import LEADING, Row, body_rows, rule_between
 from ocrcli.layout.tables.rulings import Rules
 
@@ -30,7 +30,7 @@ class Grid:
     head: int  # rows
 
 
-def build_grid(table: TableLayout) -> Grid:
+def build_grid(table: PrintedTable) -> Grid:
     lines, columns, level = table.lines, table.columns, table.level
     count = count_head_lines(table)
     head = rows_of_head(table, count)
@@ -77,7 +77,7 @@ def _fills_row(cell: GridCell, columns: Columns, upright: Rules) -> bool:
     return cell.first < cell.last or bool(is_framed)
 
 
-def _grouped_rows(cells: list[list[GridCell]], rows: list[Row], table: TableLayout, head: int) -> set[int]:
+def _grouped_rows(cells: list[list[GridCell]], rows: list[Row], table: PrintedTable, head: int) -> set[int]:
     """Return the rows that share the label of the row above: between two lines, only one of them has one."""
     bands = [[head]]
     for number in range(head + 1, len(rows)):
@@ -94,7 +94,7 @@ def _grouped_rows(cells: list[list[GridCell]], rows: list[Row], table: TableLayo
 
 
 def _with_row_spans(
-    cells: list[list[GridCell]], rows: list[Row], table: TableLayout, head: int
+    cells: list[list[GridCell]], rows: list[Row], table: PrintedTable, head: int
 ) -> list[GridCell]:
     """Join each cell to the one above it where the line that parts the other cells of their rows stops."""
     columns, level, grouped = table.columns, table.level, _grouped_rows(cells, rows, table, head)

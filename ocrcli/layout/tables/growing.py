@@ -2,20 +2,20 @@
 
 from bisect import bisect
 from itertools import pairwise
-from math import inf
 from statistics import median
 
 from ocrcli.core.lines import find_lines
 from ocrcli.core.words import Word, box_of
 from ocrcli.layout.tables.free_words import FreeWords
-from ocrcli.layout.tables.layout import TableLayout, lay_out
 from ocrcli.layout.tables.phrases import PhraseLine, phrase_lines
+from ocrcli.layout.tables.printed_table import PrintedTable, lay_out
 from ocrcli.layout.tables.rows import is_record
 from ocrcli.layout.tables.rulings import TOUCHING
 from ocrcli.layout.tables.trimming import is_caption, is_row
 
 # In ems.
 _LONGEST_STEP = 2.6  # from a table's last line to one more, unless its rows are further apart
+_FARTHEST_RULE = 20  # from its last line to the drawn one that closes it
 _OVERHANG = 2.0  # of a head or a label, past the rest of its column
 _SAME_BASELINE = 0.2
 
@@ -26,11 +26,11 @@ _OWN_LABELS = ("header", "footer", "image", "footnote", "list_item")  # only a f
 _UP, _DOWN = -1, 1
 
 
-def grown_table(table: TableLayout, free: FreeWords, is_framed: bool) -> TableLayout:
+def grown_table(table: PrintedTable, free: FreeWords, is_framed: bool) -> PrintedTable:
     """Take the free words that go on with a table. One in a frame can lack only its head."""
 
-    def with_words(words: list[Word]) -> TableLayout:
-        return (words and lay_out(free.in_order([*table.words, *words]), free.page)) or table
+    def with_words(words: list[Word]) -> PrintedTable:
+        return (words and lay_out(free.in_order([*table.words, *words]), free.drawn)) or table
 
     if table.turn or (is_framed and _has_head(table)):
         return table
@@ -48,12 +48,12 @@ def count_level(baselines: list[float], others: list[float], size: float) -> int
     return sum(bisect(others, y + slack) > bisect(others, y - slack) for y in baselines)
 
 
-def _has_head(table: TableLayout) -> bool:
+def _has_head(table: PrintedTable) -> bool:
     first = next((line for line in table.lines if line[1:]), table.lines[0])
     return first[-1].is_bold or (not is_record(first) and any(map(is_record, table.lines)))
 
 
-def _columns_beside(table: TableLayout, free: FreeWords) -> list[Word]:
+def _columns_beside(table: PrintedTable, free: FreeWords) -> list[Word]:
     """Take the words beside a table that its level lines reach, or that its figures lack as labels."""
     lines, (left, top, right, bottom) = table.lines, box_of(table.words)
     size, inner = lines[0][0].size, table.level.between(lines[0][0].middle, lines[-1][0].middle)
@@ -74,7 +74,7 @@ def _columns_beside(table: TableLayout, free: FreeWords) -> list[Word]:
     return found
 
 
-def _rows_beyond(table: TableLayout, free: FreeWords, direction: int, is_framed: bool) -> list[Word]:
+def _rows_beyond(table: PrintedTable, free: FreeWords, direction: int, is_framed: bool) -> list[Word]:
     """Take the rows that go on from a table, upwards or downwards."""
     last, box = table.lines[-1 if direction == _DOWN else 0], box_of(table.words)
     size = last[0].size
@@ -135,7 +135,7 @@ def _rows_beyond(table: TableLayout, free: FreeWords, direction: int, is_framed:
         last = line
 
 
-def _closing_rule(table: TableLayout, free: FreeWords, direction: int) -> float:
+def _closing_rule(table: PrintedTable, free: FreeWords, direction: int) -> float:
     """Return the height of the next line that is as long as one of the table's, or else of its last row."""
     top, bottom = table.lines[0][0].middle, table.lines[-1][0].middle
     left, right = table.columns.centre(0, 0), table.columns.extents[-1][0]
@@ -145,10 +145,11 @@ def _closing_rule(table: TableLayout, free: FreeWords, direction: int) -> float:
         for rule in free.level.between(top - reach, bottom + reach)
         if rule.start < left and rule.end > right
     ]
-    beyond = free.level.between(bottom, inf) if direction == _DOWN else free.level.between(-inf, top)[::-1]
+    far = _FARTHEST_RULE * table.lines[0][0].size
+    beyond = free.level.between(*((bottom, bottom + far) if direction == _DOWN else (top - far, top)))
     alike = (
         rule.place
-        for rule in beyond
+        for rule in beyond[::direction]
         if any(
             max(abs(rule.start - own.start), abs(rule.end - own.end)) < TOUCHING
             for own in across[:2]
@@ -158,7 +159,7 @@ def _closing_rule(table: TableLayout, free: FreeWords, direction: int) -> float:
     return next(alike, bottom if direction == _DOWN else top)
 
 
-def _columns_of(line: PhraseLine, table: TableLayout) -> list[tuple[int, int]]:
+def _columns_of(line: PhraseLine, table: PrintedTable) -> list[tuple[int, int]]:
     """Return the first and last column whose text each phrase stands in line with, or else the nearest."""
     spans = []
     for phrase in line:
@@ -169,7 +170,7 @@ def _columns_of(line: PhraseLine, table: TableLayout) -> list[tuple[int, int]]:
     return spans
 
 
-def _is_spanning_head(line: PhraseLine, table: TableLayout, below: PhraseLine) -> bool:
+def _is_spanning_head(line: PhraseLine, table: PrintedTable, below: PhraseLine) -> bool:
     """Return whether a line stands clear of the first column, under a drawn line and over none as long."""
     stub, phrase = table.columns.centre(0, 0), line[0]
     is_under_rule = table.level.parting(phrase.middle - _LONGEST_STEP * phrase.size, phrase.middle, stub)

@@ -3,8 +3,8 @@
 import re
 
 from ocrcli.layout.tables.columns import Columns, is_parted
-from ocrcli.layout.tables.layout import TableLayout
 from ocrcli.layout.tables.phrases import Phrase, PhraseLine
+from ocrcli.layout.tables.printed_table import PrintedTable
 from ocrcli.layout.tables.rows import OVERLAPPING, Row, is_record, rule_between
 from ocrcli.layout.tables.rulings import Rules
 
@@ -18,7 +18,7 @@ _LOOSE = 1.6  # between baselines. The lines of one cell are closer
 _YEAR = re.compile(r"(19|20)\d\d([-\u2013/]\d{2,4})?\W*")
 
 
-def count_head_lines(table: TableLayout) -> int:
+def count_head_lines(table: PrintedTable) -> int:
     """Return how many lines are the head. It is 0 if no drawn line or figures show where that ends."""
     lines = table.lines
     records = [n for n, line in enumerate(lines[: _MOST_LINES + 1]) if _is_data(line)]
@@ -45,7 +45,7 @@ def _is_data(line: PhraseLine) -> bool:
     return is_record(line) and not all(_YEAR.fullmatch(p.text) for p in line[1:] if p.is_figure)
 
 
-def rows_of_head(table: TableLayout, count: int) -> list[Row]:
+def rows_of_head(table: PrintedTable, count: int) -> list[Row]:
     """Return the head's rows, with each phrase widened to the columns that it heads."""
     lines, columns, level = table.lines[:count], table.columns, table.level
     for number, line in enumerate(lines[:-1]):
@@ -77,7 +77,7 @@ def _widen_to_rule(
     return True
 
 
-def _widen_to_centre(line: PhraseLine, below: list[PhraseLine], table: TableLayout) -> None:
+def _widen_to_centre(line: PhraseLine, below: list[PhraseLine], table: PrintedTable) -> None:
     """Widen each phrase to the most columns that it is centred over, if the line is one of such heads."""
     phrases = [phrase for phrase in line if phrase.first]
     headed = {n for each in below for phrase in each for n in range(phrase.first, phrase.last + 1)}

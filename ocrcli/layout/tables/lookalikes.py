@@ -3,16 +3,17 @@
 import re
 
 from ocrcli.core.geometry import share_inside
-from ocrcli.core.words import TICK_BOXES, PageWords, Word, box_of
+from ocrcli.core.words import TICK_BOXES, Word, box_of
+from ocrcli.layout.tables.drawn import Drawn
 from ocrcli.layout.tables.grid import Grid
-from ocrcli.layout.tables.layout import TableLayout, lay_out
+from ocrcli.layout.tables.printed_table import PrintedTable, lay_out
 
 _MARKER = re.compile(r"\(?(?:\d{1,3}|[A-Za-z]|[ivx]{1,4})[.)]|\[\d{1,3}\]|[^\w\s]")
 _LONGEST_LABEL = 4  # words, on average, on a chart
 _FEWEST_BOXED_ROWS = 3  # for a single column to be a table
 
 
-def is_other_than_table(table: TableLayout, grid: Grid) -> bool:
+def is_other_than_table(table: PrintedTable, grid: Grid) -> bool:
     lines, columns = table.lines, table.columns
     if len(columns) == 1:
         return sum(map(table.is_closed, range(1, len(lines)))) < _FEWEST_BOXED_ROWS - 1 or not _is_boxed(
@@ -30,11 +31,12 @@ def is_other_than_table(table: TableLayout, grid: Grid) -> bool:
     return is_form or is_list
 
 
-def is_chart(words: list[Word], page: PageWords) -> bool:
+def is_chart(words: list[Word], drawn: Drawn) -> bool:
     """Return whether words lie round bars or curves, with no line across them and few whole rows."""
     box, em = box_of(words), words[0].size
-    shapes = (b for b in page.drawings if min(b[2] - b[0], b[3] - b[1]) > em and share_inside(b, box) > 1 / 2)
-    table = lay_out(words, page) if any(shapes) else None
+    near = drawn.shapes.meeting(box)
+    shapes = (b for b in near if min(b[2] - b[0], b[3] - b[1]) > em and share_inside(b, box) > 1 / 2)
+    table = lay_out(words, drawn) if any(shapes) else None
     if not table or any(map(table.is_closed, range(1, len(table.lines)))):
         return False
     lines = table.lines
@@ -42,7 +44,7 @@ def is_chart(words: list[Word], page: PageWords) -> bool:
     return is_terse and 2 * sum(len(line) > max(len(table.columns) / 2, 1) for line in lines) < len(lines)
 
 
-def _is_boxed(table: TableLayout) -> bool:
+def _is_boxed(table: PrintedTable) -> bool:
     left, right = table.columns.extents[0]
     reach = (right - left) / 2
     return all(table.upright.parting(left - reach, left + 1, line[0].middle) for line in table.lines)

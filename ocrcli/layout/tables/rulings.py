@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ocrcli.core.geometry import Box
-from ocrcli.core.words import PageWords
 
 # In points.
 _SAME_PLACE = 1.2  # the pieces of one line differ by this much when their thicknesses do
@@ -60,11 +59,6 @@ def _joined(pieces: list[Rule]) -> list[Rule]:
         elif end > rules[-1].end:
             rules[-1] = Rule(pieces[0].place, rules[-1].start, end)
     return rules
-
-
-def drawn_lines(page: PageWords) -> list[Box]:
-    """Return a page's rules. Some printer drivers draw each as a thin image."""
-    return [*page.rules, *(box for box in page.images if min(box[2] - box[0], box[3] - box[1]) < TOUCHING)]
 
 
 def level_rules(boxes: Iterable[Box]) -> list[Rule]:

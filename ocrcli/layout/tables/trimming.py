@@ -6,14 +6,11 @@ from itertools import pairwise
 from statistics import median
 
 from ocrcli.core.words import LEVELLING, Word
-from ocrcli.layout.tables.layout import TableLayout
+from ocrcli.layout.captions import CAPTION
 from ocrcli.layout.tables.phrases import PhraseLine
+from ocrcli.layout.tables.printed_table import PrintedTable
 from ocrcli.layout.tables.rows import is_record
 
-_CAPTION = re.compile(
-    r"(?i:tab(?:le|elle|leau|la|ela|ella|el|\.)|figure|fig\.|exhibit|chart|cuadro|表)"
-    r" ?[A-Z]{0,2}[-.]?[\dIVX]+\b"
-)
 _NOTE = re.compile(r"(?i:(?:foot)?notes?|sources?|abbreviations?|quelle|fuente) ?[:.\u2014]|[*†‡§]+ ?\w")
 _UNITS = re.compile(r"[(\[].*[)\]]")
 _WIDE = 0.6  # of the table's width. A longer phrase is prose
@@ -23,7 +20,7 @@ _LONGEST_HEAD = 6  # lines
 _LONGEST_MARK = 3  # characters, of the mark before a note
 
 
-def trimmed(table: TableLayout, is_framed: bool) -> list[list[Word]]:
+def trimmed(table: PrintedTable, is_framed: bool) -> list[list[Word]]:
     """Return the words of each table in a layout."""
     if not any(len(line) > 1 for line in table.lines):
         return [table.words]
@@ -49,26 +46,26 @@ def is_row(line: PhraseLine) -> bool:
 
 def is_caption(line: PhraseLine) -> bool:
     is_number_and_title = sum(phrase.gap == 1 for phrase in line) <= 2 and not is_record(line)
-    return is_number_and_title and bool(_CAPTION.match(line[0].text))
+    return is_number_and_title and bool(CAPTION.match(line[0].text))
 
 
-def _is_table_row(line: PhraseLine, table: TableLayout) -> bool:
+def _is_table_row(line: PhraseLine, table: PrintedTable) -> bool:
     is_mark = len(line[0].text) <= _LONGEST_MARK or _NOTE.match(line[0].text)
     is_note = len(line) == 2 and is_mark and line[1].first < line[1].last and _is_wide(line[1:], table)
     has_cells = is_row(line) or all(phrase.first == phrase.last for phrase in line)
     return len(line) > 1 and has_cells and not (is_note or is_caption(line))
 
 
-def _is_wide(line: PhraseLine, table: TableLayout) -> bool:
+def _is_wide(line: PhraseLine, table: PrintedTable) -> bool:
     extents = table.columns.extents
     return line[0].right - line[0].left > _WIDE * (extents[-1][1] - extents[0][0])
 
 
-def _is_prose(line: PhraseLine, table: TableLayout) -> bool:
+def _is_prose(line: PhraseLine, table: PrintedTable) -> bool:
     return len(line) == 1 and line[0].first == 0 < line[0].last
 
 
-def _breaks(table: TableLayout, is_framed: bool) -> list[int]:
+def _breaks(table: PrintedTable, is_framed: bool) -> list[int]:
     """Return the numbers of the lines at which another table, or its caption, begins."""
     lines, breaks, records = table.lines, [], 0
     pitch = median(line[0].baseline - above[0].baseline for above, line in pairwise(lines))
@@ -90,7 +87,7 @@ def _breaks(table: TableLayout, is_framed: bool) -> list[int]:
     return sorted({*breaks})
 
 
-def _first_line(table: TableLayout, start: int, first_row: int) -> int:
+def _first_line(table: PrintedTable, start: int, first_row: int) -> int:
     """Return the number of a table's first line, after whatever stands above it."""
     lines = table.lines
     top_rule = next((n for n in range(start, first_row + 1) if table.is_closed(n)), None)
@@ -106,7 +103,7 @@ def _first_line(table: TableLayout, start: int, first_row: int) -> int:
     return first
 
 
-def _end(table: TableLayout, after_rows: int, end: int) -> int:
+def _end(table: PrintedTable, after_rows: int, end: int) -> int:
     """Return the number of the line after a table's last."""
     lines = table.lines
     last_rule = max((n for n in range(after_rows, end + 1) if table.is_closed(n)), default=None)

@@ -10,9 +10,9 @@ from ocrcli.core.words import Word, box_of, by_line
 from ocrcli.layout.tables.frames import find_bands
 from ocrcli.layout.tables.free_words import FreeWords
 from ocrcli.layout.tables.grid import build_grid
-from ocrcli.layout.tables.layout import lay_out
 from ocrcli.layout.tables.lookalikes import is_other_than_table
 from ocrcli.layout.tables.phrases import PhraseLine, phrase_lines
+from ocrcli.layout.tables.printed_table import lay_out
 from ocrcli.layout.tables.rows import is_record
 from ocrcli.layout.tables.trimming import is_caption, is_row
 
@@ -36,7 +36,7 @@ def is_table(words: list[Word], free: FreeWords, is_framed: bool = False) -> boo
     """Return whether words that the layout model took for something else are plainly a table."""
     if any(word.field is not None for word in words) or free.has_drawing(words):
         return False
-    table = lay_out(words, free.page)
+    table = lay_out(words, free.drawn)
     if not table or len(table.columns) < 2 or is_other_than_table(table, grid := build_grid(table)):
         return False
     filled = [cell for cell in grid.cells if cell.phrases]

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ocrcli.core.geometry import Box, grown
-from ocrcli.core.words import LEVELLING, PageWords, Word, box_of
+from ocrcli.core.words import LEVELLING, Word, box_of
 from ocrcli.layout.tables.columns import Columns, find_columns
+from ocrcli.layout.tables.drawn import Drawn
 from ocrcli.layout.tables.phrases import PhraseLine, phrase_lines, stand_ins, typed_rules
 from ocrcli.layout.tables.rows import LEADING
 from ocrcli.layout.tables.rulings import (
     Rule,
     Rules,
-    drawn_lines,
     level_edges,
     level_rules,
     shared_edges,
@@ -29,7 +29,7 @@ _SIDEWAYS = 0.8  # of a table's words. With fewer turned one way, those are its 
 
 
 @dataclass
-class TableLayout:
+class PrintedTable:
     """A table before its rows are known. All is in the coordinates in which its text is level."""
 
     words: list[Word]  # as they are on the page
@@ -49,14 +49,14 @@ class TableLayout:
         return all(self.level.parting(low, high, self.columns.centre(n, n)) for n in outermost)
 
 
-def lay_out(words: list[Word], page: PageWords) -> TableLayout | None:
-    """Return the layout of a table's words, or None if they are on one line."""
+def lay_out(words: list[Word], drawn: Drawn) -> PrintedTable | None:
+    """Return a table's words set out, or None if they are on one line."""
     if not words:
         return None
     turn, count = Counter(word.turn for word in words).most_common(1)[0]
     turn = turn if turn and count > _SIDEWAYS * len(words) else 0
     box = grown(box_of(words), _MARGIN, _MARGIN)
-    rules, fills = ([b for b in boxes if _meet(b, box)] for boxes in (drawn_lines(page), page.fills))
+    rules, fills = drawn.lines.meeting(box), drawn.fills.meeting(box)
     if turn:
         rules, fills = ([LEVELLING[turn](b) for b in boxes] for boxes in (rules, fills))
     levelled = [word.transformed(LEVELLING[turn]) for word in words] if turn else words
@@ -67,14 +67,10 @@ def lay_out(words: list[Word], page: PageWords) -> TableLayout | None:
     if len(lines) < 2:
         return None
     columns, lines = find_columns(lines, upright)
-    drawn = Rules([*_without_underlines(Rules(level_rules(rules)), lines), *typed_rules(levelled)])
-    level = Rules([*drawn, *_row_edges(fills, drawn, lines, columns)])
+    ruled = Rules([*_without_underlines(Rules(level_rules(rules)), lines), *typed_rules(levelled)])
+    level = Rules([*ruled, *_row_edges(fills, ruled, lines, columns)])
     ranks = {(word.line, word.box[0]): rank for rank, word in enumerate(levelled)}
-    return TableLayout(words, lines, columns, level, upright, turn, turned, ranks)
-
-
-def _meet(a: Box, b: Box) -> bool:
-    return a[0] < b[2] and a[2] > b[0] and a[1] < b[3] and a[3] > b[1]
+    return PrintedTable(words, lines, columns, level, upright, turn, turned, ranks)
 
 
 def _without_underlines(level: Rules, lines: list[PhraseLine]) -> set[Rule]:
