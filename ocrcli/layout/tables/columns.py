@@ -38,6 +38,7 @@ def find_columns(lines: list[PhraseLine], upright: Rules) -> tuple[Columns, list
     """Return the columns, and the lines with a phrase for each cell, which knows its columns."""
     drawn = _drawn_borders(lines, upright)
     borders = _with_text_between(sorted([*drawn, *_gap_borders(lines, sorted(drawn))]), lines, drawn)
+    borders = borders if drawn else _under_their_heads(borders, lines)
     held: list[list[tuple[float, float]]] = [[] for _ in range(len(borders) + 1)]
     phrases = [phrase for line in lines for phrase in line]
     for phrase in phrases:
@@ -130,6 +131,22 @@ def _with_text_between(borders: list[float], lines: list[PhraseLine], drawn: Cou
         elif kept and drawn[border] > drawn[kept[-1]]:
             kept[-1] = border
     return kept
+
+
+def _under_their_heads(borders: list[float], lines: list[PhraseLine]) -> list[float]:
+    """Return one border fewer if each head is at its cell's left, and the figures are at the right.
+
+    The first such head then seems to be a column, and each other stands over the figures before its own.
+    """
+    body = [line for line in lines if any(phrase.is_figure for phrase in line[1:])]
+    rights: dict[int, float] = {}
+    for phrase in (phrase for line in body for phrase in line):
+        column = bisect(borders, phrase.centre)
+        rights[column] = max(rights.get(column, 0), phrase.right)
+    empty = [column for column in range(1, len(borders)) if column not in rights]
+    if len(empty) != 1 or len(body) < 2 or max(map(len, lines)) > len(borders) or len(borders) not in rights:
+        return borders
+    return [*borders[: empty[0]], *(rights[column] + 1 for column in range(empty[0] + 1, len(borders)))]
 
 
 def _crowded_cells(phrase: Phrase, columns: Columns) -> list[Phrase]:

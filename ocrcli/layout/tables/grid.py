@@ -104,14 +104,18 @@ def _with_row_spans(
         low, high = upper[-1][0].middle, lower[0][0].middle
         are_open = [not level.parting(low, high, columns.centre(c.first, c.last)) for c in cells[number]]
         may_span = number < head or (number > head and any(columns.is_ruled) and not all(are_open))
+        is_whole = any(len(line) > 1 or line[0].first for line in upper)  # and so no title of the rows below
         above_row, lowest = lowest, {}
         for cell, is_open in zip(cells[number], are_open, strict=True):
             above = above_row.get((cell.first, cell.last))
+            is_free = may_span or (number in grouped and not cell.first)
             if (
-                (may_span or (number in grouped and not cell.first))
-                and is_open
+                is_open
                 and above
-                and _are_one(above, cell, number < head)
+                and (
+                    (is_free and _are_one(above, cell, number < head))
+                    or (is_whole and _reads_on(above, cell, table))
+                )
             ):
                 above.last_row = number
                 above.phrases += cell.phrases
@@ -120,6 +124,15 @@ def _with_row_spans(
                 kept.append(cell)
             lowest[cell.first, cell.last] = cell
     return kept
+
+
+def _reads_on(above: GridCell, cell: GridCell, table: PrintedTable) -> bool:
+    """Return whether a cell is the rest of a label that wraps beside several rows."""
+    if cell.first or not (above.phrases and cell.phrases):
+        return False
+    is_drawn_next = cell.phrases[0].words[0].line == above.phrases[-1].words[-1].line + 1
+    is_smaller = cell.phrases[0].text[0].islower() and not above.phrases[0].text[0].islower()
+    return is_drawn_next and is_smaller and table.is_drawn_by_row
 
 
 def _are_one(above: GridCell, cell: GridCell, is_head: bool) -> bool:

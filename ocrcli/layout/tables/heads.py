@@ -3,6 +3,7 @@
 import re
 
 from ocrcli.layout.tables.columns import Columns, is_parted
+from ocrcli.layout.tables.drawing_order import drawn_rows
 from ocrcli.layout.tables.phrases import Phrase, PhraseLine
 from ocrcli.layout.tables.printed_table import PrintedTable
 from ocrcli.layout.tables.rows import OVERLAPPING, Row, is_record, rule_between
@@ -27,11 +28,15 @@ def count_head_lines(table: PrintedTable) -> int:
         if table.is_closed(count) and any(len(line) > 1 for line in lines[:count]):
             # The last line of a head may be figures, but then the rows below it have no lines of their own.
             are_rows_ruled = any(map(table.is_closed, range(count + 1, len(lines))[:_MOST_OPEN_LINES]))
-            is_above_figures = not records or count <= records[0] + (not are_rows_ruled)
+            first = next((n for n in records if lines[n][0].first == 0), None)
+            is_above_figures = first is None or count <= first + (not are_rows_ruled)
             if is_above_figures and sum(n < count for n in labelled) <= _MOST_LABELS:
                 return count
             break
-    count = min([records[0], *labelled[1:]]) if records and records[0] <= _MOST_OPEN_LINES else 0
+    count = min([records[0], *labelled[1:]]) if records else 0
+    drawn = drawn_rows(lines[: 2 * _MOST_LINES])
+    first_row = next(n for n in range(1, len(lines) + 1) if not drawn.get(n))
+    count = first_row if 0 < count < first_row < len(lines) else count
     while count and len(lines[count - 1]) == 1 and lines[count - 1][0].first == 0:
         count -= 1  # it is the title of the first rows
     return count

@@ -1,6 +1,7 @@
-"""Tells a table from other text that stands in columns: lists, forms and the labels of charts."""
+"""Tells a table from other text that stands in columns: lists, forms, indexes and the labels of charts."""
 
 import re
+from itertools import pairwise
 
 from ocrcli.core.geometry import share_inside
 from ocrcli.core.words import TICK_BOXES, Word, box_of
@@ -9,6 +10,7 @@ from ocrcli.layout.tables.grid import Grid
 from ocrcli.layout.tables.printed_table import PrintedTable, lay_out
 
 _MARKER = re.compile(r"\(?(?:\d{1,3}|[A-Za-z]|[ivx]{1,4})[.)]|\[\d{1,3}\]|[^\w\s]")
+_PAGES = re.compile(r"\d{1,3}(?:[-\u2013]\d{1,3})?,?")
 _LONGEST_LABEL = 4  # words, on average, on a chart
 _FEWEST_BOXED_ROWS = 3  # for a single column to be a table
 
@@ -29,6 +31,16 @@ def is_other_than_table(table: PrintedTable, grid: Grid) -> bool:
         _MARKER.fullmatch(line[0].text) for line in lines if not line[0].first
     )
     return is_form or is_list
+
+
+def is_index(table: PrintedTable) -> bool:
+    """Return whether most lines list page numbers after commas, in several columns with no drawn line."""
+    words = ([(word.text, phrase.first) for phrase in line for word in phrase.words] for line in table.lines)
+    columns = [
+        n for line in words for (a, _), (b, n) in pairwise(line) if a.endswith(",") and _PAGES.fullmatch(b)
+    ]
+    are_many = 2 * len(columns) > len(table.lines) and len({*columns}) > 1
+    return are_many and not any(map(table.is_closed, range(1, len(table.lines))))
 
 
 def is_chart(words: list[Word], drawn: Drawn) -> bool:

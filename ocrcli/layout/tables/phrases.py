@@ -186,6 +186,8 @@ def _gap_weight(run: list[Word], word: Word, size: float, upright: Rules) -> flo
     ems = (right - left) / size
     width = ems - _FIXED_PITCH_EXTRA * (before.fixed_pitch and word.fixed_pitch)
     if width <= _WIDEST_SPACE:
+        if word.line - before.line not in (0, 1) and (word.font, word.size) == (before.font, before.size):
+            return _NARROW_GAP_WEIGHT  # other text was drawn between them, so they may be cells that touch
         are_digits = word.text[0].isdecimal() and before.text[-1].isdecimal() and len(run) == 1
         if ems < _NARROWEST_SPACE or not (
             are_digits and all(map(_FIGURE.fullmatch, (before.text, word.text)))

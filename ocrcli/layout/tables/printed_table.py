@@ -3,6 +3,7 @@
 from bisect import bisect
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 from ocrcli.core.geometry import Box, grown
@@ -40,6 +41,12 @@ class PrintedTable:
     turn: int  # degrees clockwise that made it level
     turned: dict[Word, list[Word]]  # the turned line that each stand-in in a phrase is for
     ranks: dict[tuple[int, float], int]  # each word's place in the source, by its line and its left
+
+    @cached_property
+    def is_drawn_by_row(self) -> bool:
+        """Whether it has several columns, and the page's drawing keeps coming back to the first."""
+        phrases = sorted((phrase for line in self.lines for phrase in line), key=lambda p: p.words[0].line)
+        return sum(before.first > 0 == phrase.first for before, phrase in pairwise(phrases)) > 1
 
     def is_closed(self, number: int) -> bool:
         """Return whether a line is drawn across all the columns, just above this printed line."""

@@ -67,7 +67,15 @@ def _are_rows(parts: list[Row], are_rows_ruled: bool) -> bool:
         return bool(whole[1:])
     labelled = (n for n in whole[1:] if parts[n][0][0].first == 0)
     is_apart = any(_step(parts[n - 1][-1], parts[n][0]) > _BLANK_LINE for n in labelled)
-    return is_apart or any(number and not is_inside for number, is_inside in drawn_rows(lines).items())
+    if drawn := drawn_rows(lines):
+        return is_apart or any(number and not is_inside for number, is_inside in drawn.items())
+    return is_apart or _are_drawn_across([parts[n] for n in whole])
+
+
+def _are_drawn_across(parts: list[Row]) -> bool:
+    """Return whether several parts are each drawn whole before the next, as the lines of cells are not."""
+    orders = [[phrase.words[0].line for line in part for phrase in line] for part in parts]
+    return len(parts) >= _FEWEST_BANDS and all(max(a) < min(b) for a, b in pairwise(orders))
 
 
 def _figures(line: PhraseLine) -> set[int]:
@@ -136,7 +144,8 @@ def _goes_on(
         return False
     # Where labels are in lower case, that says nothing.
     is_small = phrase.text[0].islower() or phrase.text[0] == "("
-    is_smaller = is_small and not above.text[0].islower()
+    is_whole_row = len(line) == len(columns) and len(above.words) == 1
+    is_smaller = is_small and not above.text[0].islower() and not is_whole_row
     reads_on = (
         bool(_OPEN_END.search(above.text)) or is_smaller or (is_small and (is_rest or len(lowest) == 1))
     )

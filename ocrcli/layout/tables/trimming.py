@@ -16,6 +16,7 @@ _UNITS = re.compile(r"[(\[].*[)\]]")
 _WIDE = 0.6  # of the table's width. A longer phrase is prose
 _APART = 1.6  # times the usual step between lines, before the head of another table
 _TITLE = 1.3  # times the size of a table's type
+_FEWEST_LINES = 2  # of a table that another follows
 _LONGEST_HEAD = 6  # lines
 _LONGEST_MARK = 3  # characters, of the mark before a note
 
@@ -77,6 +78,7 @@ def _breaks(table: PrintedTable, is_framed: bool) -> list[int]:
         is_head = texts[number] == texts[0] or (len(line) > 2 and not any(p.is_figure for p in line))
         is_new = is_head and records > 1 and (is_apart or (len(above) == 1 and table.is_closed(number)))
         is_new = is_new and any(map(is_record, lines[number : number + _LONGEST_HEAD]))
+        is_new = is_new or _is_ruled_off(table, number)
         is_titled = is_caption(line) and (not is_framed or _is_prose(line, table))
         if is_titled or (not is_framed and (is_paragraph or is_new)):
             start = number
@@ -85,6 +87,15 @@ def _breaks(table: PrintedTable, is_framed: bool) -> list[int]:
             breaks.append(start)
             records = 0
     return sorted({*breaks})
+
+
+def _is_ruled_off(table: PrintedTable, number: int) -> bool:
+    """Return whether one drawn line ends a table above a printed line, and another begins the next."""
+    above, line = table.lines[number - 1 : number + 1]
+    rules = table.level.between(above[0].middle, line[0].middle)
+    is_apart = rules and rules[-1].place - rules[0].place > line[0].size
+    is_body = any(phrase.is_figure for phrase in line[1:]) or (len(line) == 1 and line[0].first == 0)
+    return bool(is_apart and not is_body and number > _FEWEST_LINES and table.is_closed(number))
 
 
 def _first_line(table: PrintedTable, start: int, first_row: int) -> int:
