@@ -1,7 +1,7 @@
 """Reads a table's rows from the order in which its text is drawn. Most programs draw it cell by cell."""
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 from ocrcli.layout.tables.phrases import Phrase, PhraseLine
 
@@ -28,8 +28,7 @@ class _Run:
 def drawn_rows(lines: list[PhraseLine]) -> dict[int, bool]:
     """Return whether a line is in the row of the one above, for those lines where the order shows that."""
     runs = _runs(lines)
-    shows_cells = any(_shows_cell(run, following) for run, following in pairwise(runs))
-    if not shows_cells or _is_by_column(runs, lines):
+    if not _is_by_cell(runs, lines):
         return {}
     rows = [runs[:1]]
     for run, following in pairwise(runs):
@@ -46,6 +45,14 @@ def drawn_rows(lines: list[PhraseLine]) -> dict[int, bool]:
                 found[min(run.first for run in row)] = False
         reach = last
     return found
+
+
+def is_drawn_by_cell(lines: list[PhraseLine]) -> bool:
+    return _is_by_cell(_runs(lines), lines)
+
+
+def _is_by_cell(runs: list[_Run], lines: list[PhraseLine]) -> bool:
+    return any(starmap(_shows_cell, pairwise(runs))) and not _is_by_column(runs, lines)
 
 
 def _shows_cell(run: _Run, following: _Run) -> bool:

@@ -11,7 +11,7 @@ from ocrcli.layout.tables.drawn import Drawn
 from ocrcli.layout.tables.frames import find_frames
 from ocrcli.layout.tables.free_words import FreeWords
 from ocrcli.layout.tables.growing import count_level, grown_table
-from ocrcli.layout.tables.lookalikes import is_chart, is_index
+from ocrcli.layout.tables.lookalikes import is_chart, is_index, is_prose
 from ocrcli.layout.tables.phrases import phrase_lines
 from ocrcli.layout.tables.printed_table import lay_out
 from ocrcli.layout.tables.side_by_side import tables_side_by_side
@@ -63,10 +63,12 @@ def _take(words: list[Word], free: FreeWords, is_framed: bool = False) -> list[l
     if not (table := lay_out(words, free.drawn)):
         return []
     free.take(words)
+    if is_index(table):
+        return []
     parts = [words] if is_framed else tables_side_by_side(table, free.drawn)
     if len(parts[0]) < len(words):
         return [own for part in parts for own in _take(part, free)]
-    return [] if is_index(table) else trimmed(grown_table(table, free, is_framed), is_framed)
+    return [] if is_prose(table) else trimmed(grown_table(table, free, is_framed), is_framed)
 
 
 def _framed(free: FreeWords) -> dict[int, list[Word]]:

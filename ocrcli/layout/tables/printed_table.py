@@ -48,6 +48,10 @@ class PrintedTable:
         phrases = sorted((phrase for line in self.lines for phrase in line), key=lambda p: p.words[0].line)
         return sum(before.first > 0 == phrase.first for before, phrase in pairwise(phrases)) > 1
 
+    def count_rules(self) -> int:
+        """Return how many of its printed lines have a line drawn across between them and the one above."""
+        return sum(map(self.is_closed, range(1, len(self.lines))))
+
     def is_closed(self, number: int) -> bool:
         """Return whether a line is drawn across all the columns, just above this printed line."""
         low = self.lines[number - 1][0].middle if number else self.lines[0][0].middle - _MARGIN

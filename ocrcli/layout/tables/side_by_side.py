@@ -4,10 +4,8 @@ from itertools import accumulate
 
 from ocrcli.core.words import Word, box_of
 from ocrcli.layout.tables.drawn import Drawn
+from ocrcli.layout.tables.lookalikes import is_prose
 from ocrcli.layout.tables.printed_table import PrintedTable, lay_out
-
-_FEWEST_PROSE_LINES = 3
-_SHORTEST_PROSE_LINE = 3  # words, on average
 
 
 def tables_side_by_side(table: PrintedTable, drawn: Drawn) -> list[list[Word]]:
@@ -19,13 +17,12 @@ def tables_side_by_side(table: PrintedTable, drawn: Drawn) -> list[list[Word]]:
     left, right = (lay_out(words, drawn) for words in sides)
     if not (left and right) or any(rule.start < end and rule.end > start for rule in table.level):
         return [table.words]
-    if left.is_drawn_by_row and right.is_drawn_by_row:
-        # Figures that are level with the rows before them may be more columns, drawn as a block.
-        has_labels = 2 * sum(line[0].is_figure for line in right.lines) < len(right.lines)
-        is_level = len(table.lines) == max(len(left.lines), len(right.lines))
-        return sides if has_labels or not is_level else [table.words]
-    kept = [side for side in (left, right) if not _is_prose(side)]
-    return [kept[0].words] if len(kept) == 1 and kept[0].is_drawn_by_row else [table.words]
+    kept = [side for side in (left, right) if not is_prose(side)]
+    # Figures that are level with the rows before them may be more columns, drawn as a block.
+    are_figures = 2 * sum(line[0].is_figure for line in right.lines) >= len(right.lines)
+    goes_on = kept[1:] and are_figures and len(table.lines) == max(len(left.lines), len(right.lines))
+    are_tables = kept and all(side.is_drawn_by_row for side in kept)
+    return [side.words for side in kept] if are_tables and not goes_on else [table.words]
 
 
 def _drawn_apart(words: list[Word]) -> list[list[Word]]:
@@ -39,12 +36,3 @@ def _drawn_apart(words: list[Word]) -> list[list[Word]]:
         return []
     _, end = max(gaps)
     return [[word for word in words if (word.box[2] > end) == is_right] for is_right in (False, True)]
-
-
-def _is_prose(side: PrintedTable) -> bool:
-    return (
-        len(side.lines) >= _FEWEST_PROSE_LINES
-        and len(side.words) >= _SHORTEST_PROSE_LINE * len(side.lines)
-        and 2 * sum(line[0].text[0].islower() for line in side.lines) >= len(side.lines)
-        and not side.is_drawn_by_row
-    )

@@ -42,14 +42,16 @@ def is_table(words: list[Word], free: FreeWords, is_framed: bool = False) -> boo
     filled = [cell for cell in grid.cells if cell.phrases]
     lengths = [sum(len(phrase.words) for phrase in cell.phrases) for cell in filled]
     are_short = 3 * sum(length for length in lengths if length <= _SHORT_CELL) > 2 * sum(lengths)
-    rules = sum(map(table.is_closed, range(1, len(table.lines))))
+    rules = table.count_rules()
     if max(lengths) > max(_LONGEST_CELL, sum(lengths) / 2) or (is_framed and not rules):
         return False
     if not (are_short or is_framed or rules >= _FEWEST_ROWS):
         return False
     if free.share_labelled(words, "image") > 1 / 2:
         is_legend = not is_framed and 2 * len(words) < len(free.region_of[words[0]].words)
-        is_full = len(filled) >= _LEAST_FILLED_IN_PICTURE * len(grid.cells)
+        # A table may be sparse, but then it has a head for each column and a label for each row.
+        edges = [cell for cell in grid.cells if not (cell.row and cell.first)] if is_framed else grid.cells
+        is_full = sum(bool(cell.phrases) for cell in edges) >= _LEAST_FILLED_IN_PICTURE * len(edges)
         return is_full and grid.rows >= _FEWEST_ROWS and not is_legend
     counts = Counter(cell.row for cell in filled)
     is_dense = len(filled) >= _LEAST_FILLED * len(grid.cells)
@@ -83,7 +85,7 @@ def aligned(free: FreeWords) -> Iterator[list[Word]]:
     short = [
         line
         for line in by_line(free.within(free.page.box))
-        if free.region_of[line[0]].label not in ("image", "display_formula")
+        if free.region_of[line[0]].label != "display_formula"
         if len(line) <= _SHORT_LINE or 2 * sum(word.text[-1].isdecimal() for word in line) > len(line)
     ]
     words = [word for line in short for word in line]
