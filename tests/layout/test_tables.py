@@ -12,6 +12,7 @@ from ocrcli.sources.base import Detection
 
 ROWS = [["Port", "Depth", "Tide"], ["Leith", "9.5", "4.1"], ["Oban", "12.0", "3.2"], ["Wick", "7.25", "2.9"]]
 SENTENCE = "The harbour was sounded at low water and the depths were logged"
+CLAUSE = "and the depths were logged"
 EVERYTHING = (0, 0, 600, 600)
 
 
@@ -226,6 +227,81 @@ def test_captions_and_notes_are_parted_from_the_tables_that_were_taken_for_one(r
 def test_ruled_tables_side_by_side_stay_apart():
     sheet = Sheet().table(ROWS, width=60, ruled=True).table(ROWS, left=260, width=60, ruled=True)
     assert sheet.read(EVERYTHING) == [ROWS, ROWS]
+
+
+def test_unruled_tables_side_by_side_stay_apart():
+    assert Sheet().table(ROWS, width=60).table(ROWS, left=260, width=60).read(EVERYTHING) == [ROWS, ROWS]
+
+
+@pytest.mark.parametrize("left", [10, 400])
+def test_prose_beside_a_table_is_no_column_of_it(left):
+    sheet = Sheet().table(ROWS, left=200, step=12, width=60).write(left, 111, "\n".join([CLAUSE] * 4))
+    assert sorted(sheet.read(EVERYTHING), key=len) == [ROWS, " ".join([CLAUSE] * 4)]
+
+
+def test_tables_that_each_have_their_own_lines_stay_apart():
+    rows = [["Port", "Trade"], ["Ayr", "Coal"], ["Oban", "Fish"]]
+    sheet = Sheet().table(rows, step=16).table(rows, top=166, step=16).rule(100, 116, 148, 166, 182, 214)
+    assert sheet.read(EVERYTHING) == [rows, rows]
+
+
+def test_cells_that_touch_keep_their_columns():
+    rows = [["Port", "Note"], ["Ayr\nNewtonside", "Dries\nout"], ["Oban", "Open"], ["Wick", "Shut"]]
+    assert Sheet().table(rows, width=52).read(EVERYTHING) == [unwrapped(rows)]
+
+
+def test_heads_at_the_left_of_their_cells_go_with_figures_at_the_right():
+    sheet = Sheet().table(ROWS[:1], step=14).rule(114)
+    for number, (port, depth, tide) in enumerate(ROWS[1:]):
+        y = 125 + 14 * number
+        sheet.write(45, y, port).write(243 - 5 * len(depth), y, depth).write(320, y, tide)
+    assert sheet.read(EVERYTHING) == [ROWS]
+
+
+@pytest.mark.parametrize("ruled", [True, False])
+def test_a_head_may_wrap_to_a_line_of_figures(ruled):
+    rows = [["Home\nPort", "Under\n10", "Over\n10"], *ROWS[1:]]
+    assert Sheet().table(rows, ruled=ruled).read(EVERYTHING) == [unwrapped(rows)]
+
+
+def test_rows_of_text_between_upright_lines_stay_rows():
+    rows = [["Port", "Trade"], *[["Ayr", "Coal"], ["Oban", "Fish"], ["Wick", "Salt"]] * 2]
+    sheet = Sheet().table(rows, step=14).rule(100, 114, 156, 198, right=240)
+    sheet.rules += [(x, 100, x, 198) for x in (40, 140, 240)]
+    assert sheet.read(EVERYTHING) == [rows]
+
+
+def test_a_whole_row_in_lower_case_is_a_row():
+    rows = [["Gear", "Code"], ["Danish", "ds"], ["longline", "ll"], ["pot", "pt"]]
+    assert Sheet().table(rows, step=12).read(EVERYTHING) == [rows]
+
+
+def test_a_label_that_wraps_beside_its_rows_spans_them():
+    sheet = Sheet().table([["Port", "Kind", "Boats"]])
+    for y, label in ((130, "East\ncoast"), (160, "West\ncoast"), (190, "North\ncoast")):
+        sheet.write(45, y + 11, label).table([["Sail", "4"], ["Steam", "7"]], top=y, left=140, step=12)
+    assert sheet.spans() == dict.fromkeys(["East coast", "West coast", "North coast"], (2, 1))
+
+
+def test_a_label_may_wrap_with_a_hanging_indent():
+    sheet = Sheet().table([*ROWS, ["Port Of Greater", "5", "1"], ["  Glasgow"], ROWS[1]], step=12)
+    assert sheet.read(EVERYTHING)[0][-2] == ["Port Of Greater Glasgow", "5", "1"]
+
+
+def test_short_lines_that_may_be_rows_leave_a_doubt():
+    rows = [["Coast", "Ports"], *[[name, "Ayr\nOban\nWick"] for name in ("\nEast", "\nWest")]]
+    assert Sheet().table(rows, step=36).regions(EVERYTHING)[0].needs_model == structure.TABLE
+
+
+def test_a_table_that_was_taken_for_a_picture_is_found():
+    rows = [*ROWS, ["Ayr", "5", "1"]]
+    assert Sheet().table(rows, step=14).read(EVERYTHING, kind="picture") == [rows]
+
+
+@pytest.mark.parametrize("text", ["anchor, 12, 40", CLAUSE], ids=["an index", "prose"])
+def test_text_in_two_columns_is_no_table(text):
+    sheet = Sheet().write(40, 100, "\n".join([text] * 5)).write(240, 100, "\n".join([text] * 5))
+    assert {block.type for block in sheet.blocks(EVERYTHING)} == {"text"}
 
 
 def test_a_list_is_no_table():

@@ -32,12 +32,14 @@ def read_table(ocr, reader, monkeypatch):
     monkeypatch.setattr(tables, "is_in_doubt", lambda *_: True)
     monkeypatch.setattr(text_layer, "detect_regions", lambda *_: [Detection("table", (30, 90, 350, 300), [])])
 
-    def read(rows, note="", printed=ROWS):
+    def read(rows, note="", printed=ROWS, strike=None):
         page = new_page()
         for row, cells in enumerate(printed):
             for column, cell in enumerate(cells):
                 page.insert_text((45 + 100 * column, 112 + 30 * row), cell.replace("d T", "d\nT"), fontsize=9)
         page.insert_text((45, 290), note, fontsize=9)
+        if strike:
+            page.draw_line(*strike, width=0.5)
         page.parent.save("a.pdf")
         otsl = "".join("".join(f"<fcel>{c}" if c else "<ecel>" for c in row) + "<nl>" for row in rows)
         reader.script = lambda _: reply_of(element("otsl", otsl, (0, 0, 500, 500)))
@@ -113,6 +115,13 @@ def test_a_grid_that_does_not_fit_gives_way_to_the_layers_own(read_table, rows):
 def test_a_currency_sign_that_stands_apart_goes_with_its_figure(read_table):
     page = read_table(changed("7.25", "$7.25"), printed=changed("7.25", "$                  7.25"))
     assert (texts(page), page["status"]) == ([RIGHT.replace("7.25", "$ 7.25")], "ok")
+
+
+def test_a_struck_word_stays_struck_in_the_models_grid(read_table):
+    page = read_table(ROWS, strike=[(45, 139), (65, 139)])
+    (table,) = page["blocks"]
+    runs = [run for cell in table["cells"] for run in cell.get("runs") or []]
+    assert ([run["text"] for run in runs if run.get("struck")], page["status"]) == (["Leith"], "ok")
 
 
 def test_a_note_that_the_model_left_out_follows_the_table(read_table):

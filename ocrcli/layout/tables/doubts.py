@@ -9,7 +9,6 @@ from ocrcli.layout.tables.grid import Grid, GridCell
 from ocrcli.layout.tables.printed_table import PrintedTable
 
 _MOST_ODD = 0.1  # share of a body's rows that may look wrong, as its titles and totals do
-_FEWEST_ROWS = 4  # for a column with one cell to be a stray
 _FEWEST_ITEMS = 3  # lines of a cell, for each to seem a row
 _LONGEST_ITEM = 4  # words
 _FIGURES = re.compile(r"[-\u2212$€£]?\d[\d,]*(?:\.\d+)?%?(?: [-\u2212$€£]?(?!\d{3}\b)\d[\d,]*(?:\.\d+)?%?)+")
@@ -27,7 +26,6 @@ def is_in_doubt(table: PrintedTable, grid: Grid) -> bool:
     return (
         len(odd) > max(_MOST_ODD * len(counts), 1)
         or any(map(_joins_columns, across))
-        or _has_stray_column(table, grid)
         or (is_drawn_by_cell(table.lines) and _count_interrupted(cells) > 1)
     )
 
@@ -69,15 +67,3 @@ def _count_interrupted(cells: list[GridCell]) -> int:
     order = sorted((phrase.words[0].line, n) for n, cell in enumerate(cells) for phrase in cell.phrases)
     visits = Counter(number for number, _ in groupby(number for _, number in order))
     return sum(count > 1 for count in visits.values())
-
-
-def _has_stray_column(table: PrintedTable, grid: Grid) -> bool:
-    """Return whether a column that no line sets apart has one cell and no head."""
-    own = [cell for cell in grid.cells if cell.phrases and cell.first == cell.last > 0]
-    counts = Counter(cell.first for cell in own)
-    return grid.rows >= _FEWEST_ROWS and any(
-        counts[cell.first] == 1
-        and cell.row >= max(grid.head, 1)
-        and not table.columns.is_ruled[cell.first - 1]
-        for cell in own
-    )

@@ -5,6 +5,7 @@ from itertools import pairwise, starmap
 
 from ocrcli.layout.tables.phrases import Phrase, PhraseLine
 
+_MOST_FIGURES = 2  # one above the other in a cell. More are a column
 _LONGEST_STEP = 3.0  # ems between the baselines of one cell, which may have a blank line
 
 
@@ -28,7 +29,7 @@ class _Run:
 def drawn_rows(lines: list[PhraseLine]) -> dict[int, bool]:
     """Return whether a line is in the row of the one above, for those lines where the order shows that."""
     runs = _runs(lines)
-    if not _is_by_cell(runs, lines):
+    if not _is_by_cell(runs):
         return {}
     rows = [runs[:1]]
     for run, following in pairwise(runs):
@@ -48,11 +49,12 @@ def drawn_rows(lines: list[PhraseLine]) -> dict[int, bool]:
 
 
 def is_drawn_by_cell(lines: list[PhraseLine]) -> bool:
-    return _is_by_cell(_runs(lines), lines)
+    return _is_by_cell(_runs(lines))
 
 
-def _is_by_cell(runs: list[_Run], lines: list[PhraseLine]) -> bool:
-    return any(starmap(_shows_cell, pairwise(runs))) and not _is_by_column(runs, lines)
+def _is_by_cell(runs: list[_Run]) -> bool:
+    is_by_column = any(sum(phrase.is_figure for phrase in run.phrases) > _MOST_FIGURES for run in runs)
+    return any(starmap(_shows_cell, pairwise(runs))) and not is_by_column
 
 
 def _shows_cell(run: _Run, following: _Run) -> bool:
@@ -84,11 +86,3 @@ def _runs(lines: list[PhraseLine]) -> list[_Run]:
         else:
             runs.append(_Run([phrase], number, number))
     return runs
-
-
-def _is_by_column(runs: list[_Run], lines: list[PhraseLine]) -> bool:
-    """Return whether a run holds the cells of several rows: figures, or short lines level with all others."""
-    if any(sum(phrase.is_figure for phrase in run.phrases) > 2 for run in runs):
-        return True
-    is_one_pass = all(run.column < following.column for run, following in pairwise(runs))
-    return is_one_pass and len(lines) > 2 and len({len(line) for line in lines}) == 1

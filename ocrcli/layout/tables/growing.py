@@ -79,8 +79,7 @@ def _rows_beyond(table: PrintedTable, free: FreeWords, direction: int, is_framed
     last, box = table.lines[-1 if direction == _DOWN else 0], box_of(table.words)
     size = last[0].size
     steps = [line[0].baseline - above[0].baseline for above, line in pairwise(table.lines)]
-    longest_within = max(steps)
-    longest = max(_LONGEST_STEP * size, (longest_within if is_framed else median(steps)) + size)
+    longest = max(_LONGEST_STEP * size, (max(steps) if is_framed else median(steps)) + size)
     is_closed = table.is_closed(len(table.lines) if direction == _DOWN else 0)
     closing = last[0].middle if is_closed else _closing_rule(table, free, direction)
     has_records, has_head = any(map(is_record, table.lines)), _has_head(table)
@@ -97,8 +96,7 @@ def _rows_beyond(table: PrintedTable, free: FreeWords, direction: int, is_framed
         room = direction * (closing - line[0].middle)
         # A short heading may stand between a table and a far line.
         is_enclosed = room > 0 and (room < longest or spans[-1][0] > 0)
-        is_next = label == "table" and abs(line[0].middle - last[0].middle) < longest_within + size / 2
-        if (is_enclosed or (is_next and not is_closed)) and are_in_columns and not is_framed:
+        if is_enclosed and are_in_columns and not is_framed:
             return True
         is_full = len(line) >= max(len(table.columns) - 1, _FEWEST_IN_FULL_ROW)
         if (

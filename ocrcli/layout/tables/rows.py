@@ -20,7 +20,6 @@ _CLOSER = 0.15  # than rows are, for a step to be one within a row
 _NARROWEST_WRAP = 7  # text is not wrapped to less, so a narrower column has room to spare
 _INDENT = 0.3
 
-_FEWEST_IN_SENTENCE = 4  # words
 _FEWEST_BANDS = 3  # between level lines, for these to be taken for the borders of all rows
 _OPEN_END = re.compile(r"(?:[-,/&\xad]|\b(?:and|or|of|for|the|to|in|with|by|on|from))$")
 
@@ -149,9 +148,8 @@ def _goes_on(
     reads_on = (
         bool(_OPEN_END.search(above.text)) or is_smaller or (is_small and (is_rest or len(lowest) == 1))
     )
-    if step > LEADING:  # rows are as far apart, so the text must show it
-        is_sentence = wraps and len(above.words) >= _FEWEST_IN_SENTENCE
-        return is_sentence and (reads_on or not (has_label or phrase.text[0].isupper()))
+    if step > LEADING and not reads_on:  # rows are as far apart, so the text must show it
+        return False
     if not has_label:
         return not any(each.is_figure for each in line) and (wraps or is_smaller)
     is_hanging = is_rest and phrase.left - above.left > _INDENT * phrase.size
@@ -162,6 +160,5 @@ def _is_full(above: Phrase, phrase: Phrase, columns: Columns) -> bool:
     """Return whether a phrase's first word would not have fitted on the line above."""
     left, right = columns.extents[above.first][0], columns.extents[above.last][1]
     word = phrase.words[0].box
-    indent = above.left - left if abs(above.centre - (left + right) / 2) > above.size else 0
-    needed = indent + above.right - above.left + word[2] - word[0] + 2 * above.size
+    needed = above.right - above.left + word[2] - word[0] + 2 * above.size
     return needed > max(right - left, _NARROWEST_WRAP * above.size)

@@ -81,12 +81,9 @@ def _breaks(table: PrintedTable, is_framed: bool) -> list[int]:
         is_new = is_new or _is_ruled_off(table, number)
         is_titled = is_caption(line) and (not is_framed or _is_prose(line, table))
         if is_titled or (not is_framed and (is_paragraph or is_new)):
-            start = number
-            while is_new and start > 1 and len(lines[start - 1]) == 1 and lines[start - 1][0].first:
-                start -= 1  # a head over several columns
-            breaks.append(start)
+            breaks.append(number)
             records = 0
-    return sorted({*breaks})
+    return breaks
 
 
 def _is_ruled_off(table: PrintedTable, number: int) -> bool:
