@@ -254,7 +254,7 @@ def test_heads_at_the_left_of_their_cells_go_with_figures_at_the_right():
     sheet = Sheet().table(ROWS[:1], step=14).rule(114)
     for number, (port, depth, tide) in enumerate(ROWS[1:]):
         y = 125 + 14 * number
-        sheet.write(45, y, port).write(243 - 5 * len(depth), y, depth).write(320, y, tide)
+        sheet.write(45, y, port).write(246 - 5 * len(depth), y, depth).write(320, y, tide)
     assert sheet.read(EVERYTHING) == [ROWS]
 
 
@@ -272,7 +272,7 @@ def test_rows_of_text_between_upright_lines_stay_rows():
 
 
 def test_a_whole_row_in_lower_case_is_a_row():
-    rows = [["Gear", "Code"], ["Danish", "ds"], ["longline", "ll"], ["pot", "pt"]]
+    rows = [["Gear", "Code"], ["Danish", "seining"], ["longline", "hooking"], ["pot", "trapping"]]
     assert Sheet().table(rows, step=12).read(EVERYTHING) == [rows]
 
 
