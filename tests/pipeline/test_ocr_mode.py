@@ -63,10 +63,10 @@ def test_only_the_formula_goes_to_the_model(ocr, reader):
     assert "needs a model, because it is a formula" in result["warnings"][0]
 
 
-@pytest.mark.parametrize(("reading", "word"), [("finally", "finally"), ("", "\ufffd")])
+@pytest.mark.parametrize(("reading", "word"), [("Gullfiskar", "Gullfiskar"), ("", "\ufffd")])
 def test_a_broken_word_alone_is_taken_from_the_model(ocr, reader, reading, word):
     page, line = with_prose(new_page()), "The tender {} towed both of the buoys back to their marks."
-    write_mapped(page, (40, 200), line.format("#nally"), {"#": "\ue000"})
+    write_mapped(page, (40, 200), line.format("Gull#skar"), {"#": "\ue000"})
     says(reader, line.format(reading).replace("buoys", "boys"))
     result = read_page(ocr, saved(page))
     assert texts(result) == [PROSE, line.format(word)]

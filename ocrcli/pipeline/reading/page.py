@@ -100,7 +100,6 @@ class PageReading:
         for block in page.blocks:
             block.bbox = on_page(block.bbox)
         keep_body_text(page)
-        page.blocks.sort(key=lambda block: (block.type == "footer") - (block.type == "header"))
         if context.has_failed:
             page.status = "failed"
         for warning in self._analysis.warnings:
