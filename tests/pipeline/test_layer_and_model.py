@@ -147,8 +147,8 @@ def test_a_ruled_table_with_a_broken_word_takes_only_that_from_the_model(ocr, re
 @pytest.mark.parametrize(
     ("latex", "result", "doubts"),
     [
-        ("E = 1 2 m c ^ { 2 }", r"E = 1 2 m c ^ { 2 } \tag{3}", []),
-        ("E = 1 7 m c ^ { 2 }", r"E = 1 2 m c ^ { 2 } \tag{3}", []),
+        ("E = 1 2 m c ^ { 2 }", r"E=12mc^{2} \tag{3}", []),
+        ("E = 1 7 m c ^ { 2 }", r"E=12mc^{2} \tag{3}", []),
         ("E = m c ^ { 2 }", "E = 12mc$^{2}$ (3)", [PLAIN_MATHS]),
     ],
 )
