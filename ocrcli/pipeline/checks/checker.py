@@ -42,6 +42,7 @@ _MAY_BE_EMPTY = ("figure", "checkbox", *MARGIN_TYPES)  # a running head may be a
 # A picture with less writing than this has only a label or two, which stay in its crop.
 _PICTURE_TEXT_LETTERS = 60
 _PICTURE_TEXT_SHARE = 0.04  # of its area
+_FIGURE_TEXT_SHARE = 0.1  # likewise on a born-digital page. A chart's labels cover less
 _LEAST_READ_OF_PICTURE = 0.4  # of its letters
 
 
@@ -164,7 +165,8 @@ def _gaps(reading: Reading) -> Iterator[Problem]:
 def _unread_in_picture(picture: Reading, writing: list[InkRun], page_has_text: bool) -> Iterator[Problem]:
     """Yield a problem if a picture's writing went unread, and is plentiful or all that the page has."""
     letters, read = letters_of(writing), expected_letters(picture.text)
-    is_text = letters >= _PICTURE_TEXT_LETTERS and share_covered(picture.box, writing) >= _PICTURE_TEXT_SHARE
+    least = _PICTURE_TEXT_SHARE if picture.is_from_model else _FIGURE_TEXT_SHARE
+    is_text = letters >= _PICTURE_TEXT_LETTERS and share_covered(picture.box, writing) >= least
     if (is_text or not page_has_text) and read < _LEAST_READ_OF_PICTURE * letters:
         runs = [] if picture.is_final else writing
         yield Problem("writing in a picture was not read", picture.box, letters - read, picture, runs)

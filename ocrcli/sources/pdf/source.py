@@ -153,6 +153,7 @@ class PdfSource(PageSource):
         # MuPDF draws a page that is gone as a white one.
         if not {"Type", "Contents", "MediaBox"} & set(self.pdf.xref_get_keys(page.xref)):
             raise ValueError("its entry in the PDF is missing")
+        take_log()  # of its links, which may lead to pages that were cut out
         refresh_fields(page)
         return _LoadedPage(page, self._dpi)
 
