@@ -28,8 +28,6 @@ from ocrcli.sources.open_file import OpenFile
 if TYPE_CHECKING:
     from ocrcli.sources.pdf.source import PdfSource
 
-_INK_ZOOM = 2.0  # pixels to a point, at which type of 7 points can be told for writing
-
 
 def read_without_model(file: OpenFile, number: int, card: Card, options: Options) -> Page | None:
     """Return the finished page, or None if it needs a model or the full analysis."""
@@ -74,7 +72,7 @@ def _other_ink(
     to_points = Transform.scaling(preview.image.size, (preview.width, preview.height))
     turn = Transform.rotation(orientation.turn, preview.image.size)
     for area in detailed_areas(preview.image, lines + rules):
-        part = orientation.applied(source.render_part(number, to_points(area), _INK_ZOOM))
+        part = orientation.applied(source.render_part(number, to_points(area)))
         left, top, right, bottom = turn(area)
         place = Transform.scaling(part.size, (right - left, bottom - top)).then(Transform(e=left, f=top))
         to_part, marks = turn.then(place.inverse), find_marks_in_part(part)

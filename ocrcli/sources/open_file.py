@@ -18,6 +18,7 @@ _HEIF_SIGNATURE = b"ftyp"
 # libtiff reports what it could not decode only by printing it.
 _DECODER_ERROR = re.compile(r"^\w*(?:Decode|Read|Fill)\w*: .*", re.MULTILINE)
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000  # a page makes tens of thousands, and hardly a cycle
+_CALLS_BETWEEN_TRIMS = 32  # the next call pays to get the memory back
 _MOST_PRINTED_BYTES = 65536  # only the first complaint is wanted
 
 
@@ -76,7 +77,7 @@ def main(parent: Pipe) -> None:
     """Answer the parent's calls, one at a time, until it ends."""
     file = OpenFile()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    for function, arguments, seconds in parent:
+    for number, (function, arguments, seconds) in enumerate(parent, 1):
         # This timer needs no interpreter lock, and ends a hang even if the parent has been killed.
         faulthandler.dump_traceback_later(seconds, exit=True)
         try:
@@ -85,7 +86,8 @@ def main(parent: Pipe) -> None:
             answer = error
         faulthandler.cancel_dump_traceback_later()
         parent.send(answer)
-        trim_heap()  # or over a long file this process grows to three times its size
+        if number % _CALLS_BETWEEN_TRIMS == 0:
+            trim_heap()  # or over a long file this process grows to three times its size
 
 
 def _take_printed() -> str:

@@ -20,6 +20,14 @@ from ocrcli.sources.open_file import OpenFile
 
 T = TypeVar("T")
 
+# By default glibc maps and unmaps each large buffer, and filling new pages takes a tenth of a page's time.
+# Each sandbox also has only one core to use.
+_VARIABLES = {
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**27),
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
 
 class Sandbox:
     """A child process with one file open. It starts when needed. One thread uses it, and any may close it."""
@@ -92,5 +100,5 @@ class Sandbox:
                 raise InputError("The conversion was stopped.")
             if not self._child:
                 with tempfile.TemporaryFile() as stderr:  # which OpenFile reads back
-                    self._child = ChildProcess(OpenFile.__module__, stderr)
+                    self._child = ChildProcess(OpenFile.__module__, stderr, **_VARIABLES)
             return self._child

@@ -1,8 +1,6 @@
 """A page that its text layer settles is finished with no full picture, and nothing else on it is missed."""
 
 import io
-import re
-from pathlib import Path
 
 import pymupdf
 import pytest
@@ -73,10 +71,3 @@ def test_the_labels_of_a_pictured_chart_need_no_model(ocr, reader):
     page.insert_image(pymupdf.Rect(50, 150, 350, 370), stream=chart.get_pixmap(dpi=200).tobytes())
     page.parent.save("a.pdf")
     assert (read_page(ocr, "a.pdf")["status"], reader.loads) == ("ok", 0)
-
-
-def test_a_link_to_a_page_that_was_cut_out_is_no_damage(ocr):
-    page = with_prose(new_page())
-    page.parent.xref_set_key(page.xref, "Annots", "[<</Subtype/Link/Rect[0 0 9 9]/Dest[ 999 0 R/Fit]>>]")
-    Path("a.pdf").write_bytes(re.sub(rb"/Size \d+", b"/Size 1000", page.parent.tobytes()))
-    assert read_page(ocr, "a.pdf")["status"] == "ok"

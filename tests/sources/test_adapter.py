@@ -82,7 +82,7 @@ def test_a_page_is_drawn_whole_without_its_text_and_with_only_its_text():
     page.draw_rect((0, 80, 100, 100), fill=(0, 0, 0))
     page.insert_text((10, 30), "H", fontsize=30)
     page.insert_text((50, 30), "O", fontsize=30, render_mode=1)
-    drawn = drawing.Renderings(page, 2)
+    drawn = drawing.Renderings(drawing.Drawing.of(page.get_displaylist(), 2))
     text, bar = np.s_[:100], np.s_[170:]
     assert drawn.whole[text].min() == drawn.whole[bar].max() == drawn.without_text[bar].max() == 0
     assert drawn.without_text[text].min() == 255

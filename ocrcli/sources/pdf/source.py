@@ -16,13 +16,14 @@ from ocrcli.core.geometry import Box, Size, scaled, whole_pixels
 from ocrcli.sources import limits
 from ocrcli.sources.base import Bookmark, PageSource, Picture, TextLayer, damage_warning
 from ocrcli.sources.pdf.adapter import DAMAGE_ERRORS, limit_cache, take_log
-from ocrcli.sources.pdf.adapter.drawing import embedded_images, paints_text
+from ocrcli.sources.pdf.adapter.drawing import Drawing, embedded_images, paints_text
 from ocrcli.sources.pdf.adapter.reading import visible_spans
 from ocrcli.sources.pdf.forms import refresh_fields
 
 _FEWEST_PIXELS = 1600  # on the long side, so that a receipt can be read
 _SMALLEST_TYPE_PIXELS = 12  # to the em. A page with smaller type is drawn larger
 _PREVIEW_ZOOM = 1.25  # pixels to a point. Small print still shows as detail
+_PART_ZOOM = 2.0  # likewise for a figure, whose labels of 7 points can then be read
 _SCAN_SHARE = 0.8  # of a page. One image that covers more is a scan
 _TAIL_BYTES = 65536  # searched for the end marker, which padding may follow
 
@@ -45,12 +46,13 @@ class _LoadedPage:
     def __init__(self, page: pymupdf.Page, dpi: int) -> None:
         self.number = page.number + 1
         self.size: Size = (page.rect.width, page.rect.height)
-        self.usual_zoom = max(dpi / 72, _FEWEST_PIXELS / max(self.size))
+        self._least_zoom = max(dpi / 72, _FEWEST_PIXELS / max(self.size))
         self.display_list = page.get_displaylist()
         self._images = embedded_images(self.display_list)
         for embedded in self._images:
             limits.check_embedded_image(embedded.width, embedded.height, embedded.is_bilevel)
         self.pixels = sum(embedded.width * embedded.height for embedded in self._images)
+        self.preview: Drawing | None = None
         self.log: list[str] = []  # MuPDF logs a fault only the first time that it meets it
 
     @cached_property
@@ -62,7 +64,7 @@ class _LoadedPage:
         """The pixels to a point that a model needs."""
         # The text on a scan is a stamp or an old OCR layer, and says nothing of the scanned type's size.
         is_scan = any(embedded.area > _SCAN_SHARE * math.prod(self.size) for embedded in self._images)
-        return max(self.usual_zoom, 0 if is_scan else _zoom_for_type(self.spans))
+        return max(self._least_zoom, 0 if is_scan else _zoom_for_type(self.spans))
 
     def drawn(self, zoom: float, box: Box | None = None) -> Image.Image:
         zoom = min(zoom, limits.largest_zoom(*self.size))
@@ -70,7 +72,7 @@ class _LoadedPage:
         width, height = (max(int(zoom * side), 1) for side in self.size)
         clip = box and scaled(whole_pixels(scaled(box, zoom, zoom), width, height), 1 / zoom, 1 / zoom)
         pixmap = self.display_list.get_pixmap(matrix=pymupdf.Matrix(zoom, zoom), alpha=False, clip=clip)
-        return Image.frombytes("RGB", (pixmap.width, pixmap.height), pixmap.samples_mv)
+        return _as_image(pixmap)
 
 
 class PdfSource(PageSource):
@@ -124,13 +126,13 @@ class PdfSource(PageSource):
         with self._drawing(number) as page:
             if not paints_text(page.display_list):
                 return None
-            image = page.drawn(_PREVIEW_ZOOM)
-        return self._picture(page, image)
+            page.preview = Drawing.of(page.display_list, min(_PREVIEW_ZOOM, limits.largest_zoom(*page.size)))
+        return self._picture(page, _as_image(page.preview.pixmap))
 
-    def render_part(self, number: int, box: Box, zoom: float | None = None) -> Image.Image:
-        """Draw a box, given in points on the page as a viewer shows it, at `zoom` pixels to a point."""
+    def render_part(self, number: int, box: Box) -> Image.Image:
+        """Draw a box, given in points on the page as a viewer shows it."""
         with self._drawing(number) as page:
-            return page.drawn(zoom or page.usual_zoom, box)
+            return page.drawn(max(_PART_ZOOM, _FEWEST_PIXELS / max(page.size)), box)
 
     @contextmanager
     def _drawing(self, number: int) -> Iterator[_LoadedPage]:
@@ -180,7 +182,8 @@ class PdfSource(PageSource):
     def layer(self, number: int, image: Image.Image) -> TextLayer:
         from ocrcli.sources.pdf.text_layer import read_layer  # a process that only draws starts sooner
 
-        return read_layer(self.pdf[number - 1], image)
+        preview = self._loaded.preview if self._loaded and self._loaded.number == number else None
+        return read_layer(self.pdf[number - 1], image, preview)
 
     def outline(self) -> list[Bookmark]:
         with suppress(*DAMAGE_ERRORS):  # a damaged outline costs only the headings' levels
@@ -190,6 +193,10 @@ class PdfSource(PageSource):
     def close(self) -> None:
         self._unload()
         self.pdf.close()
+
+
+def _as_image(pixmap: pymupdf.Pixmap) -> Image.Image:
+    return Image.frombytes("RGB", (pixmap.width, pixmap.height), pixmap.samples_mv)
 
 
 def _zoom_for_type(spans: list[dict[str, Any]]) -> float:

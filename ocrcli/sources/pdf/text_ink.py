@@ -1,15 +1,13 @@
 """Measures how much of each glyph's ink a page shows.
 
 The page is drawn with and without its text, and the text is drawn alone. Ink that makes no difference to the
-page is not shown, whether it is covered, clipped, or in the colour of its background. The page's picture is
-not reused: it is turned and scaled differently, and a shifted edge would pass for text that shows.
+page is not shown, whether it is covered, clipped, or in the colour of its background.
 """
 
 import numpy as np
-import pymupdf
 
 from ocrcli.core.geometry import Box, grown
-from ocrcli.sources.pdf.adapter.drawing import Renderings
+from ocrcli.sources.pdf.adapter.drawing import Drawing, Renderings
 from ocrcli.sources.pdf.glyphs import Glyph
 
 # Levels of a colour channel, of 255.
@@ -28,8 +26,8 @@ _FEWEST_PIXELS = 3  # fewer say nothing of a glyph
 class TextInk:
     """The ink of an unrotated page's text, parted into what shows and what is lost. Boxes are in points."""
 
-    def __init__(self, page: pymupdf.Page, zoom: float) -> None:
-        self._drawn, self._zoom = Renderings(page, zoom), zoom
+    def __init__(self, drawing: Drawing) -> None:
+        self._drawn, self._zoom = Renderings(drawing), drawing.zoom
         alpha = self._drawn.text_only[..., 3]
         inked = np.flatnonzero(alpha != 0)
         rows, columns = np.divmod(inked, alpha.shape[1])

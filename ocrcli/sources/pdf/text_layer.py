@@ -12,6 +12,7 @@ from PIL import Image
 from ocrcli.core.geometry import Box, Transform, turned_size
 from ocrcli.core.words import PageWords
 from ocrcli.sources.base import TextLayer
+from ocrcli.sources.pdf.adapter.drawing import Drawing
 from ocrcli.sources.pdf.detection import detect_regions
 from ocrcli.sources.pdf.drawn_marks import with_drawn_marks
 from ocrcli.sources.pdf.encoding import mark_bad_encoding
@@ -32,19 +33,19 @@ _UNDERSCORE_DROP = 1.2  # how far from the baseline it may lie
 _SAME_BASELINE = 0.1  # allows for rounding
 
 
-def checked_words(page: pymupdf.Page) -> list[PdfWord]:
+def checked_words(page: pymupdf.Page, drawn: Drawing | None = None) -> list[PdfWord]:
     """Return the stored page's words, with `hidden` and `bad_encoding` set."""
-    with unrotated(page):
-        words = without_doubles(mark_hidden(read_words(page), page))
+    with unrotated(page) as rotation:
+        words = without_doubles(mark_hidden(read_words(page), page, None if rotation else drawn))
     visible = [word for word in words if not word.hidden]
     mark_bad_encoding(visible)
     harden_hyphens(visible)
     return words
 
 
-def read_layer(page: pymupdf.Page, image: Image.Image) -> TextLayer:
+def read_layer(page: pymupdf.Page, image: Image.Image, drawn: Drawing | None = None) -> TextLayer:
     """Return the page's words, turned so that most are level. `image` is the page as a viewer shows it."""
-    words, to_pixels = checked_words(page), stored_to_pixels(page, image.size)
+    words, to_pixels = checked_words(page, drawn), stored_to_pixels(page, image.size)
     with unrotated(page) as rotation:
         size = (page.rect.width, page.rect.height)
         operations = page.get_bboxlog() if any(not word.hidden for word in words) else []

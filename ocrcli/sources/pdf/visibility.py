@@ -7,6 +7,7 @@ import pymupdf
 
 from ocrcli.core.words import LEVELLING
 from ocrcli.sources.limits import largest_zoom
+from ocrcli.sources.pdf.adapter.drawing import Drawing
 from ocrcli.sources.pdf.text_ink import TextInk
 from ocrcli.sources.pdf.words import PdfWord, part_of
 
@@ -15,25 +16,28 @@ _LEAST_SHOWN = 0.4
 _LEAST_SHOWN_ALONG = 0.3  # if each glyph has this much, the word is cut along its length, as by a small field
 _MOST_CROSSED = 2  # letters in a row that one thin line can cover
 _DOUBLE_OFFSET = 0.15  # ems. A second copy of a word that is nearer is fake bold or a shadow
-_COARSE_EM, _FINE_EM = 11, 14  # pixels to the em of the page's smaller type
+_COARSE_EM, _FINE_EM = 9.9, 14  # pixels to the em of the page's smaller type
 _FINE_ZOOM = 2.75  # pixels to a point, at the least, at which part of a letter can be judged
 _CELL = 8  # points. Words are indexed on a grid, so that few pairs are compared
 
 
-def mark_hidden(words: list[PdfWord], page: pymupdf.Page) -> list[PdfWord]:
+def mark_hidden(words: list[PdfWord], page: pymupdf.Page, drawn: Drawing | None) -> list[PdfWord]:
     """Return the words with `hidden` set on those that do not show. One that shows in part is split.
 
-    `page` is unrotated.
+    `page` is unrotated. `drawn` is any drawing of it in that state, which saves making one.
     """
     if all(word.hidden for word in words):
         return words
     # Most pages hide nothing, which a coarse drawing is enough to show.
     sizes = sorted(word.size for word in words if not word.hidden)
     small, most = sizes[len(sizes) // 4], largest_zoom(page.rect.width, page.rect.height)
-    ink = TextInk(page, min(max(_COARSE_EM / small, 1), most))
+    if not drawn or drawn.zoom < _COARSE_EM / small:
+        display_list = drawn.display_list if drawn else page.get_displaylist()
+        drawn = Drawing.of(display_list, min(max(_COARSE_EM / small, 1), most))
+    ink = TextInk(drawn)
     if ink.is_all_shown and all(ink.shows_any(word.box) for word in words if not word.hidden):
         return words
-    ink = TextInk(page, min(max(_FINE_EM / small, _FINE_ZOOM), most))
+    ink = TextInk(Drawing.of(drawn.display_list, min(max(_FINE_EM / small, _FINE_ZOOM), most)))
     judged: list[PdfWord] = []
     for word in words:
         before = judged[-1] if judged and judged[-1].line == word.line else None

@@ -48,6 +48,20 @@ def paints_text(display_list: pymupdf.DisplayList) -> bool:
     return bool(operations)
 
 
+class Drawing(NamedTuple):
+    """A whole page that has been drawn."""
+
+    display_list: pymupdf.DisplayList
+    zoom: float
+    pixmap: pymupdf.Pixmap
+
+    @classmethod
+    def of(cls, display_list: pymupdf.DisplayList, zoom: float) -> "Drawing":
+        return cls(
+            display_list, zoom, display_list.get_pixmap(matrix=pymupdf.Matrix(zoom, zoom), alpha=False)
+        )
+
+
 class Renderings:
     """A page drawn three ways, as arrays of [rows, columns, channels] that must not outlive this object.
 
@@ -55,11 +69,10 @@ class Renderings:
     operations in a colour of its own.
     """
 
-    def __init__(self, page: pymupdf.Page, zoom: float) -> None:
-        display_list = page.get_displaylist()
+    def __init__(self, drawing: Drawing) -> None:
+        display_list, zoom, whole = drawing.display_list, drawing.zoom, drawing.pixmap.this
         matrix, rgb = mupdf.FzMatrix(zoom, 0, 0, zoom, 0, 0), mupdf.fz_device_rgb()
-        everywhere = [mupdf.ll_fz_make_rect(*grown(page.rect, *page.rect[2:]))]
-        whole = mupdf.fz_new_pixmap_from_display_list(display_list.this, matrix, rgb, 0)
+        everywhere = [mupdf.ll_fz_make_rect(*grown(display_list.rect, *display_list.rect[2:]))]
         bare = mupdf.fz_new_pixmap_from_display_list_culling_text2(
             display_list.this, matrix, rgb, 0, everywhere
         )
