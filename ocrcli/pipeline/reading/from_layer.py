@@ -36,7 +36,7 @@ def read_from_layer(context: PageContext, regions: Sequence[Region]) -> Steps[li
         if words := expressions.get(region):
             reading = Reading(region.box, (yield from with_expressions(context, region.blocks, words)))
         elif not reading or (region.is_usable and region.blocks):
-            blocks = [block.model_copy(deep=True) for block in region.blocks]
+            blocks = [block.model_copy(deep=bool(reading)) for block in region.blocks]
             blocks = _improved(context, region, blocks, reading) if reading else blocks
             reading = Reading(region.box, blocks) if blocks else _empty("text", region.box)
         readings.append(reading)
