@@ -131,7 +131,8 @@ class Converter:
         if is_for_model and options.ocr_mode == "never":
             raise UsageError("--ocr-mode never runs no model. Leave out --task and --layout.")
         ocr_mode = "force" if is_for_model else options.ocr_mode
-        return options.model_copy(update={"layout": layout, "ocr_mode": ocr_mode})
+        model = self._models.name if is_for_model else options.model  # a VLM that is named reads scans first
+        return options.model_copy(update={"layout": layout, "ocr_mode": ocr_mode, "model": model})
 
     def _find(self, folder: PathLike, options: Options) -> Inputs:
         inputs = find_documents(Path(folder), output_folder(options), options.include, options.exclude)

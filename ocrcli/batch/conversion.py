@@ -47,7 +47,7 @@ class Conversion:
         """Yield each file's result, in order. The report is written however the run ends."""
         if self._options.report:
             check_report_file(Path(self._options.report))
-        report = Report(self._models.checkpoint.name, len(self._paths) + len(self._unlisted))
+        report = Report(self._models.name, len(self._paths) + len(self._unlisted))
         with ExitStack() as stack:
             if self._is_batch:
                 stack.enter_context(self._outputs.lock_for_batch())

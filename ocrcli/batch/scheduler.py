@@ -53,7 +53,7 @@ class PageScheduler:
         """`get_executor` is called for the first page that has to be read."""
         self._get_executor = get_executor
         self._executor: Executor | None = None
-        self._model = models.checkpoint.name
+        self._model = models.name
         self._observer = models.observer
         self._cache_key = key
         self._options = options

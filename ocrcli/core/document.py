@@ -50,6 +50,7 @@ class Block(BaseModel):
     bbox: Box  # left, top, right, bottom, in the page's units
     content: str  # plain text; LaTeX in a formula; in a table, a line a row with tabs between cells
     source: Literal["model", "text-layer"] = "model"
+    reader: str | None = None  # the line reader's name, if the model that read it is that and not the VLM
     confidence: float | None = None
     level: int | None = None  # of a heading or list item, from 1
     marker: str | None = None  # a list item's number, as in "3."
@@ -64,6 +65,11 @@ class Block(BaseModel):
     runs: list[Run] | None = None
     cells: list[Cell] | None = None
     image: str | None = None  # a figure's crop, relative to the written file
+
+    @property
+    def is_from_words(self) -> bool:
+        """Whether it was built from words with boxes: a text layer's, or the line reader's."""
+        return self.source == "text-layer" or self.reader is not None
 
 
 class RawReply(BaseModel):
@@ -90,6 +96,7 @@ class Page(BaseModel):
     status: Status = "ok"
     warnings: list[str] = []  # each doubt, as a sentence
     doubts: list[Doubt] = []
+    checked_against: list[str] | None = None  # of "ink", "text-layer", "tesseract" and the models' names
     blocks: list[Block] = []
     raw: list[RawReply] | None = None
 

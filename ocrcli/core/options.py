@@ -16,6 +16,7 @@ from ocrcli.core.errors import UsageError, first_line
 from ocrcli.core.page_range import parse_ranges
 
 Format = Literal["md", "json", "txt", "html", "pdf", "chunks"]
+LINE_READER = "pp-ocr"  # its name as a model
 DRAW_SECONDS = 120.0  # to open a file or draw a page, unless --draw-timeout says otherwise
 
 
@@ -28,6 +29,7 @@ class _ModelOptions(BaseSettings):
 
     model: str = "auto"
     layout_model: str | None = None
+    line_model: str | None = None
     device: str = "auto"
     ray: str | None = None
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
@@ -75,7 +77,12 @@ class Options(_ModelOptions):
     quiet: bool = False
     verbose: bool = False
 
-    @field_validator("model", "layout_model", "output", "report", "cache_dir", mode="before")
+    @property
+    def has_vlm(self) -> bool:
+        """Whether a vision-language model may be run."""
+        return self.model != LINE_READER and self.ocr_mode != "never"
+
+    @field_validator("model", "layout_model", "line_model", "output", "report", "cache_dir", mode="before")
     @classmethod
     def _path_as_text(cls, value: object) -> object:
         # No shell has seen a path from the config file. Path.expanduser raises for an unknown user.

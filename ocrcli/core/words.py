@@ -51,6 +51,7 @@ class Word:
     bad_encoding: str | None = None  # why `text` is not what the page shows
     field: int | None = None  # the form field whose value it is
     style: Style = PLAIN
+    confidence: float | None = None  # of the line reader in its least sure character, if that read it
 
     def __post_init__(self) -> None:
         if not self.size:
@@ -73,8 +74,9 @@ class Word:
             turn, zoom = None if self.turn is None else (self.turn - transform.turn) % 360, transform.zoom
             bottom, old_bottom = LEVELLING[turn](box)[3], self.level_box[3]
         baseline = zoom * self.baseline + (bottom - zoom * old_bottom)
-        style = (self.spaced, self.font, self.fixed_pitch, self.bad_encoding, self.field, self.style)
-        return Word(self.text, box, zoom * self.size, baseline, turn, self.block, self.line, *style)
+        place = (box, zoom * self.size, baseline, turn, self.block, self.line, self.spaced)
+        rest = (self.font, self.fixed_pitch, self.bad_encoding, self.field, self.style, self.confidence)
+        return Word(self.text, *place, *rest)
 
 
 @dataclass(frozen=True)

@@ -58,8 +58,7 @@ def in_margin(box: Box, size: Size) -> bool:
 
 def is_line_numbers(block: Block) -> bool:
     """Return whether a block is a column of line numbers, which is never text, wherever it stands."""
-    is_from_words = block.type == "header" and block.source == "text-layer"
-    return is_from_words and _LINE_NUMBERS.fullmatch(block.content) is not None
+    return block.type == "header" and block.is_from_words and bool(_LINE_NUMBERS.fullmatch(block.content))
 
 
 def keep_body_text(page: Page) -> None:

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 from PIL.Image import Image
 
+from ocrcli.catalog.line_models import LineModel
 from ocrcli.core.errors import InputError, first_line
 from ocrcli.core.geometry import Box, Transform
 from ocrcli.core.lines import Line, source_lines
@@ -14,6 +16,7 @@ from ocrcli.layout.maths import has_maths
 from ocrcli.layout.regions import Region
 from ocrcli.layout.structure import find_structure
 from ocrcli.pipeline.checks.coverage import shares
+from ocrcli.pipeline.scans.scan import Scan, read_scan
 from ocrcli.sources.base import Picture, TextLayer
 from ocrcli.sources.ink.orientation import Orientation
 from ocrcli.sources.ink.sheet import Sheet, oriented_sheet, upright_sheet
@@ -33,14 +36,20 @@ class AnalysisOptions:
     must_use_layer: bool
     regions_only: bool  # find regions in the text layer, but leave them all for a model to read
     may_turn: bool  # and straighten, and skip a blank page
+    line_model: LineModel | None = None
+    lines_first: bool = False  # a scan's first reading is the line reader's, and not the VLM's
 
     @classmethod
-    def of(cls, options: Options) -> "AnalysisOptions":
+    def of(
+        cls, options: Options, line_model: LineModel | None = None, lines_first: bool = False
+    ) -> "AnalysisOptions":
         return cls(
             may_use_layer=options.ocr_mode != "force",
             must_use_layer=options.ocr_mode == "never",
             regions_only=options.ocr_mode == "force" and options.layout == "builtin",
             may_turn=not options.no_repair,
+            line_model=line_model,
+            lines_first=lines_first,
         )
 
 
@@ -70,6 +79,9 @@ class PageAnalysis:
     reference_text: tuple[Line, ...] = ()  # to check a model's reading against
     has_full_layer: bool = False
     layer_failed: bool = False  # the layer or its layout failed. Another run may not, so it is not stored
+    wants_lines: bool = False  # the line reader would have read it, but was not at hand
+    scan: Scan | None = None  # what the line reader made of it
+    uses_lines: bool = False  # the blocks of that scan's regions are the page's first reading
 
 
 def read_with_tesseract(sandbox: Sandbox, image: Image) -> list[Line]:
@@ -87,7 +99,7 @@ def analyse_page(file: OpenFile, number: int, options: AnalysisOptions, with_lay
             found = analyse_layer(layer, options, picture.image.size)
     except Exception as error:
         found = LayerAnalysis(warnings=(_with_cause(_LAYER_FAILED, error),))
-    return _with_ink(picture, found, options)
+    return _with_ink(picture, found, options, is_first=number == 1)
 
 
 def with_layer_failure(analysis: PageAnalysis, cause: Exception) -> PageAnalysis:
@@ -147,18 +159,26 @@ def _is_usable(line: Line) -> bool:
     )
 
 
-def _with_ink(picture: Picture, layer: LayerAnalysis, options: AnalysisOptions) -> PageAnalysis:
+def _with_ink(
+    picture: Picture, layer: LayerAnalysis, options: AnalysisOptions, is_first: bool
+) -> PageAnalysis:
     """Turn the page upright, and decide from its ink whether the text layer says enough of it."""
     image = picture.image
-    sheet = oriented_sheet(image, Orientation(layer.turn if options.may_turn else 0))
+    by_layer = cache(lambda: oriented_sheet(image, Orientation(layer.turn if options.may_turn else 0)))
     usable = [line.box for line in layer.lines if line.usable]
-    has_full_layer = _share_under(sheet, usable, image.size) > _FULL_LAYER
+    has_full_layer = bool(usable) and _share_under(by_layer(), usable, image.size) > _FULL_LAYER
     covered = [region.box for region in layer.regions if region.blocks and not region.is_picture] + usable
-    is_enough = options.must_use_layer or _share_under(sheet, covered, image.size) >= LEAST_FROM_LAYER
+    is_enough = options.must_use_layer or (
+        bool(covered) and _share_under(by_layer(), covered, image.size) >= LEAST_FROM_LAYER
+    )
     lines, regions = layer.lines, layer.regions if is_enough or options.regions_only else ()
-    # A stamp's direction says nothing of the scan under it.
-    if options.may_turn and not (regions or has_full_layer or options.must_use_layer):
-        sheet = upright_sheet(image)
+    is_scan = not (regions or has_full_layer or options.must_use_layer)
+    needs_lines, scan = is_scan or (options.lines_first and not options.may_use_layer), None
+    if needs_lines and options.line_model:
+        sheet, scan = read_scan(image, options.line_model, options.may_turn, is_first)
+    else:  # a stamp's direction says nothing of the scan under it
+        sheet = upright_sheet(image) if is_scan and options.may_turn else by_layer()
+    is_blank = options.may_turn and sheet.is_blank and not usable
     if degrees := sheet.orientation.turn + sheet.orientation.skew:
         to_sheet = Transform.rotation(degrees, image.size, sheet.image.size)
         lines = [line.transformed(to_sheet) for line in lines]
@@ -169,13 +189,16 @@ def _with_ink(picture: Picture, layer: LayerAnalysis, options: AnalysisOptions) 
         picture.width,
         picture.height,
         warnings=picture.warnings + layer.warnings,
-        is_blank=options.may_turn and sheet.is_blank and not usable,
+        is_blank=is_blank,
         regions=tuple(regions),
         uses_layer=bool(regions) and not options.regions_only,
-        lines=tuple(lines),
+        lines=scan.lines if scan and scan.lines else tuple(lines),
         reference_text=tuple(line for line in lines if line.usable),
         has_full_layer=has_full_layer,
         layer_failed=bool(layer.warnings),
+        wants_lines=needs_lines and not (scan or is_blank),
+        scan=scan,
+        uses_lines=bool(scan) and options.lines_first,
     )
 
 

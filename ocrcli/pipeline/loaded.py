@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ocrcli.catalog.checkpoints import Checkpoint, find_checkpoint
+from ocrcli.catalog.line_models import LineModel, fetch_line_model
 from ocrcli.core.events import Observer
-from ocrcli.core.options import Options
+from ocrcli.core.options import LINE_READER, Options
 from ocrcli.layout.loading import Detector, load_detector
 from ocrcli.readers.base import Reader
 
@@ -33,6 +34,16 @@ class LoadedModels:
         if self.servers:
             self.servers.check_resolution(options.resolution)
 
+    @property
+    def name(self) -> str:
+        """The model's name, as results and reports give it."""
+        return LINE_READER if self.options.model == LINE_READER else self.checkpoint.name
+
+    @cached_property
+    def line_model(self) -> LineModel | None:
+        """The line reader's files, or None if they cannot be had."""
+        return fetch_line_model(self.options, self.observer)
+
     @cached_property
     def detector(self) -> Detector:
         return load_detector(self.options.layout_model, self.options.device, self.observer)
@@ -54,6 +65,8 @@ class LoadedModels:
 
 def find_models(options: Options, observer: Observer) -> LoadedModels:
     """Choose the model that the options name. Nothing is loaded, but servers are asked what they serve."""
+    if options.model == LINE_READER:  # the VLM is never loaded, but its card says how pages are drawn
+        return LoadedModels(find_checkpoint("auto", "cpu"), options, observer)
     if not options.server:
         return LoadedModels(find_checkpoint(options.model, options.device), options, observer)
     from ocrcli.readers.server.pool import ServerPool

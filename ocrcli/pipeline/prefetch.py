@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ocrcli.catalog.cards import Card
+from ocrcli.catalog.line_models import LineModel, local_line_model
 from ocrcli.core.document import Page
 from ocrcli.core.errors import InputError
-from ocrcli.core.options import Options
+from ocrcli.core.options import LINE_READER, Options
 from ocrcli.pipeline.analysis import (
     AnalysisOptions,
     PageAnalysis,
@@ -24,6 +25,7 @@ from ocrcli.sources.open_file import OpenFile
 from ocrcli.sources.sandbox import Sandbox
 
 _MOST_SANDBOXES = 8  # each is a process with its own copy of the PDF library
+_MOST_LINE_THREADS = 4  # in a sandbox. Its networks are too small to use more
 _PAGES_PER_SANDBOX = 2  # one being drawn, and one to go on with
 _OVERTAKE_SECONDS = 10.0  # a page that takes longer may be hanging, so later ones may pass it
 
@@ -34,7 +36,6 @@ class PageEvent:
 
     task: PageTask
     analysis: Page | PageAnalysis | InputError  # a Page is finished
-    needs_model: bool = False
     is_ready: bool = False
 
 
@@ -45,6 +46,14 @@ class Prefetcher:
         count = min(max(cores // 2, 2), cores, _MOST_SANDBOXES) if needs_several else 1
         self.capacity = count * _PAGES_PER_SANDBOX
         self._card, self._options = card, options
+        self._lines_first = options.model == LINE_READER or (options.model == "auto" and not on_gpu)
+        # A single page can use every core, and beside a GPU the line reader has them to itself.
+        self._line_threads = min(cores, max(cores // count, 2), _MOST_LINE_THREADS)
+        self._line_model: Future[LineModel | None] = Future()
+        if options.ocr_mode == "never":
+            self.provide(None)
+        elif line_model := local_line_model(options):
+            self.provide(line_model)
         self._with_tesseract = not on_gpu  # a GPU writes a page in less time than Tesseract reads it
         self._pages_held = Counter(
             {Sandbox(options.password, card.dpi, options.draw_timeout): 0 for _ in range(count)}
@@ -55,6 +64,17 @@ class Prefetcher:
     @property
     def has_room(self) -> bool:
         return self._pages_held.total() < self.capacity
+
+    def provide(self, line_model: LineModel | None) -> None:
+        """Give the pages that wait for the line reader its files, or None if there are none."""
+        if not self._line_model.done():
+            self._line_model.set_result(line_model and replace(line_model, threads=self._line_threads))
+
+    def needs_vlm(self, analysis: PageAnalysis) -> bool:
+        """Return whether the VLM is sure to read a page that has just been drawn."""
+        gets_lines = analysis.wants_lines and self._lines_first and self._line_model.result()
+        is_settled = analysis.is_blank or analysis.uses_layer or analysis.uses_lines or gets_lines
+        return self._options.has_vlm and not is_settled
 
     def add(self, task: PageTask) -> None:
         sandbox = min(self._pages_held, key=self._pages_held.__getitem__)
@@ -80,6 +100,7 @@ class Prefetcher:
 
     def close(self) -> None:
         self._pending.clear()
+        self._line_model.cancel()
         for sandbox in self._pages_held:
             sandbox.close()
 
@@ -88,16 +109,20 @@ class Prefetcher:
             if self._open_files.pop(sandbox, None) != (task.location, task.sha256):
                 sandbox.open(task.location)
             self._open_files[sandbox] = (task.location, task.sha256)
-            analysis = prepare_page(sandbox, task.number, self._card, self._options)
+            line_model = self._line_model.result() if self._line_model.done() else None
+            chosen = AnalysisOptions.of(self._options, line_model, self._lines_first)
+            return PageEvent(task, prepare_page(sandbox, task.number, self._card, self._options, chosen))
         except InputError as error:
             return PageEvent(task, error)
-        is_settled = isinstance(analysis, Page) or analysis.is_blank or analysis.uses_layer
-        return PageEvent(task, analysis, not is_settled and self._options.ocr_mode != "never")
 
     def _add_reference_text(self, sandbox: Sandbox, drawn: PageEvent) -> PageEvent:
+        """Have the line reader read a page that was drawn before its download, or else Tesseract."""
         analysis = drawn.analysis
-        wants_lines = self._with_tesseract and drawn.needs_model
-        if wants_lines and isinstance(analysis, PageAnalysis) and not analysis.has_full_layer:
+        if not (isinstance(analysis, PageAnalysis) and analysis.wants_lines):
+            return replace(drawn, is_ready=True)
+        if self._line_model.result():
+            return replace(self._draw(sandbox, drawn.task), is_ready=True)
+        if self._with_tesseract and self.needs_vlm(analysis) and not analysis.has_full_layer:
             lines = tuple(read_with_tesseract(sandbox, analysis.sheet.image))
             analysis = replace(
                 analysis, lines=lines or analysis.lines, reference_text=analysis.reference_text + lines
@@ -105,18 +130,23 @@ class Prefetcher:
         return replace(drawn, analysis=analysis, is_ready=True)
 
 
-def prepare_page(sandbox: Sandbox, number: int, card: Card, options: Options) -> Page | PageAnalysis:
+def prepare_page(
+    sandbox: Sandbox, number: int, card: Card, options: Options, chosen: AnalysisOptions | None = None
+) -> Page | PageAnalysis:
     """Return a page that needed no model, or else its analysis."""
+    chosen = chosen or AnalysisOptions.of(options)
     try:
-        return sandbox.call(_prepare, number, card, options)
+        return sandbox.call(_prepare, number, card, options, chosen)
     except InputError as error:
         cause = error
         if sandbox.is_running or options.ocr_mode == "never":
             raise
     # It may have been the text layer that crashed the sandbox, so the page is tried without it.
-    return with_layer_failure(sandbox.call(analyse_page, number, AnalysisOptions.of(options), False), cause)
+    return with_layer_failure(sandbox.call(analyse_page, number, chosen, False), cause)
 
 
-def _prepare(file: OpenFile, number: int, card: Card, options: Options) -> Page | PageAnalysis:
+def _prepare(
+    file: OpenFile, number: int, card: Card, options: Options, chosen: AnalysisOptions
+) -> Page | PageAnalysis:
     page = read_without_model(file, number, card, options)
-    return page or analyse_page(file, number, AnalysisOptions.of(options), with_layer=True)
+    return page or analyse_page(file, number, chosen, with_layer=True)

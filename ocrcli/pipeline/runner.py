@@ -70,9 +70,12 @@ class Pipeline:
 
     def _handle(self, event: PageEvent) -> None:
         match event:
-            case PageEvent(is_ready=False, needs_model=True):
-                self._detector()  # the small model first: if it cannot be had, no large download is wasted
-                self._reader = self._models.reader
+            case PageEvent(_, PageAnalysis() as analysis, is_ready=False):
+                if analysis.wants_lines:
+                    self._prefetcher.provide(self._models.line_model)
+                if self._prefetcher.needs_vlm(analysis):
+                    self._detector()  # first, so that no large download is wasted if this cannot be had
+                    self._reader = self._models.reader
             case PageEvent(task, InputError() as error, is_ready=True):
                 has_hung = isinstance(error, HangError)
                 self._finished.append((task, PageResult.failure(task.number, str(error), has_hung)))

@@ -63,6 +63,11 @@ def similarity(read: str, known: str) -> float:
     return SequenceMatcher(None, a, b, autojunk=False).ratio()
 
 
+def misreading(text: str) -> str | None:
+    """Return what to say of a reading of LINE that is wrong, or None if it is right."""
+    return None if similarity(text, LINE) >= _GOOD_ENOUGH else f"read {LINE!r} as {text[:_LONGEST_QUOTE]!r}"
+
+
 class SelfCheck:
     """The request that has a model read LINE, and the test of its reply."""
 
@@ -80,8 +85,7 @@ class SelfCheck:
         if reply.error:
             return f"failed to read a test line ({reply.error})"
         text = " ".join(block.content for block in self._view.blocks(reply))
-        is_right = reply.stopped and similarity(text, LINE) >= _GOOD_ENOUGH
-        return None if is_right else f"read {LINE!r} as {text[:_LONGEST_QUOTE]!r}"
+        return misreading(text) or (None if reply.stopped else f"did not stop after reading {LINE!r}")
 
 
 def check_first_use(

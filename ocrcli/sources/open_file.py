@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ocrcli.core.children import Pipe
-from ocrcli.core.errors import InputError
+from ocrcli.core.errors import InputError, OcrError
 from ocrcli.core.heap import trim_heap
 from ocrcli.sources.base import Bookmark, PageSource, Picture, damage_warning
 
@@ -82,7 +82,7 @@ def main(parent: Pipe) -> None:
         faulthandler.dump_traceback_later(seconds, exit=True)
         try:
             answer = function(file, *arguments)
-        except InputError as error:
+        except OcrError as error:
             answer = error
         faulthandler.cancel_dump_traceback_later()
         parent.send(answer)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ocrcli.core.children import ChildProcess
-from ocrcli.core.errors import HangError, InputError
+from ocrcli.core.errors import HangError, InputError, OcrError
 from ocrcli.core.options import DRAW_SECONDS
 from ocrcli.sources.base import Picture
 from ocrcli.sources.open_file import OpenFile
@@ -90,7 +90,7 @@ class Sandbox:
                 f"{'Opening' if function is OpenFile.open else 'Drawing'} it took over {seconds:g} s. "
                 "The file may be damaged. If it is only heavy, raise --draw-timeout."
             ) from error
-        if isinstance(answer, InputError):
+        if isinstance(answer, OcrError):
             raise answer
         return answer
 

@@ -23,5 +23,5 @@ def settle_hyphens(pages: list[Page]) -> None:
 
 def _settled(text: str, block: Block, spellings: Spellings) -> str:
     text = settle_line_ends(text, spellings)
-    is_models_prose = block.source == "model" and block.type not in _LITERAL_TYPES
+    is_models_prose = not block.is_from_words and block.type not in _LITERAL_TYPES
     return rejoin_broken_words(text, spellings) if is_models_prose else text

@@ -51,7 +51,7 @@ class Reading:
 
     @property
     def is_from_model(self) -> bool:
-        return all(block.source == "model" for block in self.blocks)
+        return not any(block.is_from_words for block in self.blocks)
 
     @property
     def is_picture(self) -> bool:

@@ -12,6 +12,7 @@ from ocrcli.core.lines import Line
 from ocrcli.core.options import Options
 from ocrcli.pipeline.checks.coverage import PARTLY_INSIDE
 from ocrcli.pipeline.reading.queries import Query, Response, Steps
+from ocrcli.pipeline.scans.scan import Scan
 from ocrcli.readers.model_input import ModelInput, show_crop
 from ocrcli.sources.ink.runs import InkRun, typical_height
 from ocrcli.sources.ink.sheet import Sheet
@@ -26,6 +27,7 @@ class PageContext:
     options: Options
     draft_lines: Sequence[Line]
     reference_text: Sequence[Line]
+    scan: Scan | None = None  # what the line reader made of the page
     responses: list[Response] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
     has_failed: bool = False  # a part of its first reading got no reply

@@ -51,7 +51,7 @@ def _goes_to_model(context: PageContext, region: Region) -> bool:
     """Return whether the model is to read a region. One that needs it and cannot have it leaves a doubt."""
     if not region.needs_model:
         return False
-    if context.options.ocr_mode == "never":
+    if not context.options.has_vlm:
         context.doubt(f"a part needs a model, because {region.needs_model}", region.box)
         return False
     # In a script that the model lacks, the layer's best is the better text. Its gaps get their own doubt.

@@ -16,6 +16,7 @@ from ocrcli.pipeline.checks.legibility import HOPELESS, illegible, nothing_read
 from ocrcli.pipeline.checks.readings import Reading
 from ocrcli.pipeline.reading.context import PageContext
 from ocrcli.pipeline.reading.from_layer import read_from_layer
+from ocrcli.pipeline.reading.from_lines import read_from_lines
 from ocrcli.pipeline.reading.from_model import read_by_regions, read_page_image
 from ocrcli.pipeline.reading.missing_words import mark_redactions, with_missing_words
 from ocrcli.pipeline.reading.orientation import confirm_turn
@@ -33,7 +34,9 @@ class PageReading:
     def __init__(self, number: int, analysis: PageAnalysis, card: Card, options: Options) -> None:
         self.page = Page(number=number, width=analysis.width, height=analysis.height)
         self._analysis = analysis
-        self._context = PageContext(analysis.sheet, card, options, analysis.lines, analysis.reference_text)
+        self._context = PageContext(
+            analysis.sheet, card, options, analysis.lines, analysis.reference_text, analysis.scan
+        )
 
     @property
     def replies(self) -> list[Reply]:
@@ -46,8 +49,11 @@ class PageReading:
         elif context.options.ocr_mode == "never" and not analysis.uses_layer:
             context.doubt("the page was not read: it has no usable text layer, and --ocr-mode is never")
         else:
-            readings = yield from self._first_reading(load_detector)
-            readings = yield from self._check_and_repair(readings)
+            if analysis.uses_lines and analysis.scan:
+                readings = yield from read_from_lines(context, analysis.scan.regions)
+            else:
+                readings = yield from self._first_reading(load_detector)
+                readings = yield from self._check_and_repair(readings)
             if context.options.task in _ALL_TEXT_TASKS:
                 mark_redactions(context, readings)
                 mark_strikes(context, readings)
@@ -75,7 +81,7 @@ class PageReading:
             return readings
         if options.task in _ALL_TEXT_TASKS:
             checker, readings = prepare_checks(readings, sheet.runs, context.reference_text)
-            if not options.no_repair and options.ocr_mode != "never":
+            if not options.no_repair and options.has_vlm:
                 readings = yield from repair(context, checker, readings)
                 restore_capitals(readings, sheet.runs)
             context.doubts += checker.doubts(readings, context.card, context.doubts)

@@ -28,7 +28,11 @@ class Sheet:
 
 def oriented_sheet(image: Image.Image, orientation: Orientation) -> Sheet:
     """Turn a page's picture as told, and find its writing."""
-    image = orientation.applied(image)
+    return sheet_of(orientation.applied(image), orientation)
+
+
+def sheet_of(image: Image.Image, orientation: Orientation) -> Sheet:
+    """Find the writing on a picture that has already been turned."""
     marks = find_marks(image)
     runs = tuple(find_runs(marks))
     return Sheet(image, runs, orientation, _is_blank(marks, runs))

@@ -1,0 +1,28 @@
+"""Takes a page's picture through the line reader and the layout."""
+
+from dataclasses import dataclass, replace
+
+from PIL.Image import Image
+
+from ocrcli.catalog.line_models import LineModel
+from ocrcli.layout.regions import Region
+from ocrcli.pipeline.scans.structure import find_scan_regions
+from ocrcli.pipeline.scans.upright import read_upright
+from ocrcli.readers.lines.reader import load_line_reader
+from ocrcli.readers.lines.words import ReadLine
+from ocrcli.sources.ink.sheet import Sheet, sheet_of
+
+
+@dataclass(frozen=True)
+class Scan:
+    """What the line reader made of a page. Boxes are in the sheet's pixels."""
+
+    lines: tuple[ReadLine, ...]  # in no particular order
+    regions: tuple[Region, ...]  # in reading order, with the blocks that those lines' words make
+
+
+def read_scan(image: Image, model: LineModel, may_turn: bool, is_first: bool) -> tuple[Sheet, Scan]:
+    orientation, upright, lines = read_upright(load_line_reader(model), image, may_turn)
+    sheet = sheet_of(upright, orientation)
+    scan = Scan(tuple(lines), tuple(find_scan_regions(upright, lines, is_first)))
+    return replace(sheet, is_blank=sheet.is_blank and not lines), scan

@@ -1,0 +1,89 @@
+"""Turns a recogniser's steps into words, each with a box that hugs its ink."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+import numpy as np
+
+from ocrcli.core.geometry import Transform
+from ocrcli.core.lines import Line
+from ocrcli.core.words import ASCENT, DESCENT, LEVELLING, Word
+from ocrcli.readers.lines.lattice import Character, Step, best_characters, log_chance
+from ocrcli.readers.lines.recogniser import HEIGHT, STEP
+from ocrcli.readers.lines.strips import Strip
+
+_TYPE_SIZE = 0.75  # of a strip's height
+_MIDDLE_ROWS = slice(HEIGHT // 4, -HEIGHT // 4)  # which hold no underline, and nothing of another line
+_MOST_SLANT = 12  # degrees from a quarter turn
+
+
+@dataclass(frozen=True, eq=False)
+class ReadLine(Line):
+    """A line that the line reader read. It can say how well any other text fits a stretch of it."""
+
+    steps: Sequence[Step] = ()
+    cuts: Sequence[int] = ()  # the step at which each word begins, and then the number of steps
+
+    def log_chance(self, text: str, first: int = 0, end: int | None = None) -> float:
+        """Return the logarithm of the chance that `words[first:end]` are this text, spaces apart."""
+        return log_chance(self.steps[self.cuts[first] : self.cuts[-1 if end is None else end]], text)
+
+    @property
+    def confidence(self) -> float:
+        """The mean of its words' confidences, by their lengths."""
+        total = sum((word.confidence or 0) * len(word.text) for word in self.words)
+        return total / sum(len(word.text) for word in self.words)
+
+
+def read_line(steps: Sequence[Step], strip: Strip, rgb: np.ndarray) -> ReadLine | None:
+    """Return the line that a strip holds, given its image and the steps that were read from that."""
+    characters = best_characters(steps)
+    groups = [[*group] for is_space, group in groupby(characters, lambda c: c.text.isspace()) if not is_space]
+    if not groups:
+        return None
+    is_inked = _ink(rgb)[_MIDDLE_ROWS].any(axis=0)
+    gaps = [_widest_gap(is_inked, a[-1], b[0]) for a, b in pairwise(groups)]
+    inked = np.flatnonzero(is_inked)
+    start = min(inked[0] if len(inked) else 0, groups[0][0].first * STEP)
+    end = max(inked[-1] + 1 if len(inked) else len(is_inked), groups[-1][-1].end * STEP - STEP / 2)
+    edges = [start, *(edge for gap in gaps for edge in gap), end]
+
+    to_image = Transform.scaling((len(is_inked), HEIGHT), (strip.length, strip.height)).then(strip.to_image)
+    turn = round(-strip.angle / 90) % 4 * 90
+    is_slanted = abs((strip.angle + 45) % 90 - 45) > _MOST_SLANT
+    top, bottom = (HEIGHT * (1 + way * _TYPE_SIZE * (ASCENT + DESCENT)) / 2 for way in (-1, 1))
+    size = _TYPE_SIZE * strip.height
+    baseline = LEVELLING[turn](to_image((len(is_inked) / 2, bottom) * 2))[3] - DESCENT * size
+    words = [
+        Word(
+            "".join(character.text for character in group),
+            to_image((float(left), top, float(right), bottom)),
+            size,
+            baseline,
+            None if is_slanted else turn,
+            confidence=min(character.chance for character in group),
+        )
+        for group, left, right in zip(groups, edges[::2], edges[1::2], strict=True)
+    ]
+    cuts = [0, *((a[-1].end + b[0].first) // 2 for a, b in pairwise(groups)), len(steps)]
+    return ReadLine(words, steps=steps, cuts=cuts)
+
+
+def _ink(rgb: np.ndarray) -> np.ndarray:
+    """Return which pixels of a line are nearer to its ink than to its paper, whichever is the darker."""
+    grey = rgb[..., 1].astype(np.int16)
+    darkest, paper, lightest = np.quantile(grey[::2, ::2], (0.02, 0.5, 0.98))
+    return (
+        grey < (darkest + paper) / 2 if paper - darkest >= lightest - paper else grey > (lightest + paper) / 2
+    )
+
+
+def _widest_gap(is_inked: np.ndarray, before: Character, after: Character) -> tuple[float, float]:
+    """Return the start and the end of the widest stretch of bare paper between two characters."""
+    start, end = before.first * STEP + STEP // 2, after.first * STEP + STEP // 2
+    edges = np.flatnonzero(np.diff(~is_inked[start:end], prepend=False, append=False)).reshape(-1, 2)
+    if not len(edges):
+        return (start + end - STEP / 2) / 2, (start + end + STEP / 2) / 2
+    left, right = edges[np.diff(edges).argmax()].tolist()
+    return start + left, start + right
