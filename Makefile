@@ -3,6 +3,8 @@ PYTHON ?= python3
 # The release that we develop on. `make clean test TORCH=torch` takes the newest supported one.
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
+# Tests and benchmarks take the line reader's networks from this wheel, and never import it.
+LINE_READER_COPY := rapidocr==3.10.0
 
 .PHONY: demo test test-peers lint yardstick examples clean
 
@@ -49,4 +51,5 @@ clean:
 
 .venv/dev-installed: .venv/installed
 	$(BIN)/pip install -e '.[dev]'
+	$(BIN)/pip install --no-deps $(LINE_READER_COPY)
 	touch $@

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 # Triton reads this when it is imported, as it is by transformers.
 os.environ["TRITON_INTERPRET"] = "1"
 
+import line_reader_copy
 import pytest
 from huggingface_hub import constants
 from hypothesis import settings
@@ -64,6 +65,14 @@ def storing(monkeypatch):
 def without_repair(monkeypatch):
     """For tests of one request and its reply: no page is skipped as blank, turned, or read again."""
     monkeypatch.setenv("OCR_NO_REPAIR", "1")
+
+
+@pytest.fixture(scope="session")
+def line_model(tmp_path_factory):
+    """A folder for `--line-model`, with the line reader's test copy."""
+    if not line_reader_copy.is_installed():
+        pytest.skip(line_reader_copy.REMEDY)
+    return line_reader_copy.lay_out(tmp_path_factory.mktemp("line-model"))
 
 
 @pytest.fixture(scope="session")
