@@ -1,18 +1,43 @@
-"""The turn and the skew that set a page's picture upright and level."""
+"""What sets a page's picture upright and level: a turn, a skew, and for a photo a change of perspective."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
+
+from ocrcli.core.geometry import Size, Transform
+from ocrcli.core.projection import Projection
+
+
+class FlatView(NamedTuple):
+    """The page in a photo as it looks from straight above, level but not yet turned."""
+
+    projection: Projection  # from the photo's pixels
+    size: tuple[int, int]
 
 
 @dataclass(frozen=True)
 class Orientation:
     turn: int = 0  # degrees clockwise: 0, 90, 180 or 270
     skew: float = 0.0  # and these few more
+    view: FlatView | None = None  # of a photo. It takes the skew in
+
+    def to_sheet(self, drawn: Size, sheet: Size) -> Projection:
+        """Return the map from a picture of the size `drawn` to the one that `applied` makes of it."""
+        if self.view:
+            return self.view.projection.then(Transform.rotation(self.turn, self.view.size))
+        return Projection.of(Transform.rotation(self.turn + self.skew, drawn, sheet))
 
     def applied(self, image: Image.Image) -> Image.Image:
-        """Return the picture turned, and enlarged so that it keeps its corners."""
+        """Return the picture turned. It is cut to the view, or else enlarged so that it keeps its corners."""
+        if self.view:
+            back = self.view.projection.inverse.matrix
+            numbers, paper = (back / back[2, 2]).ravel()[:8].tolist(), paper_colour(image)
+            flat = image.transform(
+                self.view.size, Image.Transform.PERSPECTIVE, numbers, Image.Resampling.BICUBIC, fillcolor=paper
+            )
+            return Orientation(self.turn).applied(flat)
         if not (self.turn or self.skew):
             return image
         paper = paper_colour(image) if self.skew else None
