@@ -1,11 +1,15 @@
 """The record that every stage shares. Its JSON form is the stored format, so fields are only ever added."""
 
 import os
+import re
+from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import BaseModel
 
 from ocrcli.core.geometry import Box
+
+_SCAN_WORD = re.compile(r'\{\n *"text": .*\n *"bbox": \[[^\]]*\],\n *"confidence": .*\n *\}')  # in JSON
 
 Status = Literal["ok", "blank", "suspect", "failed"]
 MARGIN_TYPES = ("header", "footer")  # of blocks. The text formats leave them out
@@ -72,6 +76,21 @@ class Block(BaseModel):
         return self.source == "text-layer" or self.reader is not None
 
 
+@dataclass(frozen=True, slots=True)  # a document has very many, and a BaseModel is several times larger
+class ScanWord:
+    """A word as the line reader read it. The blocks have the final text, which may differ."""
+
+    text: str
+    bbox: Box
+    confidence: float  # in its least sure character
+
+
+class ScanLine(BaseModel):
+    size: float  # of its type, in the page's units
+    angle: float | None = None  # degrees clockwise from level, of the way that it is read
+    words: list[ScanWord]
+
+
 class RawReply(BaseModel):
     task: str
     text: str
@@ -98,6 +117,7 @@ class Page(BaseModel):
     doubts: list[Doubt] = []
     checked_against: list[str] | None = None  # of "ink", "text-layer", "tesseract" and the models' names
     blocks: list[Block] = []
+    lines: list[ScanLine] | None = None  # if the line reader read the page
     raw: list[RawReply] | None = None
 
     def doubt(self, reason: str, bbox: Box | None = None) -> None:
@@ -134,7 +154,9 @@ class DocumentRecord(BaseModel):
     stats: Stats = Stats()
 
     def to_json(self) -> str:
-        return self.model_dump_json(indent=2, exclude_none=True) + "\n"
+        """Return it indented, but with each of the line reader's words on one line."""
+        indented = self.model_dump_json(indent=2, exclude_none=True)
+        return _SCAN_WORD.sub(lambda word: "".join(map(str.lstrip, word[0].split("\n"))), indented) + "\n"
 
 
 def table_text(cells: list[Cell]) -> str:

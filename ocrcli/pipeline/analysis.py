@@ -179,10 +179,10 @@ def _with_ink(
     else:  # a stamp's direction says nothing of the scan under it
         sheet = upright_sheet(image) if is_scan and options.may_turn else by_layer()
     is_blank = options.may_turn and sheet.is_blank and not usable
-    if degrees := sheet.orientation.turn + sheet.orientation.skew:
-        to_sheet = Transform.rotation(degrees, image.size, sheet.image.size)
-        lines = [line.transformed(to_sheet) for line in lines]
-        regions = [region.transformed(to_sheet, (0, 0, *sheet.image.size)) for region in regions]
+    if sheet.orientation != Orientation():
+        near = sheet.orientation.to_sheet(image.size, sheet.image.size).near
+        lines = [line.transformed(near(line.box)) for line in lines]
+        regions = [region.transformed(near(region.box), (0, 0, *sheet.image.size)) for region in regions]
     return PageAnalysis(
         sheet,
         image.size,

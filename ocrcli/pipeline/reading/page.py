@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ocrcli.catalog.cards import Card
 from ocrcli.core.document import Page, RawReply
-from ocrcli.core.geometry import Box, Transform, clipped, rounded, turned_size
+from ocrcli.core.geometry import Box, clipped, rounded, turned_size
 from ocrcli.core.options import Options
 from ocrcli.layout.loading import Detector
 from ocrcli.layout.margins import keep_body_text
@@ -23,6 +23,7 @@ from ocrcli.pipeline.reading.orientation import confirm_turn
 from ocrcli.pipeline.reading.queries import Steps
 from ocrcli.pipeline.reading.repair import repair
 from ocrcli.pipeline.reading.strikes import mark_strikes
+from ocrcli.pipeline.scans.record import recorded_lines
 from ocrcli.readers.base import Reply
 
 _ALL_TEXT_TASKS = ("page", "text")  # any other asks for one thing in the image, and leaves the rest unread
@@ -95,9 +96,9 @@ class PageReading:
         context, page, orientation = self._context, self.page, self._context.sheet.orientation
         page.rotation, page.skew = orientation.turn, orientation.skew or None
         page.width, page.height = size = turned_size((page.width, page.height), orientation.turn)
-        upright = turned_size(self._analysis.drawn_size, orientation.turn)
-        unskew = Transform.rotation(-orientation.skew, context.sheet.image.size, upright)
-        to_page = unskew.then(Transform.scaling(upright, size))
+        to_page = orientation.to_page(self._analysis.drawn_size, context.sheet.image.size, size)
+        if context.scan and context.scan.lines:
+            page.lines = recorded_lines(context.scan, to_page, size)
 
         def on_page(box: Box) -> Box:
             return rounded(clipped(to_page(box), *size))

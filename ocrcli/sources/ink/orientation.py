@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from ocrcli.core.geometry import Size, Transform
+from ocrcli.core.geometry import Size, Transform, turned_size
 from ocrcli.core.projection import Projection
 
 
@@ -29,13 +29,22 @@ class Orientation:
             return self.view.projection.then(Transform.rotation(self.turn, self.view.size))
         return Projection.of(Transform.rotation(self.turn + self.skew, drawn, sheet))
 
+    def to_page(self, drawn: Size, sheet: Size, page: Size) -> Projection:
+        """Return the map from that sheet to the result's page: the picture turned, and of the size `page`."""
+        scaling = Transform.scaling(turned_size(drawn, self.turn), page)
+        return self.to_sheet(drawn, sheet).inverse.then(Transform.rotation(self.turn, drawn).then(scaling))
+
     def applied(self, image: Image.Image) -> Image.Image:
         """Return the picture turned. It is cut to the view, or else enlarged so that it keeps its corners."""
         if self.view:
             back = self.view.projection.inverse.matrix
             numbers, paper = (back / back[2, 2]).ravel()[:8].tolist(), paper_colour(image)
             flat = image.transform(
-                self.view.size, Image.Transform.PERSPECTIVE, numbers, Image.Resampling.BICUBIC, fillcolor=paper
+                self.view.size,
+                Image.Transform.PERSPECTIVE,
+                numbers,
+                Image.Resampling.BICUBIC,
+                fillcolor=paper,
             )
             return Orientation(self.turn).applied(flat)
         if not (self.turn or self.skew):
