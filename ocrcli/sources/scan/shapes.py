@@ -1,0 +1,107 @@
+"""Finds what a scan shows apart from its words: rules, shaded rectangles, drawings and pictures."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+from PIL import Image
+
+from ocrcli.core.geometry import Box, grown, scaled
+from ocrcli.core.words import Word
+
+# In ems.
+_CELL = 0.15  # the page is looked at in squares of this size
+_AROUND_WORDS = 0.12  # accents, brackets and blur reach this far beyond a word's box
+_SMALLEST_SHAPE = 0.7  # on its short side. Dirt, dots and dashes are smaller
+_SMALLEST_PICTURE = 2.5  # likewise. A smaller shape is an icon, or a letter that was not read
+# In grey levels.
+_FAINTEST_EDGE, _PLAIN_EDGE = 8, 40  # between neighbouring cells: of pale shading, and of a drawn stroke
+_GRAIN = 3  # times the usual difference between cells. Less is the grain of the paper
+
+_RECTANGULAR = 0.85  # of its box, that shading fills
+_LEAST_DRAWN = 0.2  # of a picture's box. A signature, a ring round a total or a frame fills less
+_RIM = 2  # cells on each side of a rule or of shading's edge, which it darkens
+_MOST_IN_WORDS = 0.7  # of a rule. With more, it is the strokes of letters
+
+
+class Shapes(NamedTuple):
+    """Boxes in pixels, of the kinds that `PageWords` has."""
+
+    rules: list[Box]
+    fills: list[Box]
+    drawings: list[Box]
+    images: list[Box]
+
+
+def rules_apart_from(words: Iterable[Word], rules: list[Box], shape: tuple[int, ...]) -> list[Box]:
+    """Return the rules that are not the strokes of these words, in an image of this height and width."""
+    is_word = np.zeros(shape, bool)
+    for word in words if rules else ():
+        is_word[_cells((*word.box[:3], word.baseline if word.turn == 0 else word.box[3]), 1)] = True
+    return [rule for rule in rules if is_word[_cells(rule, 1)].mean() < _MOST_IN_WORDS]
+
+
+def find_shapes(
+    grey: Image.Image, words: Sequence[tuple[Word, float]], rules: list[Box], em: float
+) -> Shapes:
+    """Return a page's shapes, given its rules, and each word with the grey level of the paper under it."""
+    cell = max(round(_CELL * em), 1)
+    shades, em = np.array(grey.reduce(cell)), em / cell
+    is_word = np.zeros(shades.shape, bool)
+    for word, paper in words:
+        place = _cells(grown(word.box, _AROUND_WORDS * word.size, _AROUND_WORDS * word.size), cell)
+        shades[place], is_word[place] = paper, True
+    contrast = _spread(shades, np.maximum) - _spread(shades, np.minimum)
+    faintest = max(_FAINTEST_EDGE, _GRAIN * float(np.median(contrast[::3, ::3])))
+    fills, is_tinted = _even_areas(shades, contrast < faintest, faintest, em)
+
+    is_drawn = ((contrast > _PLAIN_EDGE) | is_tinted) & ~is_word
+    for box in fills:
+        is_drawn[_cells(grown(box, _RIM, _RIM), 1)] &= False
+    for rule in rules:
+        is_drawn[_cells(grown(rule, _RIM * cell, _RIM * cell), cell)] = False
+    labels, _ = scipy.ndimage.label(is_drawn, np.ones((3, 3)))
+    drawings, images = [], []
+    for rows, columns in scipy.ndimage.find_objects(labels):
+        box = scaled((columns.start, rows.start, columns.stop, rows.stop), cell, cell)
+        side = min(rows.stop - rows.start, columns.stop - columns.start) / em
+        if side > _SMALLEST_SHAPE:
+            drawings.append(box)
+        if side > _SMALLEST_PICTURE and is_drawn[rows, columns].mean() > _LEAST_DRAWN:
+            images.append(box)
+    fills = [scaled(box, cell, cell) for box in fills]
+    return Shapes(rules, fills, [*drawings, *fills, *(grown(rule, 1, 1) for rule in rules)], images)
+
+
+def _even_areas(
+    shades: np.ndarray, is_even: np.ndarray, faintest: float, em: float
+) -> tuple[list[Box], np.ndarray]:
+    """Return the shaded rectangles, and which cells are in other areas that are not the paper's shade."""
+    labels, count = scipy.ndimage.label(is_even)
+    areas = np.bincount(labels.ravel(), minlength=count + 1).clip(1)
+    means = np.bincount(labels.ravel(), shades.ravel(), count + 1) / areas
+    is_tinted = np.abs(means - np.median(shades[::3, ::3])) > faintest
+    is_tinted[0] = is_tinted[areas[1:].argmax() + 1 if count else 0] = False  # the edges, and the paper
+    fills: list[Box] = []
+    places = scipy.ndimage.find_objects(labels)
+    for label in np.flatnonzero(is_tinted & (areas > em)).tolist():
+        rows, columns = places[label - 1]
+        height, width = rows.stop - rows.start, columns.stop - columns.start
+        if areas[label] > _RECTANGULAR * height * width and min(height, width) + _RIM > _SMALLEST_SHAPE * em:
+            fills.append(grown((columns.start, rows.start, columns.stop, rows.stop), 1.5, 1.5))
+            is_tinted[label] = False
+    return fills, is_tinted[labels]
+
+
+def _spread(values: np.ndarray, pick: np.ufunc) -> np.ndarray:
+    """Return the value that `pick` chooses among each cell and its eight neighbours."""
+    values = np.pad(values, 1, "edge")
+    values = pick(pick(values[:-2], values[2:]), values[1:-1])
+    return pick(pick(values[:, :-2], values[:, 2:]), values[:, 1:-1])
+
+
+def _cells(box: Box, cell: int) -> tuple[slice, slice]:
+    """Return the rows and the columns of the cells that a box reaches."""
+    left, top, right, bottom = (max(int(side / cell), 0) for side in box)
+    return slice(top, bottom + 1), slice(left, right + 1)
