@@ -43,11 +43,18 @@ class Reply:
 
     def confidence(self, start: int, end: int) -> float | None:
         """Return the geometric mean probability of the tokens that spell `text[start:end]`."""
-        if start >= end:
-            return None
-        logprobs = self.logprobs[bisect_left(self._ends, start + 1) : bisect_right(self._ends, end - 1) + 1]
-        known = [logprob for logprob in logprobs if logprob is not None]
+        known = self._logprobs_of(start, end)
         return round(math.exp(sum(known) / len(known)), 4) if known else None
+
+    def probability(self, start: int, end: int) -> float:
+        """Return the probability of all the tokens that spell `text[start:end]`, or 1 if it is unknown."""
+        return math.exp(sum(self._logprobs_of(start, end)))
+
+    def _logprobs_of(self, start: int, end: int) -> list[float]:
+        if start >= end:
+            return []
+        logprobs = self.logprobs[bisect_left(self._ends, start + 1) : bisect_right(self._ends, end - 1) + 1]
+        return [logprob for logprob in logprobs if logprob is not None]
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ from ocrcli.pipeline.checks.readings import (
     merge_neighbours,
 )
 from ocrcli.pipeline.checks.reference_text import disagreements, lines_under, trusted
+from ocrcli.pipeline.checks.repeats import doubled_letters, repeated_letters
 from ocrcli.pipeline.checks.scripts import expected_letters
 from ocrcli.sources.ink.cutting import box_of
 from ocrcli.sources.ink.runs import InkRun, letters_of, typical_height
@@ -60,6 +61,7 @@ class Checker:
         page_text = "\n".join(reading.text for reading in readings)
         has_text = any(letters_in(reading.text) for reading in readings if not reading.is_picture)
         lines = lines_under([reading for reading in readings if reading.is_from_model], self.reference_text)
+        repeated = repeated_letters(readings)
         for runs in coverage.unread():
             yield Problem("writing was not read", box_of(runs), letters_of(runs), runs=runs)
         for reading in readings:
@@ -70,7 +72,7 @@ class Checker:
             else:
                 may_lack_line = self._may_lack_line(reading, coverage)
                 differences = disagreements(reading, lines[reading], page_text, may_lack_line)
-                for problem in (*self._block_problems(reading, coverage), *differences):
+                for problem in (*self._block_problems(reading, coverage, repeated[reading]), *differences):
                     runs = [] if reading.is_final else coverage.runs_to_reread(reading)
                     yield replace(problem, reading=reading, runs=runs)
 
@@ -103,7 +105,7 @@ class Checker:
         )
         return min(current, proposed, key=lambda page: local.wrong_letters([r for r in page if r in near]))
 
-    def _block_problems(self, reading: Reading, coverage: Coverage) -> Iterator[Problem]:
+    def _block_problems(self, reading: Reading, coverage: Coverage, repeated: int) -> Iterator[Problem]:
         """Yield the gravest problem, if any, that a model's reading shows by itself or beside its ink."""
         least, most, box = coverage.least(reading), coverage.most(reading), reading.box
         empty = [b.type for b in reading.blocks if b.type not in _MAY_BE_EMPTY and not b.content.strip()]
@@ -122,6 +124,8 @@ class Checker:
                 yield Problem(too_short, box, least.letters)
         elif letters := self.scale.shortfall(reading, least) or coverage.letters_outside(reading) / 2:
             yield Problem(too_short, box, letters)
+        elif letters := doubled_letters(reading, repeated, most, coverage.most_lines(reading)):
+            yield Problem("a passage is written more often than it is printed", box, letters)
         elif letters := self.scale.excess(reading, most):
             reason = "a block's text is too long for its ink, so some may be repeated or invented"
             yield Problem(reason, box, letters)

@@ -4,12 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ocrcli.core.geometry import Box, Transform, grown, share_inside, union
+from ocrcli.core.geometry import Box, Transform, grown, union
 from ocrcli.pipeline.checks.amount import InkScale
 from ocrcli.pipeline.checks.checker import Checker
 from ocrcli.pipeline.checks.coverage import Coverage, shares
 from ocrcli.pipeline.checks.legibility import HOPELESS
 from ocrcli.pipeline.checks.readings import NOWHERE, Reading, confidence_of, letters_in
+from ocrcli.pipeline.checks.repeats import without_copies
 from ocrcli.pipeline.checks.scripts import is_alphabetic
 from ocrcli.sources.ink.cutting import box_of
 from ocrcli.sources.ink.runs import InkRun, typical_height
@@ -17,8 +18,6 @@ from ocrcli.sources.ink.runs import InkRun, typical_height
 _PAGE_NUMBER_LETTERS = 3  # so few are not seen as writing
 _BOX_MARGIN = 0.3  # heights of a letter, that a model's box leaves round its text
 _RULE_LETTERS = 0.8  # a ruled line has one stroke, and a letter has more
-_RECENT_READINGS = 3  # a copy comes soon after its original
-_SAME_PLACE = 0.7  # of a copy's box, that lies in its original's
 _UNEVEN_LETTER = re.compile("[bdfghjklpqy]")  # it rises or hangs in lower case
 _FEWEST_UNEVEN = 6  # letters, to judge by
 _MOST_UNEVEN_MARKS = 0.3  # for each such letter, in a text that is printed in capitals
@@ -59,15 +58,12 @@ def _stretched(reading: Reading, old: Box, new: Box) -> Reading:
 
 def without_invented(readings: Sequence[Reading], runs: Sequence[InkRun]) -> list[Reading]:
     """Drop each text that was written twice in one place, or is a guess on bare paper."""
+    readings = without_copies(readings)
     inks = shares([run for run in runs if run.letters > _RULE_LETTERS], [r.box for r in readings]).T
     kept: list[Reading] = []
     for reading, ink in zip(readings, inks, strict=True):
         is_guess = reading.reply_problem or all(confidence_of(block) < HOPELESS for block in reading.blocks)
-        is_copy = any(
-            share_inside(reading.box, earlier.box) > _SAME_PLACE and reading.text == earlier.text
-            for earlier in kept[-_RECENT_READINGS:]
-        )
-        if not (letters_in(reading.text) and (is_copy or (is_guess and not ink.any()))):
+        if not (letters_in(reading.text) and is_guess and not ink.any()):
             kept.append(reading)
     return kept
 

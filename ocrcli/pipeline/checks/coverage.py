@@ -53,6 +53,9 @@ class Coverage:
         self._in_any = self._shares.sum(axis=1)
         self._in_text = self._shares[:, ~self._is_picture].sum(axis=1)
 
+    def owned(self, reading: Reading) -> list[InkRun]:
+        return self._where(self._owns(reading))
+
     def own_writing(self, reading: Reading) -> list[InkRun]:
         return self._where(self._owns(reading) & self._is_writing)
 
@@ -98,6 +101,10 @@ class Coverage:
     def most(self, reading: Reading) -> Amount:
         """Return how much ink a reading could stand for: all in its box that no picture owns."""
         return self._amount(reading, (self._owners < 0) | ~self._is_picture[self._owners])
+
+    def most_lines(self, reading: Reading) -> int:
+        """Return how many lines of ink a reading could stand for."""
+        return len(lines_of(self._where(self._shares[:, self._index[reading]] > 0)))
 
     def letters_outside(self, reading: Reading) -> float:
         """Return the letters of those of a reading's lines that go on well past every box."""

@@ -48,6 +48,8 @@ _BOXED_IN_CELL = re.compile(rf"<(\w+)>{_LOCS.pattern}(?P<text>[^\n]*?)</\1>(?=\s
 _STRAY_TAGS = re.compile(r"<(?:loc|link)_[0-9]{1,4}>|<loc(?:_[0-9]*)?\Z")
 _PICTURE_CLASSES = re.compile(rf"(?:(?!{OTSL_TAG.pattern})<[a-z_]+>)+")
 _LANGUAGE = re.compile(r"<_([^<>\s]*)_>")
+# A line that begins as a sentence does, and has words, figures and the marks of prose but no sign of code.
+_PROSE_LINE = re.compile(r"[A-Z][a-z]*(?:,? [^\W_]+(?:[.,'/-][^\W_]+)*)+[.?!]? *")
 _SCALE = 500  # a position runs from 0 to this across the image
 
 
@@ -169,6 +171,9 @@ def _refine(block: Block, element: _Element, body: str) -> list[Block]:
                 block.language = None if language[1].lower() in ("", "unknown") else language[1].lower()
                 body = body[language.end() :]
             block.content = body.strip("\n").rstrip()  # the first line keeps its indent
+            if lines := _lines_of_prose(block.content):
+                as_text = {"type": "text", "language": None}
+                return [block.model_copy(update={**as_text, "content": line}) for line in lines]
         case "table":
             block.cells = parse_otsl(body)
             block.content = table_text(block.cells)
@@ -179,3 +184,9 @@ def _refine(block: Block, element: _Element, body: str) -> list[Block]:
                 table = block.model_copy(update={"type": "table"})
                 return [block.model_copy(update={"content": ""}), *_refine(table, element, block.content)]
     return [block]
+
+
+def _lines_of_prose(code: str) -> list[str]:
+    """Return the lines if all are plainly prose. The model takes a stack of short lines for a listing."""
+    lines = [line for line in code.splitlines() if line.strip()]
+    return [line.rstrip() for line in lines] if all(map(_PROSE_LINE.fullmatch, lines)) else []
