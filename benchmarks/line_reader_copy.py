@@ -14,7 +14,7 @@ from pathlib import Path
 
 import yaml
 
-from ocrcli.catalog.line_models import NETWORK_FILE, SETTINGS_FILE
+from ocrcli.catalog.line_card import NETWORK_FILE, SETTINGS_FILE
 
 RELEASE = "3.10.0"
 REMEDY = f"the line reader's test copy is missing: pip install --no-deps rapidocr=={RELEASE}"

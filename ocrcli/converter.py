@@ -12,6 +12,7 @@ from ocrcli.batch.conversion import Conversion
 from ocrcli.batch.discovery import Inputs, find_documents
 from ocrcli.batch.workers.executors import Executors, resolve_device
 from ocrcli.catalog.cards import EXTRACT
+from ocrcli.catalog.line_models import resolve_line_model
 from ocrcli.core.document import CHUNK_SIZE, DocumentRecord
 from ocrcli.core.errors import UsageError
 from ocrcli.core.events import Observer
@@ -59,7 +60,7 @@ class Converter:
     """
 
     def __init__(self, *, observer: Observer | None = None, **options: Any) -> None:
-        self.options = resolve_device(resolve_options(**options))
+        self.options = resolve_device(resolve_line_model(resolve_options(**options)))
         self._observer = observer or Observer()
         if self.options.quant != "none" and self.options.engine != "native":
             raise UsageError("--quant needs the native engine. Give --quant none, or leave out --engine.")

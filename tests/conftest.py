@@ -36,6 +36,7 @@ def clean_surroundings(monkeypatch, tmp_path):
     monkeypatch.setenv("OCR_DEVICE", "cpu")
     monkeypatch.setenv("OCR_NO_CACHE", "1")  # many tests read one page twice, with other replies
     monkeypatch.setenv("OCR_CACHE_DIR", str(tmp_path / "store"))
+    monkeypatch.setenv("OCR_LINE_MODEL", "none")  # whatever is in the hub's cache. See `line_model`
     monkeypatch.setenv("OCR_NO_VERIFY", "1")  # random weights cannot read the test line
     monkeypatch.setenv("TESSDATA_PREFIX", str(tmp_path))  # Tesseract, if installed, finds no language
     monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))

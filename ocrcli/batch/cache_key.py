@@ -5,14 +5,17 @@ The page store and an output folder each keep the version of our own rules, RULE
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
 from ocrcli.catalog.cards import LAYOUT_MODEL
 from ocrcli.catalog.checkpoints import Checkpoint, is_cuda
+from ocrcli.catalog.line_card import line_card
+from ocrcli.catalog.line_models import line_sources, local_line_model, why_required
 from ocrcli.catalog.repository import Repository, file_stamps
-from ocrcli.core.options import Options
+from ocrcli.core.options import LINE_READER, NO_LINE_MODEL, Options
 
 # Only what differs from its default enters a key, so an option added later leaves stored pages valid.
 READING_OPTIONS = frozenset(
@@ -22,28 +25,64 @@ READING_OPTIONS = frozenset(
 
 
 class CacheKey:
+    """The keys of one conversion. A page that had to do without the line reader has a key of its own."""
+
     def __init__(self, checkpoint: Checkpoint, options: Options, served: str | None = None) -> None:
         """`served` names the model that servers read with."""
         on_cuda = served is None and is_cuda(options.device)  # which has other arithmetic, and no Tesseract
+        name, models = checkpoint.name, _models(checkpoint, options, served)
+        if options.model == LINE_READER:
+            name, models = LINE_READER, []
         changed = options.model_dump(include=set(READING_OPTIONS), exclude_defaults=True)
-        self._settings = changed | {"model": checkpoint.name, "cuda": on_cuda}
-        models: list[Path | Repository | str] = [
-            served or checkpoint.local_folder or checkpoint.card.repository
-        ]
-        if options.layout == "pp-doclayout":
-            given = options.layout_model or LAYOUT_MODEL.hub_id
-            models.append(Path(given) if Path(given).is_dir() else replace(LAYOUT_MODEL, hub_id=given))
-        self._models = [file_stamps(model) if isinstance(model, Path) else model for model in models]
-        # A page stored while a branch had no known commit was read before the download, so without it.
-        self.accepted = [self._key(names) for names in product(*map(_names, self._models))]
+        settings = changed | {"model": name, "cuda": on_cuda}
+        plain = _Key(settings, models)  # as releases without a line reader made it
+        self._usual = self._without_lines = plain
+        if options.ocr_mode != "never":
+            self._usual = self._without_lines = _Key(settings | {"lines": "missing"}, models)
+            if line_models := _line_models(options):
+                is_first = options.reads_lines_first(on_gpu=on_cuda or served is not None)
+                self._usual = _Key(
+                    settings | {"lines": "first" if is_first else "second"}, models + line_models
+                )
+        keys = [self._usual]  # a page that is stored under several is taken from the last
+        if not why_required(options) and options.line_model in (None, NO_LINE_MODEL):
+            keys = [plain, *([] if local_line_model(options) else [self._without_lines]), *keys]
+        self.accepted = [*dict.fromkeys(each for key in keys for each in key.hashes())]
 
-    @property
-    def key(self) -> str:
-        """The key under which newly read pages are stored."""
-        return self._key(tuple(_names(model)[-1] for model in self._models))
+    def key(self, lacked_lines: bool = False) -> str:
+        """Return the key under which a newly read page, or a finished file, is stored."""
+        return (self._without_lines if lacked_lines else self._usual).hashes()[-1]
 
-    def _key(self, models: tuple[str, ...]) -> str:
-        return hashlib.sha256(json.dumps([self._settings, models], sort_keys=True).encode()).hexdigest()
+
+class _Key:
+    def __init__(self, settings: dict[str, object], models: Iterable[Repository | str]) -> None:
+        self._settings = settings
+        self._models = [*models]
+
+    def hashes(self) -> list[str]:
+        """Return a hash for each way to name the models. The last has every commit that is known by now.
+
+        A page stored while a branch had no known commit was read before the download, so without it.
+        """
+        facts = ([self._settings, names] for names in product(*map(_names, self._models)))
+        return [hashlib.sha256(json.dumps(each, sort_keys=True).encode()).hexdigest() for each in facts]
+
+
+def _models(checkpoint: Checkpoint, options: Options, served: str | None) -> list[Repository | str]:
+    """Return the VLM and any layout model. A folder stands as its files' stamps."""
+    models: list[Path | Repository | str] = [served or checkpoint.local_folder or checkpoint.card.repository]
+    if options.layout == "pp-doclayout":
+        given = options.layout_model or LAYOUT_MODEL.hub_id
+        models.append(Path(given) if Path(given).is_dir() else replace(LAYOUT_MODEL, hub_id=given))
+    return [file_stamps(model) if isinstance(model, Path) else model for model in models]
+
+
+def _line_models(options: Options) -> list[Repository | str]:
+    suffixes = [Path(name).suffix for name in line_card().detector.files]
+    return [
+        source.name + file_stamps(source, suffixes) if isinstance(source, Path) else source
+        for source in line_sources(options)
+    ]
 
 
 def _names(model: Repository | str) -> list[str]:

@@ -116,7 +116,7 @@ class Conversion:
         try:
             if job.numbers:
                 assemble(result.document, job.outline)
-                cache_key = self._cache_key.key if job.is_final else None
+                cache_key = self._cache_key.key(job.lacked_lines) if job.is_final else None
                 self._outputs.save(result, job.identity, cache_key, for_figures)
             else:  # a saved result, which has no pages to draw
                 self._outputs.save(result)

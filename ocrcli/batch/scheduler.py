@@ -40,6 +40,7 @@ class FileJob:
     pages: dict[int, bytes] = field(default_factory=dict)  # packed, as the page store holds them
     reused: frozenset[int] = frozenset()
     is_final: bool = True  # if not, another run should try some page again
+    lacked_lines: bool = False  # some page did without the line reader
     has_changed: bool = False  # on the disk, since it was hashed
     crashes_in_a_row: int = 0  # hangs count too
     started: float = 0.0
@@ -125,7 +126,8 @@ class PageScheduler:
         job.crashes_in_a_row = job.crashes_in_a_row + 1 if result.hung_or_crashed else 0
         job.seconds = time.monotonic() - job.started
         if result.is_final and self._uses_store(job):
-            self._store.keep(task.sha256, self._cache_key.key, task.number, job.pages[task.number])
+            key = self._cache_key.key(result.lacked_lines)
+            self._store.keep(task.sha256, key, task.number, job.pages[task.number])
         self._observer.finished(task.path, result.page)
 
     def _finish_job(self, job: FileJob) -> FileJob:
@@ -140,6 +142,7 @@ class PageScheduler:
             result = unpack_page(job.pages.pop(number))
             document.pages.append(result.page)
             document.stats.add(result.stats)
+            job.lacked_lines |= result.lacked_lines
             if number in job.reused:
                 self._observer.reused(job.result.path, result.page)
         job.result.document, job.result.summary = document, Summary.of(document)

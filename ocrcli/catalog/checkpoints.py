@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ocrcli.catalog.cards import DEFAULT_MODEL, DEFAULT_MODEL_ON_CUDA, Card, all_cards
+from ocrcli.catalog.line_card import line_card
 from ocrcli.catalog.repository import Repository, is_hub_id
 from ocrcli.core.errors import ModelError, UsageError, first_line
 from ocrcli.core.events import Observer
@@ -29,7 +30,9 @@ def find_checkpoint(model: str, device: str = "auto") -> Checkpoint:
     if card := card_named(model):
         return Checkpoint(card.name, card)
     names = ", ".join(all_cards())
-    config = find_config(model, f"Choose from: {names}; or give a checkpoint's folder or hub id.")
+    config = find_config(
+        model, f"Choose from: {names}, {line_card().name}; or give a checkpoint's folder or hub id."
+    )
     architectures = read_architectures(config)
     if not (card := card_for_architectures(architectures)):
         raise ModelError(

@@ -25,7 +25,7 @@ _USUAL_FILES = (
 )
 # Weights come through hf_xet, a native downloader whose errors give the status only in their text.
 _NATIVE_STATUS = re.compile(r"HTTP status (?:client|server) error \(([0-9]{3})")
-_PROBE_SECONDS = 5  # so that `ocr doctor` is quick on a machine with no network
+_PROBE_SECONDS = 5  # so that a machine with no network is told quickly
 
 
 def download_all(repository: Repository, observer: Observer) -> None:
@@ -91,11 +91,12 @@ def download(
 
 def why_unavailable(repository: Repository) -> str | None:
     """Return why this model cannot be downloaded at present, or None if it can."""
+    name = next(iter(repository.files), "config.json")
     try:
-        url = hf_hub_url(repository.hub_id, "config.json", revision=repository.revision)
+        url = hf_hub_url(repository.hub_id, name, revision=repository.revision)
         get_hf_file_metadata(url, timeout=_PROBE_SECONDS)
     except Exception as error:
-        return _explain(error, repository.hub_id, "config.json")
+        return _explain(error, repository.hub_id, name)
     return None
 
 

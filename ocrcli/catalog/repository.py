@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,8 +34,8 @@ class Repository:
     def downloaded(self) -> bool:
         folder = self.folder
         # Files that may be absent are fetched before the weights, so whole weights mean that all is there.
-        needed = [folder / name for name in self.files or ("config.json", "tokenizer.json")]
-        return all(path.exists() for path in needed + weight_files(folder))
+        names = self.files or ("config.json", "tokenizer.json", *(path.name for path in weight_files(folder)))
+        return all((folder / name).exists() for name in names)
 
     def fetch(self, observer: Observer) -> Path:
         """Return the folder, downloaded if need be. Once it is whole, the network is not touched again."""
@@ -49,9 +50,9 @@ def is_hub_id(text: str) -> bool:
     return re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", text, flags=re.ASCII) is not None
 
 
-def file_stamps(folder: Path) -> str:
+def file_stamps(folder: Path, suffixes: Collection[str] = (".json", ".jinja", ".safetensors")) -> str:
     """Return the names, sizes and times of a checkpoint's files. Hashing its weights would take too long."""
-    files = sorted(path for path in folder.iterdir() if path.suffix in (".json", ".jinja", ".safetensors"))
+    files = sorted(path for path in folder.iterdir() if path.suffix in suffixes)
     return ascii(
         [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files if path.exists()]
     )

@@ -11,7 +11,7 @@ from ocrcli.cli.flags import JsonFlag, options_from, with_flags
 from ocrcli.cli.messages import one_line_errors, printable
 
 
-@with_flags("dtype", "quant", "cache_dir", "config", "verbose")
+@with_flags("line_model", "lang", "dtype", "quant", "cache_dir", "config", "verbose")
 def show_diagnosis(as_json: JsonFlag = False, **flags: Any) -> None:
     """Show this machine's devices, kernels and caches, and which models fit in its memory."""
     options = options_from(flags)
@@ -28,6 +28,8 @@ def show_diagnosis(as_json: JsonFlag = False, **flags: Any) -> None:
         _print_row(device.name, f"{device.description}; {device.free_gb} of {device.total_gb} GB free")
         _print_row("  dtype", device.dtype)
         _print_row("  kernels", device.kernels)
+    absent = found.line_reader_trouble or "not downloaded yet; the first scan will download it"
+    _print_row("Line reader", ", ".join(found.line_reader) or absent)
     _print_row("Tesseract", found.tesseract or "not found")
     _print_row("Page store", str(found.page_store))
     _print_row("Models", found.model_cache)

@@ -55,7 +55,10 @@ _SHARED = {
         Flag("--ocr-mode MODE", "Use the model rather than a PDF's own text: auto (default), force, never."),
         Flag("--layout MODE", "How to find a page's regions: auto (default), pp-doclayout, builtin or none."),
         Flag("--layout-model MODEL", "A folder or Hugging Face id to use in place of PP-DocLayoutV3."),
-        Flag("--line-model FOLDER", "A folder with det/ and rec/, to use in place of downloading PP-OCR."),
+        Flag("--line-model FOLDER", "The line reader's folder, with det/ and rec/; or none to do without."),
+        Flag(
+            "--lang LANGUAGE", "Also read this language's script, as in ru or Korean. Repeatable.", list[str]
+        ),
         Flag("--task TASK", "What each image shows: page (default), text, table, formula and so on."),
         Flag("--resolution SIZE", "The model's image size: adaptive, or one from `ocr models list --json`."),
         Flag("--max-tokens N", "The most tokens that the model may write for a page or a region.", int),

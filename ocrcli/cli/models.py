@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ocrcli.catalog.checkpoints import find_checkpoint
-from ocrcli.cli.flags import JsonFlag, with_flags
+from ocrcli.catalog.line_card import line_card
+from ocrcli.cli.flags import JsonFlag, options_from, with_flags
 from ocrcli.cli.messages import duration, one_line_errors, printable, say
 from ocrcli.cli.models_list import print_models
 from ocrcli.cli.progress import Display, show_progress
@@ -21,7 +22,8 @@ if TYPE_CHECKING:
 app = typer.Typer(help="List, download, verify and export models.", no_args_is_help=True)
 
 _QUOTED_CHARACTERS = 70  # of a wrong reading: enough to see what kind of nonsense it is
-_PULL_HELP = "A name from `ocr models list`, a Hugging Face id, or pp-doclayout."
+_LAYOUT_MODEL = "pp-doclayout"
+_PULL_HELP = f"A name from `ocr models list`, a Hugging Face id, or {_LAYOUT_MODEL}."
 _VERIFY_HELP = "A name from `ocr models list`, a Hugging Face id or a folder."
 _EXPORT_HELP = "granite-docling, paddleocr-vl, or the folder or Hugging Face id of either or of ERNIE-4.5."
 _RESOLUTION_HELP = "The image size for llama.cpp to use, from `ocr models list --json`."
@@ -34,24 +36,38 @@ def list_models(as_json: JsonFlag = False) -> None:
 
 
 @app.command()
-def pull(model: Annotated[str, typer.Argument(metavar="MODEL", help=_PULL_HELP)]) -> None:
-    """Download a model now, with the layout model if it needs one, so that later runs need no network."""
+@with_flags("lang")
+def pull(model: Annotated[str, typer.Argument(metavar="MODEL", help=_PULL_HELP)], **flags: Any) -> None:
+    """Download a model now, with the line reader and any layout model, so that later runs need no network."""
+    from ocrcli.catalog.line_models import fetch_line_model
     from ocrcli.layout.loading import fetch_layout_model
 
+    options, lines = options_from(flags | {"model": model}), line_card()
     with show_progress() as display:
-        checkpoint = None if model == "pp-doclayout" else find_checkpoint(model)
+        lines.recognisers_for(options.lang)  # refuses a mistyped language before the long download
+        checkpoint = None if model in (_LAYOUT_MODEL, lines.name) else find_checkpoint(model)
         if checkpoint:
             say(f"{checkpoint.name} is in {checkpoint.fetch(display)}", "green")
-        if checkpoint is None or checkpoint.card.layout == "pp-doclayout":
-            say(f"pp-doclayout is in {fetch_layout_model(None, display)}", "green")
+        if model == _LAYOUT_MODEL or (checkpoint and checkpoint.card.layout == _LAYOUT_MODEL):
+            say(f"{_LAYOUT_MODEL} is in {fetch_layout_model(None, display)}", "green")
+        wants_lines = model == lines.name or (checkpoint and not options.line_model)
+        if wants_lines and (
+            found := fetch_line_model(options.model_copy(update={"line_model": None}), display)
+        ):
+            say(f"{lines.name} is in {', '.join(map(str, found.folders))}", "green")
 
 
 @app.command()
-@with_flags("layout", "layout_model", "resolution", "device", "dtype", "verbose")
+@with_flags("layout", "layout_model", "line_model", "resolution", "device", "dtype", "verbose")
 def verify(model: Annotated[str, typer.Argument(metavar="MODEL", help=_VERIFY_HELP)], **flags: Any) -> None:
     """Read a test page with the native engine and with transformers. Say if they agree and are right."""
-    from ocrcli.tools.verify import read_with_both_engines
+    from ocrcli.tools.verify import read_with_both_engines, read_with_line_reader
 
+    if model == line_card().name:  # which has only one engine
+        with one_line_errors(bool(flags["verbose"])), closing(_VerifyDisplay(verbose=True)) as display:
+            reading = read_with_line_reader(display, **flags)
+        print(f"{model}: {printable(_describe(reading))}")
+        raise typer.Exit(0 if reading.is_right else 1)
     with one_line_errors(bool(flags["verbose"])), closing(_VerifyDisplay(verbose=True)) as display:
         native, reference = read_with_both_engines(display, model=model, **flags)
     print(f"native:       {printable(_describe(native))}")
@@ -68,7 +84,9 @@ class _VerifyDisplay(Display):
 def _describe(reading: "Reading") -> str:
     if not reading.token_ids and reading.error:
         return f"did not read the page: {reading.error}"
-    facts = f"{reading.similarity:.1%} match with the page's text, {sum(map(len, reading.token_ids))} tokens"
+    facts = f"{reading.similarity:.1%} match with the page's text"
+    if reading.token_ids:
+        facts += f", {sum(map(len, reading.token_ids))} tokens"
     if reading.is_right:
         return f"right ({facts}, {duration(reading.seconds)})"
     error = f"; {reading.error}" if reading.error else ""

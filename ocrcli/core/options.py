@@ -17,6 +17,7 @@ from ocrcli.core.page_range import parse_ranges
 
 Format = Literal["md", "json", "txt", "html", "pdf", "chunks"]
 LINE_READER = "pp-ocr"  # its name as a model
+NO_LINE_MODEL = "none"  # the value of --line-model that has the VLM read alone
 DRAW_SECONDS = 120.0  # to open a file or draw a page, unless --draw-timeout says otherwise
 
 
@@ -30,6 +31,7 @@ class _ModelOptions(BaseSettings):
     model: str = "auto"
     layout_model: str | None = None
     line_model: str | None = None
+    lang: Annotated[tuple[str, ...], NoDecode] = ()
     device: str = "auto"
     ray: str | None = None
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
@@ -82,6 +84,10 @@ class Options(_ModelOptions):
         """Whether a vision-language model may be run."""
         return self.model != LINE_READER and self.ocr_mode != "never"
 
+    def reads_lines_first(self, on_gpu: bool) -> bool:
+        """Return whether a scan's first reading is the line reader's. A server counts as a GPU."""
+        return self.model == LINE_READER or (self.model == "auto" and not on_gpu)
+
     @field_validator("model", "layout_model", "line_model", "output", "report", "cache_dir", mode="before")
     @classmethod
     def _path_as_text(cls, value: object) -> object:
@@ -93,7 +99,7 @@ class Options(_ModelOptions):
     def _a_path_is_no_preset(cls, value: object) -> object:
         return os.path.join(os.curdir, value) if isinstance(value, os.PathLike) else value  # noqa: PTH118
 
-    @field_validator("format", "server", mode="before")
+    @field_validator("format", "server", "lang", mode="before")
     @classmethod
     def _split_lists(cls, value: object) -> object:
         if isinstance(value, str | list | tuple):

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from ocrcli.catalog.cards import ADAPTIVE
 from ocrcli.catalog.checkpoints import Checkpoint, find_checkpoint
 from ocrcli.catalog.line_models import LineModel, fetch_line_model
+from ocrcli.core.errors import UsageError
 from ocrcli.core.events import Observer
 from ocrcli.core.options import LINE_READER, Options
 from ocrcli.layout.loading import Detector, load_detector
@@ -29,6 +31,8 @@ class LoadedModels:
 
     def check(self, options: Options) -> None:
         """Raise UsageError if the model lacks the task or the resolution."""
+        if options.model == LINE_READER and (flag := _flag_for_vlm(options)):
+            raise UsageError(f"-m {LINE_READER} runs no vision-language model. Leave out {flag}.")
         self.checkpoint.card.prompt(options.task)
         self.checkpoint.card.image_settings(options.task, options.resolution)
         if self.servers:
@@ -73,3 +77,15 @@ def find_models(options: Options, observer: Observer) -> LoadedModels:
 
     servers = ServerPool(options, observer)
     return LoadedModels(servers.checkpoint, options, observer, servers)
+
+
+def _flag_for_vlm(options: Options) -> str | None:
+    """Return a flag that asks for what only a VLM does. Those that only tune one, as presets do, may stay."""
+    is_given = {
+        "--server": bool(options.server),
+        f"--task {options.task}": options.task != "page",
+        f"--layout {options.layout}": options.layout in ("none", "pp-doclayout"),
+        f"--resolution {options.resolution}": options.resolution not in (None, ADAPTIVE),
+        f"--engine {options.engine}": options.engine != "native",
+    }
+    return next(filter(is_given.get, is_given), None)

@@ -11,7 +11,7 @@ from ocrcli.catalog.cards import Card
 from ocrcli.catalog.line_models import LineModel, local_line_model
 from ocrcli.core.document import Page
 from ocrcli.core.errors import InputError
-from ocrcli.core.options import LINE_READER, Options
+from ocrcli.core.options import Options
 from ocrcli.pipeline.analysis import (
     AnalysisOptions,
     PageAnalysis,
@@ -46,7 +46,7 @@ class Prefetcher:
         count = min(max(cores // 2, 2), cores, _MOST_SANDBOXES) if needs_several else 1
         self.capacity = count * _PAGES_PER_SANDBOX
         self._card, self._options = card, options
-        self._lines_first = options.model == LINE_READER or (options.model == "auto" and not on_gpu)
+        self._lines_first = options.reads_lines_first(on_gpu)
         # A single page can use every core, and beside a GPU the line reader has them to itself.
         self._line_threads = min(cores, max(cores // count, 2), _MOST_LINE_THREADS)
         self._line_model: Future[LineModel | None] = Future()

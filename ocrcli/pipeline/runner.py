@@ -122,7 +122,9 @@ class Pipeline:
         has_failure = (
             reading.page.status == "failed" or analysis.layer_failed or any(r.error for r in replies)
         )
-        self._finished.append((task, PageResult(page=reading.page, stats=stats, is_final=not has_failure)))
+        result = PageResult(page=reading.page, stats=stats, is_final=not has_failure)
+        result.lacked_lines = analysis.wants_lines
+        self._finished.append((task, result))
 
     def _fail_page(self, task: PageTask, error: Exception) -> None:
         """Fail the page alone, so that a bug which one odd page brings out does not end a batch."""

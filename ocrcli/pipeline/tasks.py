@@ -26,6 +26,7 @@ class PageResult(BaseModel):
     page: Page
     stats: Stats = Stats()
     is_final: bool = True  # if not, something failed that another run should try again
+    lacked_lines: bool = False  # the line reader would have read it, but could not be had
     hung_or_crashed: bool = Field(False, exclude=True)  # it timed out, or killed a worker
 
     @classmethod

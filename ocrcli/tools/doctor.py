@@ -14,8 +14,10 @@ from ocrcli.batch.store import StoreStatus, describe_store
 from ocrcli.catalog import hub
 from ocrcli.catalog.cards import DEFAULT_MODEL, all_cards
 from ocrcli.catalog.checkpoints import Checkpoint
-from ocrcli.core.errors import ModelError
-from ocrcli.core.options import Options
+from ocrcli.catalog.line_card import line_card
+from ocrcli.catalog.line_models import local_line_model, resolve_line_model
+from ocrcli.core.errors import ModelError, OcrError
+from ocrcli.core.options import NO_LINE_MODEL, Options
 from ocrcli.engine import cpu, gpu
 from ocrcli.engine.device import Placement, choose_placement
 from ocrcli.engine.linear import bytes_per_weight
@@ -50,6 +52,8 @@ class Diagnosis:
     versions: dict[str, str | None]
     devices: list[Device]
     notes: list[str]  # what would make ocr faster or more accurate here
+    line_reader: list[str]  # the folders of its networks, if they are all here
+    line_reader_trouble: str | None  # why a run could not have it
     tesseract: str | None  # the folder of its data
     page_store: StoreStatus
     model_cache: str
@@ -63,8 +67,10 @@ def diagnose(options: Options) -> Diagnosis:
     notes = []
     if shutil.which("nvidia-smi") and not torch.cuda.is_available():
         notes.append("An NVIDIA driver is installed, but torch sees no GPU. Install a CUDA build of torch.")
-    if not tesseract_data():
-        notes.append("Install Tesseract to read scans faster on a CPU, and to catch more misreadings.")
+    hub_trouble = hub.why_unavailable(all_cards()[DEFAULT_MODEL].repository)
+    line_reader, line_reader_trouble = _find_line_reader(options, hub_trouble)
+    if line_reader_trouble and not tesseract_data():
+        notes.append("Without the line reader, install Tesseract to read scans faster and catch more errors.")
     devices = []
     for name in names:
         try:
@@ -72,18 +78,36 @@ def diagnose(options: Options) -> Diagnosis:
         except (ModelError, RuntimeError) as error:
             notes.append(f"{name} cannot be used: {error}")
     versions: dict[str, str | None] = {"python": platform.python_version()}
-    for package in ("ocrcli", "torch", "transformers", "pymupdf", "ray", "gguf"):
+    for package in ("ocrcli", "torch", "transformers", "onnxruntime", "pymupdf", "ray", "gguf"):
         versions[package] = next((found.version for found in distributions(name=package)), None)
     return Diagnosis(
         versions,
         devices,
         notes,
+        line_reader,
+        line_reader_trouble,
         tesseract_data(),
         describe_store(options),
         constants.HF_HUB_CACHE,
         constants.ENDPOINT,
-        hub.why_unavailable(all_cards()[DEFAULT_MODEL].repository),
+        hub_trouble,
     )
+
+
+def _find_line_reader(options: Options, hub_trouble: str | None) -> tuple[list[str], str | None]:
+    """Return the line reader's folders, and why a run could not have it. If neither, a run downloads it."""
+    try:
+        found = local_line_model(resolve_line_model(options))
+    except OcrError as error:
+        return [], str(error)
+    if found:
+        return [*map(str, found.folders)], None
+    if options.line_model == NO_LINE_MODEL:
+        return [], f"turned off by --line-model {NO_LINE_MODEL}"
+    for repository in line_card().repositories(options.lang):
+        if not repository.downloaded and (trouble := hub_trouble or hub.why_unavailable(repository)):
+            return [], f"cannot download {repository.hub_id}: {trouble}"
+    return [], None
 
 
 def _device(options: Options) -> Device:

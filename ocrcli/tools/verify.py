@@ -1,4 +1,4 @@
-"""`ocr models verify`: reads one test page with the native engine and with transformers."""
+"""`ocr models verify`: reads one test page with the native engine and transformers, or the line reader."""
 
 import gc
 import tempfile
@@ -10,6 +10,7 @@ from typing import Any
 from ocrcli.converter import Converter
 from ocrcli.core.errors import DownloadError, ModelError
 from ocrcli.core.events import Observer
+from ocrcli.core.options import LINE_READER, NO_LINE_MODEL
 from ocrcli.readers.self_check import PAGE, page_picture, similarity
 
 _MAX_TOKENS = 400  # ample for the page, and it soon stops a model that loops
@@ -37,34 +38,37 @@ class Reading:
 def read_with_both_engines(observer: Observer, **options: Any) -> list[Reading]:
     """Return the native engine's reading, then transformers'. Raise ModelError if neither loads the model."""
     readings, errors = [], []
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "test-page.png")
-        page_picture().save(path)
-        for engine in ("native", "transformers"):
-            try:
-                readings.append(_read(path, observer, options | {"engine": engine}))
-            except DownloadError:
-                raise
-            except ModelError as error:
-                errors.append(str(error))
-                readings.append(Reading("", [], 0.0, str(error)))
-            import torch  # this late, so that a mistyped model is refused at once
+    alone = {"line_model": NO_LINE_MODEL, "lang": ()}  # the line reader would mend what is being tested
+    for engine in ("native", "transformers"):
+        try:
+            readings.append(_read(observer, options | alone | {"engine": engine}))
+        except DownloadError:
+            raise
+        except ModelError as error:
+            errors.append(str(error))
+            readings.append(Reading("", [], 0.0, str(error)))
+        import torch  # this late, so that a mistyped model is refused at once
 
-            gc.collect()  # so that a GPU with room for one copy of the model can run both engines
-            torch.cuda.empty_cache()
+        gc.collect()  # so that a GPU with room for one copy of the model can run both engines
+        torch.cuda.empty_cache()
     if len(errors) == len(readings):
         raise ModelError(errors[0])
     return readings
 
 
-def _read(path: Path, observer: Observer, options: dict[str, Any]) -> Reading:
+def read_with_line_reader(observer: Observer, **options: Any) -> Reading:
+    return _read(observer, options | {"model": LINE_READER})
+
+
+def _read(observer: Observer, options: dict[str, Any]) -> Reading:
     began = time.monotonic()
     # These outrank whatever the user's variables and config file say.
     fixed = {"raw": True, "no_verify": True, "task": "page", "pages": "1", "max_tokens": _MAX_TOKENS}
     fixed |= {"no_repair": True, "ocr_mode": "force"}  # a second reading would hide what is being tested
     fixed |= {"no_cache": True, "overwrite": True, "server": ()}
-    converter = Converter(observer=observer, **options | fixed | {"output": str(path.parent)})
-    (page,) = converter.convert(path).pages
+    with tempfile.TemporaryDirectory() as folder:
+        page_picture().save(path := Path(folder, "test-page.png"))
+        (page,) = Converter(observer=observer, **options | fixed | {"output": folder}).convert(path).pages
     return Reading(
         " ".join(block.content for block in page.blocks),
         [reply.token_ids for reply in page.raw or []],

@@ -87,7 +87,7 @@ def test_which_settings_make_a_stored_page_stale(ocr, reader, asked, flags, is_r
 
 
 def test_every_option_is_known_to_change_a_reading_or_not_to():
-    in_the_key_otherwise = {"model", "layout_model", "device", "server", "server_model"}
+    in_the_key_otherwise = {"model", "layout_model", "line_model", "lang", "device", "server", "server_model"}
     how_fast = {"ray", "max_batch", "no_drafts", "server_timeout", "draw_timeout"}
     which_pages = {"pages", "password", "include", "exclude", "redo", "no_cache", "cache_dir", "cache_gb"}
     afterwards = {"output", "format", "overwrite", "report", "strict", "quiet", "verbose", "config"}
@@ -149,10 +149,11 @@ def test_a_branch_counts_as_its_commit_once_it_is_downloaded(monkeypatch, tmp_pa
         return CacheKey(find_checkpoint("paddleocr-vl-1.5"), resolve_options())
 
     running = cache_key()
-    before_download = running.key
+    before_download = running.key()
     branch.write_text("a" * 40)
-    first_commit = running.key
-    assert {before_download, first_commit} == set(cache_key().accepted)
+    first_commit = running.key()
+    assert before_download != first_commit
+    assert {before_download, first_commit} <= set(cache_key().accepted)
     branch.write_text("b" * 40)
     assert first_commit not in cache_key().accepted
 
@@ -160,7 +161,8 @@ def test_a_branch_counts_as_its_commit_once_it_is_downloaded(monkeypatch, tmp_pa
 def test_what_a_server_read_is_kept_apart():
     checkpoint, options = find_checkpoint("granite-docling"), resolve_options()
     assert (
-        len({CacheKey(checkpoint, options, served).key for served in (None, "a-q8.gguf", "a-f16.gguf")}) == 3
+        len({CacheKey(checkpoint, options, served).key() for served in (None, "a-q8.gguf", "a-f16.gguf")})
+        == 3
     )
 
 

@@ -9,13 +9,15 @@ from types import ModuleType
 from ocrcli.batch.workers.pool import Pool, Worker, WorkerProcess
 from ocrcli.catalog.checkpoints import is_cuda
 from ocrcli.core.errors import ModelError, UsageError
-from ocrcli.core.options import Options
+from ocrcli.core.options import LINE_READER, Options
 from ocrcli.pipeline.loaded import LoadedModels
 from ocrcli.pipeline.tasks import Executor
 
 
 def resolve_device(options: Options) -> Options:
     """Check the options that choose workers. With --ray, join the cluster and let it decide `auto`."""
+    if options.model == LINE_READER and not options.device.startswith("cpu"):
+        options = options.model_copy(update={"device": "cpu"})  # even to look for a GPU would import torch
     if options.server and (options.ray or "," in options.device):
         raise UsageError("--server needs no workers. Leave out --ray, and give --device one device.")
     if not options.ray:

@@ -97,6 +97,7 @@ class Pool:
         self._queue: deque[PageTask] = deque()
         self._deaths: Counter[PageTask] = Counter()
         self._finished: list[FinishedPage] = []
+        self._warnings: set[str] = set()
 
     def begin(self, options: Options) -> None:
         self._options = options
@@ -167,6 +168,10 @@ class Pool:
                 self._drop(worker, error)
             case "died", cause:
                 self._handle_death(worker, f"died ({cause}), perhaps for lack of memory")
+            case "warned", warning:
+                if warning not in self._warnings:  # each worker meets the same trouble
+                    self._warnings.add(warning)
+                    self._observer.warned(warning)
             case event, *arguments:
                 getattr(self._observer, event)(*arguments)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import yaml
 
-from ocrcli.catalog.line_models import NETWORK_FILE, SETTINGS_FILE
+from ocrcli.catalog.line_card import NETWORK_FILE, SETTINGS_FILE
 from ocrcli.core.errors import explain_load_failure
 
 

@@ -14,6 +14,7 @@ from ocrcli.catalog.checkpoints import card_for_architectures, card_named, find_
 from ocrcli.catalog.repository import Repository
 from ocrcli.core.errors import ModelError, OutputError, UsageError, explain_load_failure, first_line
 from ocrcli.core.events import Observer
+from ocrcli.core.options import LINE_READER
 
 if TYPE_CHECKING:
     from ocrcli.tools.export.gguf_file import Plan
@@ -83,6 +84,8 @@ def server_command(model: Path, mmproj: Path | None = None) -> list[str]:
 
 def _find_model(name: str) -> _Model:
     """Return the model that a name, folder or hub id stands for, downloading at most its config.json."""
+    if name == LINE_READER:
+        raise UsageError(f"{name} is a line reader, which llama.cpp cannot run. Give {_CHOICES}.")
     if card := card_named(name):
         return _Model(card.name, _family(name, card.architectures), card, card.repository)
     config = find_config(name, f"Give {_CHOICES}.")

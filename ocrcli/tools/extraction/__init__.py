@@ -10,7 +10,7 @@ from ocrcli.converter import Converter, PathLike
 from ocrcli.core.document import Source
 from ocrcli.core.errors import UsageError
 from ocrcli.core.events import Observer
-from ocrcli.core.options import resolve_options
+from ocrcli.core.options import LINE_READER, resolve_options
 from ocrcli.sources.saved import is_saved_result
 from ocrcli.tools.extraction.fields import merge_replies, typed_fields
 from ocrcli.tools.extraction.page_text import PageText
@@ -41,7 +41,8 @@ def extract(
         options["model"] = models[0]
     with Converter(observer=observer, **options) as converter:
         if EXTRACT not in converter.card.prompts:
-            raise UsageError(f"{converter.card.name} cannot extract fields. Use -m {' or -m '.join(models)}.")
+            name = LINE_READER if given.model == LINE_READER else converter.card.name
+            raise UsageError(f"{name} cannot extract fields. Use -m {' or -m '.join(models)}.")
         document = converter.read_only(path, task="page")
         answers = converter.read_only(path, task=EXTRACT, layout="none", template=wanted.prompt, raw=True)
     merged, unanswered, conflicts = merge_replies(answers.pages)
