@@ -46,9 +46,9 @@ class Reply:
         known = self._logprobs_of(start, end)
         return round(math.exp(sum(known) / len(known)), 4) if known else None
 
-    def probability(self, start: int, end: int) -> float:
-        """Return the probability of all the tokens that spell `text[start:end]`, or 1 if it is unknown."""
-        return math.exp(sum(self._logprobs_of(start, end)))
+    def least_probability(self, start: int, end: int) -> float:
+        """Return that of the least likely token in `text[start:end]`, or 1 if none is known."""
+        return math.exp(min(self._logprobs_of(start, end), default=0))
 
     def _logprobs_of(self, start: int, end: int) -> list[float]:
         if start >= end:

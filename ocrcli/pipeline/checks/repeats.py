@@ -11,7 +11,7 @@ from rapidfuzz import fuzz
 from ocrcli.core.geometry import share_inside
 from ocrcli.pipeline.checks.amount import Amount
 from ocrcli.pipeline.checks.readings import Reading, letters_in
-from ocrcli.pipeline.checks.scripts import expected_letters
+from ocrcli.pipeline.checks.scripts import is_latin
 
 _SAME_PLACE = 0.7  # of the smaller of two boxes, that lies in the other
 _SAME_TEXT = 85  # rapidfuzz's score, out of 100, for two readings of the same words
@@ -26,7 +26,7 @@ def without_copies(readings: Sequence[Reading]) -> list[Reading]:
     texts, follows_copy = {reading: reading.text for reading in readings}, False
 
     def is_copy(reading: Reading, earlier: Reading) -> bool:
-        # Only within a doubled passage may a copy be spelt otherwise. Elsewhere it is the next line of a list.
+        # Only within a doubled passage may a copy be spelt otherwise. Elsewhere it is a list's next line.
         if not fuzz.ratio(texts[reading], texts[earlier], score_cutoff=_SAME_TEXT if follows_copy else 100):
             return False
         a, b = reading.box, earlier.box
@@ -56,9 +56,11 @@ def repeated_letters(readings: Sequence[Reading]) -> Counter[Reading]:
 
 def doubled_letters(reading: Reading, repeated: int, ink: Amount, ink_lines: int) -> float:
     """Return how many letters a reading has beyond its ink, if its `repeated` letters account for them."""
+    if not (repeated and is_latin(reading.text)):  # the ink of other scripts is measured less exactly
+        return 0
     lines = [line for line in reading.text.splitlines() if letters_in(line)]
     # A line of the text takes a printed line or more, which tells one line too many where letters cannot.
     surplus = min(len(lines) - ink_lines, len(lines) - len(set(lines)))
-    written, printed = expected_letters(reading.text), max(ink.marks, ink.letters)
+    written, printed = len(letters_in(reading.text)), max(ink.marks, ink.letters)
     is_long = written > _MOST_TEXT * printed + _SLACK_LETTERS or (surplus > 0 and written > printed)
     return written - printed if is_long and repeated > (written - printed) / 2 else 0

@@ -4,13 +4,17 @@ from dataclasses import replace
 from functools import partial
 from itertools import groupby
 
+from ocrcli.core.document import Doubt
 from ocrcli.core.geometry import Box, area, intersection, moved
 from ocrcli.layout.blocks import number_formulas, region_blocks
 from ocrcli.layout.crops import cut_region
 from ocrcli.layout.loading import Detector
 from ocrcli.layout.regions import Region
 from ocrcli.pipeline.checks.corrections import with_boxes_on_ink
+from ocrcli.pipeline.checks.doubts import doubts_of
+from ocrcli.pipeline.checks.grids import grid_doubts
 from ocrcli.pipeline.checks.readings import Reading
+from ocrcli.pipeline.checks.unsure_words import unsure_words
 from ocrcli.pipeline.reading.context import PageContext
 from ocrcli.pipeline.reading.queries import Query, Response, Steps
 from ocrcli.readers.model_input import show_whole
@@ -103,3 +107,10 @@ def read_regions(context: PageContext, regions: list[Region]) -> Steps[dict[Regi
         if response:
             reading.reply_problem, reading.is_final = response.problem, response.is_final
     return readings
+
+
+def lone_reader_doubts(context: PageContext, readings: list[Reading]) -> list[Doubt]:
+    """Return the doubts about words and tables that a line reader would have settled, had there been one."""
+    replies = [(response.query.box, response.reply) for response in context.responses]
+    words = unsure_words(readings, replies, context.sheet.runs, context.reference_text)
+    return [*grid_doubts(readings, context.sheet), *doubts_of(words)]

@@ -1,10 +1,11 @@
 """The steps of one page's reading, in order: a first reading, the checks and repairs, and the result."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from ocrcli.catalog.cards import Card
 from ocrcli.core.document import Page, RawReply
 from ocrcli.core.geometry import Box, clipped, rounded, turned_size
+from ocrcli.core.lines import Line
 from ocrcli.core.options import Options
 from ocrcli.layout.loading import Detector
 from ocrcli.layout.margins import keep_body_text
@@ -14,10 +15,11 @@ from ocrcli.pipeline.checks.corrections import restore_capitals, without_invente
 from ocrcli.pipeline.checks.doubts import merged_doubts
 from ocrcli.pipeline.checks.legibility import HOPELESS, illegible, nothing_read
 from ocrcli.pipeline.checks.readings import Reading
+from ocrcli.pipeline.reading.checked_against import checked_against
 from ocrcli.pipeline.reading.context import PageContext
 from ocrcli.pipeline.reading.from_layer import read_from_layer
 from ocrcli.pipeline.reading.from_lines import read_from_lines
-from ocrcli.pipeline.reading.from_model import read_by_regions, read_page_image
+from ocrcli.pipeline.reading.from_model import lone_reader_doubts, read_by_regions, read_page_image
 from ocrcli.pipeline.reading.missing_words import mark_redactions, with_missing_words
 from ocrcli.pipeline.reading.orientation import confirm_turn
 from ocrcli.pipeline.reading.queries import Steps
@@ -35,6 +37,7 @@ class PageReading:
     def __init__(self, number: int, analysis: PageAnalysis, card: Card, options: Options) -> None:
         self.page = Page(number=number, width=analysis.width, height=analysis.height)
         self._analysis = analysis
+        self._checked_lines: Sequence[Line] | None = None  # the checker's reference text, once it has run
         self._context = PageContext(
             analysis.sheet, card, options, analysis.lines, analysis.reference_text, analysis.scan
         )
@@ -86,6 +89,9 @@ class PageReading:
                 readings = yield from repair(context, checker, readings)
                 restore_capitals(readings, sheet.runs)
             context.doubts += checker.doubts(readings, context.card, context.doubts)
+            self._checked_lines = checker.reference_text
+            if not (context.scan or self._analysis.uses_layer):
+                context.doubts += lone_reader_doubts(context, readings)
         else:
             for reading in readings:
                 context.doubt(reading.reply_problem)
@@ -107,6 +113,7 @@ class PageReading:
         for block in page.blocks:
             block.bbox = on_page(block.bbox)
         keep_body_text(page)
+        page.checked_against = checked_against(context, self._analysis, self._checked_lines)
         if context.has_failed:
             page.status = "failed"
         for warning in self._analysis.warnings:

@@ -1,0 +1,109 @@
+"""Finds the single words and numbers that a model was unsure of, from the probabilities of its tokens."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+from rapidfuzz.distance import Indel
+
+from ocrcli.core.geometry import Box, area, grown, intersection, share_inside, union
+from ocrcli.core.lines import Line, paragraph_texts
+from ocrcli.core.words import Word
+from ocrcli.pipeline.checks.coverage import Coverage
+from ocrcli.pipeline.checks.legibility import guessed_letters
+from ocrcli.pipeline.checks.readings import Problem, Reading
+from ocrcli.readers.base import Reply
+from ocrcli.sources.ink.cutting import lines_of
+from ocrcli.sources.ink.runs import InkRun, letters_of, typical_height
+
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # in Chinese and Japanese, each character counts as a word
+_WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|(?<=\d)[.,:/-](?=\d))+")
+_TAG = re.compile(r"<[^<>\s]*>")
+_MATHS = re.compile(r"\$[^$]*[\\^_][^$]*\$")  # LaTeX has many ways to write one thing
+
+_UNSURE, _UNSURE_IF_DISPUTED = 0.5, 0.8
+_BOX_ERROR = 1.5  # heights of a letter, by which a model's box may be off
+_SAME_WORD = 0.5  # similarity, above which another reader's word is its reading of the same ink
+_PLACE_ERROR, _PLACE_SLACK = 0.06, 3  # of the letters to the nearer end of the text, and letters to spare
+
+
+@dataclass
+class _Written:
+    text: str
+    reading: Reading
+    start: int  # how many letters of the reading come before it
+    probability: float | None = None  # in the surest reply that has it
+
+
+def unsure_words(
+    readings: Sequence[Reading],
+    replies: Sequence[tuple[Box | None, Reply]],
+    runs: Sequence[InkRun],
+    reference_text: Sequence[Line],
+) -> Iterator[Problem]:
+    """Yield each word that the model doubted and the reference text does not confirm.
+
+    Each reply comes with the box that it is a reading of, or None if that is the whole page.
+    """
+    # A block that is a guess as a whole has its own doubt.
+    texts = [r for r in readings if r.is_from_model and not (r.holds("formula") or guessed_letters(r))]
+    words = [word for reading in texts for word in _words_of(reading)]
+    for box, reply in replies:
+        _add_probabilities([w for w in words if not box or area(intersection(w.reading.box, box))], reply)
+    coverage, reach = Coverage(runs, readings), _BOX_ERROR * typical_height(runs) if runs else 0
+    for word in words:
+        if word.probability is None or word.probability >= _UNSURE_IF_DISPUTED:
+            continue
+        place = _place(word, coverage.owned(word.reading))
+        near = grown(union([place, word.reading.box]), reach, reach)
+        lines = [line for line in reference_text if area(intersection(line.box, near))]
+        if word.text.casefold() in _WORD.findall(" ".join(paragraph_texts(lines)).casefold()):
+            continue
+        reason = f'the model was unsure of "{word.text}"'
+        if other := _other_reading(word.text, lines, grown(place, reach, reach)):
+            yield Problem(f'{reason}, which may be "{other.text}"', other.box, 1, word.reading, kind="unsure")
+        elif word.probability < _UNSURE:
+            yield Problem(reason, place, 1, word.reading, kind="unsure")
+
+
+def _words_of(reading: Reading) -> list[_Written]:
+    found = _WORD.findall(_MATHS.sub(" ", reading.text))
+    starts = accumulate(map(len, found), initial=0)
+    return [_Written(text, reading, start) for text, start in zip(found, starts, strict=False)]
+
+
+def _add_probabilities(words: list[_Written], reply: Reply) -> None:
+    """Find the words in a reply, whatever its markup, by aligning them with all that is not a tag."""
+    found = [*_WORD.finditer(_TAG.sub(lambda tag: " " * len(tag[0]), reply.text))]
+    edits = Indel.opcodes([word.text.casefold() for word in words], [word[0].casefold() for word in found])
+    for same in edits.as_matching_blocks():
+        for word, match in zip(words[same.a : same.a + same.size], found[same.b :], strict=False):
+            word.probability = max(word.probability or 0, reply.least_probability(*match.span()))
+
+
+def _place(word: _Written, runs: list[InkRun]) -> Box:
+    """Return the stretch of a reading's ink that lies as far through it as the word does through its text."""
+    ordered = [run for line in lines_of(runs) for run in sorted(line, key=lambda run: run.box[0])]
+    written, printed = sum(len(own.text) for own in _words_of(word.reading)), letters_of(runs)
+    error = _PLACE_ERROR * min(word.start, written - word.start) + _PLACE_SLACK + abs(written - printed) / 4
+    start, end = (at * printed / written for at in (word.start - error, word.start + len(word.text) + error))
+    boxes = []
+    for run, before in zip(ordered, accumulate((run.letters for run in ordered), initial=0.0), strict=False):
+        if run.letters and start < before + run.letters and end > before:
+            left, top, right, bottom = run.box
+            a, b = (min(max((at - before) / run.letters, 0), 1) * (right - left) for at in (start, end))
+            boxes.append(run.box if run.is_vertical else (left + a, top, left + b, bottom))
+    return union(boxes) if boxes else word.reading.box
+
+
+def _other_reading(text: str, lines: Sequence[Line], place: Box) -> Word | None:
+    """Return the reference text's word in a place that is most like the model's, if any is like it."""
+
+    def likeness(word: Word) -> float:
+        own = _WORD.findall(word.text.casefold())
+        return max((Indel.normalized_similarity(text.casefold(), part) for part in own), default=0)
+
+    words = (word for line in lines for word in line.words if share_inside(word.box, place))
+    best = max(words, key=likeness, default=None)
+    return best if best and likeness(best) >= _SAME_WORD else None
