@@ -28,7 +28,7 @@ lint: .venv/dev-installed
 	$(BIN)/mypy
 
 # The peers get an environment of their own. Tesseract is run if it is on PATH.
-yardstick: .venv/installed
+yardstick: .venv/dev-installed
 	$(PYTHON) -m venv .venv/peers
 	.venv/peers/bin/pip install -q pymupdf4llm liteparse rapidocr onnxruntime
 	$(BIN)/ocr models pull granite-docling

@@ -80,7 +80,8 @@ def set_again(pdf: Path, points: int, folder: Path) -> Path:
 
 
 def score(name: str, pages: list[Path], folder: Path) -> None:
-    options = {"model": "granite-docling", "device": "cpu", **SETTINGS[name]}
+    # The line reader would mend the very errors that are being counted.
+    options = {"model": "granite-docling", "line_model": "none", "device": "cpu", **SETTINGS[name]}
     if quant := options.pop("restored", None):
         options["model"] = write_restored(quant, folder)
     converter = ocrcli.Converter(

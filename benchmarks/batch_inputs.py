@@ -31,6 +31,19 @@ def write_prose(path: Path, pages: int, paragraphs: int = 1) -> Path:
     return path
 
 
+def write_scan(path: Path, pages: int, paragraphs: int = 1) -> Path:
+    """The same prose, as 200 dpi images with no text layer."""
+    with (
+        pymupdf.open(stream=write_prose(path, pages, paragraphs).read_bytes()) as prose,
+        pymupdf.open() as pdf,
+    ):
+        for page in prose.pages():
+            image = page.get_pixmap(dpi=200, colorspace=pymupdf.csGRAY).tobytes("png")
+            pdf.new_page(width=page.rect.width, height=page.rect.height).insert_image(page.rect, stream=image)
+        pdf.save(path, deflate=True)
+    return path
+
+
 def pages_read(stderr: str) -> list[PageName]:
     """A page is named as it ends, once it is stored. One from the store is named only if it is doubtful."""
     found = re.findall(

@@ -1,6 +1,6 @@
 """How batches behave when they are killed, long, repeated or shared out.
 
-python benchmarks/batches.py kills|scale|rerun|same-text [--ray] [--device cpu,cpu]
+python benchmarks/batches.py kills|scale|scans|rerun|same-text [--ray] [--device cpu,cpu]
 """
 
 import argparse
@@ -15,12 +15,14 @@ from contextlib import ExitStack, chdir, suppress
 from pathlib import Path
 
 import psutil
-from batch_inputs import documents, pages_read, pages_stored, write_prose
+from batch_inputs import documents, pages_read, pages_stored, write_prose, write_scan
+from line_reader_copy import lay_out
 from ray_nodes import Nodes, two_nodes
 
 _BATCH = [sys.executable, "-m", "ocrcli", "batch", "-f", "md", "-f", "json"]
 
-_BY_MODEL = ["-m", "granite-docling", "--ocr-mode", "force", "--resolution", "small"]
+_BY_MODEL = ["-m", "granite-docling", "--ocr-mode", "force", "--resolution", "small", "--line-model", "none"]
+_SCANNED_PAGES = (10, 100)
 _KILLS = 20
 
 
@@ -95,6 +97,14 @@ def scale(flags: list[str], _: Nodes | None) -> None:
         print(f"{files} file(s) of {pages}: {_watched(_start(name, f'{name}-out', *flags))}", flush=True)
 
 
+def scans(flags: list[str], _: Nodes | None) -> None:
+    """Peak memory over few and many scanned pages, with the line reader's test copy."""
+    flags = ["--line-model", str(lay_out(Path("line-reader"))), *flags]
+    for pages in _SCANNED_PAGES:
+        write_scan(Path(f"{pages}/scan.pdf"), pages, paragraphs=9)
+        print(f"{pages} scanned pages: {_watched(_start(str(pages), f'{pages}-out', *flags))}", flush=True)
+
+
 def rerun(flags: list[str], _: Nodes | None) -> None:
     # Copies, so that the first run has little to read. The rerun treats each file as it would any other.
     for index in range(100):
@@ -122,7 +132,7 @@ def same_text(flags: list[str], _: Nodes | None) -> None:
 
 
 def main() -> None:
-    trials = {"kills": kills, "scale": scale, "rerun": rerun, "same-text": same_text}
+    trials = {"kills": kills, "scale": scale, "scans": scans, "rerun": rerun, "same-text": same_text}
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other flags go to `ocr batch`.")
     parser.add_argument("trial", choices=trials)
     parser.add_argument("--ray", action="store_true", help="on two nodes, on loopback")

@@ -3,7 +3,8 @@
     python benchmarks/checks.py layer [PDF...]    their pages, repeated to make 50; they should be prose
     python benchmarks/checks.py scan [PDF]        its first page as a 200 dpi scan, checked and bare
 
-Each run is a whole process. The scan is read without Tesseract, whose drafts would help one side.
+Each run is a whole process. The scan is read by the VLM alone: drafts from the line reader or Tesseract
+would help one side.
 """
 
 import argparse
@@ -53,7 +54,7 @@ print("bare:", len(replies[0].token_ids), "tokens")
 
 def read(path: Path) -> tuple[float, Document]:
     result = path.with_suffix(".json")
-    flags = ["-o", str(result), "--device", "cpu", "--no-cache", "-q"]
+    flags = ["-o", str(result), "--device", "cpu", "--line-model", "none", "--no-cache", "-q"]
     seconds, _ = measure([sys.executable, "-c", _OCR, "run", str(path), *flags])
     return seconds, Document.model_validate_json(result.read_bytes())
 

@@ -64,6 +64,7 @@ def _read(files: list[Path], options: dict[str, Any], began: float) -> Timing:
         if not options.pop("tesseract", False):
             os.environ["TESSDATA_PREFIX"] = empty
         fixed = {"pages": "1", "layout": "none", "ocr_mode": "force", "max_tokens": MAX_TOKENS, "raw": True}
+        fixed["line_model"] = "none"  # the engines are what is timed
         skipped = dict.fromkeys(("no_cache", "no_repair", "no_verify"), True)
         for result in ocrcli.Converter(observer=_Clock(timing), **fixed, **skipped, **options).convert_many(
             files

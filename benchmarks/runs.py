@@ -56,10 +56,11 @@ def measure(command: list[str]) -> tuple[float, float]:
 
 
 def run_ocr(files: list[Path], *flags: str) -> Run:
-    """Reads the first page of each file in float32, with Granite-Docling unless `flags` name a model."""
+    """Reads the first page of each file in float32, with the VLM alone: Granite-Docling by default."""
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "ocrcli", "run", *map(str, files), "-o", folder, "-f", "json"]
         command += ["-m", "granite-docling", "--pages", "1", "--dtype", "float32", "--raw", "-q"]
+        command += ["--line-model", "none"]
         seconds, peak_gb = measure([*command, "--no-cache", "--no-repair", "--no-verify", *flags])
         documents = [json.loads(path.read_bytes()) for path in Path(folder).glob("*.json")]
     replies = {document["source"]["name"]: document["pages"][0]["raw"] for document in documents}

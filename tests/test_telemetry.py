@@ -17,6 +17,7 @@ from batch_inputs import write_prose
 from stand_ins import make_noise
 
 from ocrcli.catalog.cards import all_cards
+from ocrcli.catalog.line_card import line_card
 
 OFF = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "RAY_USAGE_STATS_ENABLED": "0"}
 ON = {"ORT_DISABLE_TELEMETRY": "0", "HF_HUB_DISABLE_TELEMETRY": "0", "RAY_USAGE_STATS_ENABLED": "1"}
@@ -58,11 +59,14 @@ print(constants.HF_HUB_DISABLE_TELEMETRY)
 
 
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
-def test_a_run_with_its_model_cached_opens_no_connection_in_any_process(tiny_granite):
-    repository = all_cards()["granite-docling"].repository
-    cached = Path("hub", f"models--{repository.hub_id.replace('/', '--')}", "snapshots", repository.revision)
-    shutil.copytree(tiny_granite, cached)
-    # The text layer loads onnxruntime in a drawing process, and the image loads the model in a worker.
+def test_a_run_with_its_models_cached_opens_no_connection_in_any_process(tiny_granite, line_model):
+    repositories = [all_cards()["granite-docling"].repository, *line_card().repositories()]
+    for repository, folder in zip(
+        repositories, [tiny_granite, line_model / "det", line_model / "rec"], strict=True
+    ):
+        root = Path("hub", f"models--{repository.hub_id.replace('/', '--')}")
+        shutil.copytree(folder, root / "snapshots" / repository.revision)
+    # Both files load onnxruntime in a drawing process, and the image loads the VLM in a worker.
     files = [write_prose(Path("prose.pdf"), 1), make_noise("scan.png", (90, 60))]
     flags = ["-m", "granite-docling", "--device", "cpu,cpu", "--max-tokens", 4, "--no-verify", "--no-repair"]
     run(*STRACE, sys.executable, "-m", "ocrcli", "run", *files, *flags, "--no-cache", HF_HUB_CACHE="hub")

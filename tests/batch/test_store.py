@@ -117,7 +117,7 @@ def test_a_page_whose_text_layer_crashed_is_not_kept(ocr, reader, asked, monkeyp
     ask = Sandbox._ask
 
     def crash_on_the_layer(sandbox, function, arguments, seconds):
-        if function.__name__ == "_analyse" and arguments[-1]:
+        if function.__name__ == "_prepare":
             sandbox._child = None
             raise ocrcli.InputError("It died.")
         return ask(sandbox, function, arguments, seconds)

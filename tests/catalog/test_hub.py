@@ -4,7 +4,6 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from huggingface_hub import constants
 from huggingface_hub.utils import _http
 from mock_hub import MockHub
 
@@ -18,15 +17,7 @@ GATED = {"X-Error-Code": "GatedRepo"}
 def hub(monkeypatch, tmp_path):
     Path("config.json").write_text("{}")
     with MockHub(tmp_path) as hub:
-        for name, value in {
-            "ENDPOINT": hub.url,
-            "HUGGINGFACE_CO_URL_TEMPLATE": hub.url + "/{repo_id}/resolve/{revision}/{filename}",
-            "HF_HUB_CACHE": str(tmp_path / "cache"),
-            "HF_TOKEN_PATH": str(tmp_path / "token"),
-            "HF_HUB_OFFLINE": False,
-        }.items():
-            monkeypatch.setattr(constants, name, value)
-        monkeypatch.setenv("HF_TOKEN", "")
+        hub.serve_this_process(monkeypatch, tmp_path)
         # The client tries again after 429 and 5xx, and would wait for 23 seconds in all.
         monkeypatch.setattr(_http, "time", SimpleNamespace(sleep=lambda _: None))
         yield hub

@@ -271,6 +271,7 @@ def test_a_full_disk_leaves_the_earlier_result_whole(ocr, reader, monkeypatch):
 def test_models_list_says_which_models_have_run_on_real_weights(ocr):
     rows = {line.split()[0]: line for line in ocr("models", "list").out.partition("\n\n")[0].splitlines()[1:]}
     assert rows.keys() >= {"granite-docling", "paddleocr-vl", "glm-ocr", "deepseek-ocr", "deepseek-ocr-2"}
+    assert "a conversion" in rows.pop("pp-ocr")
     for name, row in rows.items():
         assert ("real weights" if name == "granite-docling" else "random weights") in row
 

@@ -4,11 +4,14 @@ import hashlib
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from huggingface_hub import constants
+
 
 class _Handler(BaseHTTPRequestHandler):
     def do_HEAD(self):
         *_, revision, name = self.path.split("/")
-        hub, path = self.server, self.server.folder / name
+        hub = self.server
+        path = next((own for part, own in hub.folders.items() if part in self.path), hub.folder) / name
         hub.requests.append((self.path, self.headers))
         body = b""
         if hub.refusal and self.command in hub.refused_methods:
@@ -41,11 +44,23 @@ class MockHub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.folder, self.token = folder, token
+        self.folders = {}  # that it serves in place of that one, by a part of their ids
         self.unknown = unknown  # parts of the ids that it does not have
         self.refusal = None  # a status, and its headers
         self.refused_methods = ("HEAD", "GET")
         self.requests = []
         threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
+
+    def serve_this_process(self, monkeypatch, tmp_path):
+        for name, value in {
+            "ENDPOINT": self.url,
+            "HUGGINGFACE_CO_URL_TEMPLATE": self.url + "/{repo_id}/resolve/{revision}/{filename}",
+            "HF_HUB_CACHE": str(tmp_path / "cache"),
+            "HF_TOKEN_PATH": str(tmp_path / "token"),
+            "HF_HUB_OFFLINE": False,
+        }.items():
+            monkeypatch.setattr(constants, name, value)
+        monkeypatch.setenv("HF_TOKEN", "")
 
     def __exit__(self, *_):
         self.shutdown()
