@@ -67,7 +67,7 @@ class Checker:
         for reading in readings:
             if reading.is_picture:
                 yield from _unread_in_picture(reading, coverage.own_writing(reading), has_text)
-            elif not reading.is_from_model:
+            elif reading.is_confirmed or not reading.is_from_model:
                 yield from _gaps(reading)
             else:
                 may_lack_line = self._may_lack_line(reading, coverage)

@@ -26,7 +26,8 @@ def guessed_letters(reading: Reading) -> int:
 
 def illegible(readings: Sequence[Reading], layer: Sequence[Line], card: Card, least: float) -> str | None:
     """Return a reason if the model lacks the page's script, or its confidence is often under `least`."""
-    read = [block for r in readings for block in (*r.blocks, *r.labels) if not block.is_from_words]
+    unconfirmed = [reading for reading in readings if not reading.is_confirmed]
+    read = [block for r in unconfirmed for block in (*r.blocks, *r.labels) if not block.is_from_words]
     for texts in ([line.text for line in layer if line.usable], [block.content for block in read]):
         if script := lacking_script(" ".join(texts), card):
             return script_reason(script, card)

@@ -36,6 +36,7 @@ class Reading:
     is_final: bool = False  # it must not be read again
     parts: list[Box] = field(default_factory=list)  # the boxes that `box` encloses. By default, just itself
     labels: list[Block] = field(default_factory=list)  # the words that were read off a picture
+    is_confirmed: bool = False  # the line reader has settled its words, so the ink need not judge them
 
     def __post_init__(self) -> None:
         self.parts = self.parts or [self.box]
@@ -108,7 +109,7 @@ def merge_neighbours(
 
     def may_merge(reading: Reading) -> bool:
         is_text = all(block.type in _PARAGRAPH_TYPES for block in reading.blocks)
-        return is_text and reading.is_from_model and not reading.is_final
+        return is_text and reading.is_from_model and not (reading.is_final or reading.is_confirmed)
 
     chains = [[reading] for reading in readings[:1]]
     for before, reading in pairwise(readings):

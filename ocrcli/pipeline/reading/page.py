@@ -15,6 +15,7 @@ from ocrcli.pipeline.checks.corrections import restore_capitals, without_invente
 from ocrcli.pipeline.checks.doubts import merged_doubts
 from ocrcli.pipeline.checks.legibility import HOPELESS, illegible, nothing_read
 from ocrcli.pipeline.checks.readings import Reading
+from ocrcli.pipeline.reading.against_lines import LineCheck
 from ocrcli.pipeline.reading.checked_against import checked_against
 from ocrcli.pipeline.reading.context import PageContext
 from ocrcli.pipeline.reading.from_layer import read_from_layer
@@ -78,17 +79,21 @@ class PageReading:
         context, options, sheet = self._context, self._context.options, self._context.sheet
         if not options.no_repair:
             readings = without_invented(readings, sheet.runs)
+        line_check = LineCheck(context, options.task in _ALL_TEXT_TASKS)
+        readings = line_check.settled(readings)
         # Where the reading as a whole is in doubt, its details are not worth reading again or listing.
         layer = () if self._analysis.uses_layer else self._analysis.lines
         context.doubt(reason := illegible(readings, layer, context.card, HOPELESS))
         if reason or any(response.is_final for response in context.responses if response.query.box is None):
             return readings
         if options.task in _ALL_TEXT_TASKS:
-            checker, readings = prepare_checks(readings, sheet.runs, context.reference_text)
+            checker, readings = prepare_checks(
+                readings, line_check.open_runs(readings), context.reference_text
+            )
             if not options.no_repair and options.has_vlm:
-                readings = yield from repair(context, checker, readings)
-                restore_capitals(readings, sheet.runs)
-            context.doubts += checker.doubts(readings, context.card, context.doubts)
+                readings = line_check.settled((yield from repair(context, checker, readings)))
+                restore_capitals(readings, checker.runs)
+            context.doubts += checker.doubts(readings, context.card, context.doubts) + line_check.doubts
             self._checked_lines = checker.reference_text
             if not (context.scan or self._analysis.uses_layer):
                 context.doubts += lone_reader_doubts(context, readings)

@@ -6,6 +6,7 @@ from PIL.Image import Image
 
 from ocrcli.catalog.line_models import LineModel
 from ocrcli.layout.regions import Region
+from ocrcli.pipeline.scans.line_order import in_reading_order
 from ocrcli.pipeline.scans.structure import find_scan_regions
 from ocrcli.pipeline.scans.upright import read_upright
 from ocrcli.readers.lines.reader import load_line_reader
@@ -17,12 +18,13 @@ from ocrcli.sources.ink.sheet import Sheet, sheet_of
 class Scan:
     """What the line reader made of a page. Boxes are in the sheet's pixels."""
 
-    lines: tuple[ReadLine, ...]  # in no particular order
+    lines: tuple[ReadLine, ...]  # in reading order
     regions: tuple[Region, ...]  # in reading order, with the blocks that those lines' words make
 
 
 def read_scan(image: Image, model: LineModel, may_turn: bool, is_first: bool) -> tuple[Sheet, Scan]:
     orientation, upright, lines = read_upright(load_line_reader(model), image, may_turn)
     sheet = sheet_of(upright, orientation)
-    scan = Scan(tuple(lines), tuple(find_scan_regions(upright, lines, is_first)))
+    regions = find_scan_regions(upright, lines, is_first)
+    scan = Scan(tuple(in_reading_order(lines, regions)), tuple(regions))
     return replace(sheet, is_blank=sheet.is_blank and not lines), scan

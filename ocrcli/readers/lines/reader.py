@@ -39,7 +39,7 @@ class LineReader:
         for way in ways:
             width = STEP * (round(HEIGHT * way.length / way.height / STEP) or 1)
             rgb = np.asarray(way.cut_from(image, (width, HEIGHT), paper))
-            lines += [read_line(recognise(rgb), way, rgb) for recognise in self._recognisers]
+            lines += [read_line(read(rgb), way, rgb, read.alphabet) for read in self._recognisers]
         return max(filter(None, lines), key=evidence, default=None)
 
 

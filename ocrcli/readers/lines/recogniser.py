@@ -22,6 +22,7 @@ class LineRecogniser:
         self._network = Network(folder, "CTCLabelDecode", threads=1)
         with explain_load_failure(folder):
             self.characters = [BLANK, *map(str, self._network.settings["character_dict"]), " "]
+        self.alphabet = "".join(self.characters)
 
     def __call__(self, rgb: np.ndarray) -> list[Step]:
         """Return the steps of a line that is HEIGHT high, and a whole number of steps wide."""

@@ -24,6 +24,7 @@ class ReadLine(Line):
 
     steps: Sequence[Step] = ()
     cuts: Sequence[int] = ()  # the step at which each word begins, and then the number of steps
+    alphabet: str = ""  # every character that its recogniser can write
 
     def log_chance(self, text: str, first: int = 0, end: int | None = None) -> float:
         """Return the logarithm of the chance that `words[first:end]` are this text, spaces apart."""
@@ -36,7 +37,7 @@ class ReadLine(Line):
         return total / sum(len(word.text) for word in self.words)
 
 
-def read_line(steps: Sequence[Step], strip: Strip, rgb: np.ndarray) -> ReadLine | None:
+def read_line(steps: Sequence[Step], strip: Strip, rgb: np.ndarray, alphabet: str = "") -> ReadLine | None:
     """Return the line that a strip holds, given its image and the steps that were read from that."""
     characters = best_characters(steps)
     groups = [[*group] for is_space, group in groupby(characters, lambda c: c.text.isspace()) if not is_space]
@@ -67,7 +68,7 @@ def read_line(steps: Sequence[Step], strip: Strip, rgb: np.ndarray) -> ReadLine 
         for group, left, right in zip(groups, edges[::2], edges[1::2], strict=True)
     ]
     cuts = [0, *((a[-1].end + b[0].first) // 2 for a, b in pairwise(groups)), len(steps)]
-    return ReadLine(words, steps=steps, cuts=cuts)
+    return ReadLine(words, steps=steps, cuts=cuts, alphabet=alphabet)
 
 
 def _ink(rgb: np.ndarray) -> np.ndarray:

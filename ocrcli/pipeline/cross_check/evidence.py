@@ -1,0 +1,141 @@
+"""Decides between two readings of one word, from what each model saw and from the word list."""
+
+import math
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from rapidfuzz.distance import Postfix, Prefix
+
+from ocrcli.core.word_list import is_english
+from ocrcli.pipeline.cross_check.tokens import (
+    Printed,
+    Written,
+    by_line,
+    key_of,
+    letters,
+    printed_text,
+    written_text,
+)
+from ocrcli.readers.lines.lattice import BLANK, Step, best_characters, log_chance
+
+# The VLM's probability for a word that it wrote, if that is known.
+Sureness = Callable[[str], float | None]
+
+# Evidence is counted in natural logarithms of odds, for the printed word and against the written one.
+_MOST_FROM_LINES = 9.0  # however ill the VLM's word fits the print
+_LEAST_FROM_LINES = 1.0
+_MOST_FROM_VLM = 5.0  # however sure it was. It is as sure of many a word that it merely expects
+_UNKNOWN_SURENESS = 0.9  # as from a server that gives no probabilities
+_LOOKS_RIGHT = 3.0  # for a word of the word list, and against one with a stray digit or letter in it
+_PLAUSIBLE = 0.5  # a model's own chance for its word
+_SETTLED, _SETTLED_NUMBER = 1.5, 2.5
+_SHORTEST_WORD = 3  # letters. The word list has most shorter strings
+
+_DASHES = str.maketrans("\u2010\u2011\u2012\u2013\u2014\u2212", "------")
+_SEPARATOR = re.compile(r"(?<=\d)[.,:/-](?=\d)")
+_NUMBER = re.compile(r"(?<![^\W\d])\d|\d\d")  # and not one digit amid a word's letters
+_STRAY = re.compile(r"[^\W\d][015][^\W\d]|\d[OoIlS]\d")  # a character where its lookalike belongs
+_MINUS = re.compile(r"(?:^|[\s(:=$£¥€])-[$£¥€]?\.?\d")
+# What stands around a word is left as the VLM wrote it, but for a number's sign or point.
+_CORE = re.compile(r"(?:[-\u2013\u2212]?[$£¥€]?\.?(?=\d))?[^\W_](?:.*[^\W_])?%?|[$%£¥€]", re.DOTALL)
+
+
+class Verdict(NamedTuple):
+    printed: str  # without the punctuation around it
+    written: str  # likewise
+    odds: float  # that the printed one is right
+    is_settled: bool
+    is_number: bool
+
+
+def agree(printed: Sequence[Printed], written: Sequence[Written]) -> bool:
+    """Return whether two readings differ in style at most."""
+    ours, theirs = letters(printed), letters(written)
+    if ours != theirs:  # the rest of a broken word may be far off, as in the next column
+        return theirs.startswith(ours) and printed[-1].is_broken
+    if ours.isalpha() or (a := _plain(printed_text(printed))) == (b := _plain(written_text(written))):
+        return True
+    before_a = _plain(printed[0].text[: printed[0].start])
+    before_b = _plain(written[0].passage.text[: written[0].start])
+    lacks_minus = any(
+        _MINUS.search(one) and "-" not in before.rstrip()[-1:] + other
+        for one, before, other in ((a, before_b, b), (b, before_a, a))
+    )
+    # A space may stand for a separator of thousands, and for one that is too faint to read.
+    return not lacks_minus and (_digits(a) == _digits(b) or _SEPARATOR.sub(" ", b) == a)
+
+
+def weigh(printed: Sequence[Printed], written: Sequence[Written], sureness: Sureness) -> Verdict:
+    """Return the evidence on two readings that do not `agree`."""
+    ours, theirs = core(printed_text(printed)), core(written_text(written))
+    has_digits = any(map(str.isdigit, ours + theirs))
+    own, margin = _chances(printed, ours, theirs, _number_key if has_digits else key_of)
+    vlm = sureness(theirs) or _UNKNOWN_SURENESS
+    # Where the line reader doubts its own word, it may be reading what it cannot, such as handwriting.
+    odds = min(margin, _MOST_FROM_LINES, max(_log_odds(own), 0) + _LEAST_FROM_LINES)
+    odds -= min(_log_odds(vlm), _MOST_FROM_VLM)
+    odds += _LOOKS_RIGHT * (_looks_right(ours) - _looks_right(theirs))
+    is_number = bool(_NUMBER.search(ours) or _NUMBER.search(theirs))
+    # Both may be wrong.
+    is_plausible = (own if odds > 0 else vlm) >= _PLAUSIBLE or _looks_right(ours if odds > 0 else theirs) > 0
+    is_settled = is_plausible and abs(odds) >= (_SETTLED_NUMBER if is_number else _SETTLED)
+    return Verdict(ours, theirs, odds, is_settled, is_number)
+
+
+def core(text: str) -> str:
+    found = _CORE.search(text)
+    return found[0] if found else text
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).translate(_DASHES)
+
+
+def _digits(text: str) -> list[str]:
+    """Return a text's numbers with the signs inside them, and with any point that they begin with."""
+    return re.findall(r"(?:(?<![\w.])\.)?\d+(?:[.,:/-]\d+)*", "".join(text.split()))
+
+
+def _number_key(character: str) -> str:
+    return key_of(character) or "".join(sign for sign in _plain(character) if sign in ".,:/-")
+
+
+def _chances(
+    printed: Sequence[Printed], ours: str, theirs: str, fold: Callable[[str], str]
+) -> tuple[float, float]:
+    """Return the line reader's chance for its own text, and the logarithm of its odds against the other."""
+    lines = by_line(printed)
+    cuts = [(own[0].line, own[0].index, own[-1].index + 1) for own in lines]
+    steps = [_folded(s, fold) for line, a, b in cuts for s in line.steps[line.cuts[a] : line.cuts[b]]]
+    seen = best_characters(steps)
+    whole, ours, theirs = "".join(c.text for c in seen), *("".join(map(fold, t)) for t in (ours, theirs))
+    # A line with no spaces is one word, of which these tokens are a part.
+    start, end = (at, at + len(ours)) if (at := whole.find(ours)) >= 0 else (0, len(whole))
+    other, chance = whole[:start] + theirs + whole[end:], math.prod(c.chance for c in seen[start:end])
+    # The time grows with the square of the length, so all but a character of what both share is left out.
+    first = max(Prefix.similarity(whole, other) - 1, 0)
+    last = max(Postfix.similarity(whole[first + 1 :], other[first + 1 :]) - 1, 0)
+    steps = steps[seen[first - 1].end if first else 0 : seen[-last].first if last else None]
+    own, alternative = (log_chance(steps, text[first : len(text) - last]) for text in (whole, other))
+    return chance, own - alternative
+
+
+def _folded(step: Step, fold: Callable[[str], str]) -> Step:
+    """Return a step in which the characters that differ only in style are one."""
+    folded: defaultdict[str, float] = defaultdict(float)
+    for character, chance in step.items():
+        folded[fold(character)[:1] or BLANK] += chance
+    return folded
+
+
+def _log_odds(chance: float) -> float:
+    return math.log(max(chance, 1e-6) / max(1 - chance, 1e-6))
+
+
+def _looks_right(text: str) -> int:
+    words = re.split(r"[\s'\u2019-]+", text)
+    is_listed = max(map(len, words)) >= _SHORTEST_WORD and all(map(is_english, words))
+    return is_listed - bool(_STRAY.search(text))

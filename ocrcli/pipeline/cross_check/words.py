@@ -1,0 +1,132 @@
+"""Settles each word that the two readings spell differently, and takes out the VLM's surplus text."""
+
+import re
+from collections.abc import Sequence
+
+from ocrcli.core.geometry import grown
+from ocrcli.core.spellings import LINE_END
+from ocrcli.pipeline.checks.readings import NUMBER
+from ocrcli.pipeline.cross_check.comparison import LEGIBLE, Comparison, Extra
+from ocrcli.pipeline.cross_check.evidence import Sureness, agree, core, weigh
+from ocrcli.pipeline.cross_check.tokens import (
+    Printed,
+    Written,
+    by_passage,
+    letters,
+    printed_box,
+    printed_text,
+    written_text,
+)
+
+SURE = 0.9  # the line reader's confidence in a word, above which it is seldom wrong
+_QUOTED = 40  # characters
+_FEWEST_CAPITALS = 4  # fewer may be letters whose two cases look alike, as in "cow"
+_LONGEST_SLIP = 2  # tokens that the line reader may have passed over within a line
+
+
+def quoted(text: str) -> str:
+    text = " ".join(text.replace(LINE_END, "").split())
+    return f'"{text}"' if len(text) <= _QUOTED else f'"{text[:_QUOTED]}..."'
+
+
+def settle_words(comparison: Comparison, sureness: Sureness) -> None:
+    alignment, slips = comparison.alignment, set[Written]()
+    pairs = alignment.pairs
+    for pair, following in zip(pairs, [*pairs[1:], None], strict=False):
+        printed, written = alignment.sides(pair)
+        # No ink is left over within a line, so only the line reader's own chances can speak for words there.
+        if following and 0 < following.written.start - pair.written.stop <= _LONGEST_SLIP:
+            after, rest = (
+                comparison.printed[following.printed.start],
+                comparison.written[pair.written.start :],
+            )
+            longer = rest[: following.written.start - pair.written.start]
+            is_within_line = following.printed.start == pair.printed.stop and after.line is printed[-1].line
+            if is_within_line and len(by_passage(longer)) == 1 and not longer[-1].is_opaque:
+                printed = comparison.printed[pair.printed.start : following.printed.stop]
+                written = rest[: following.written.stop - pair.written.start]
+                slips.update(written)
+                _settle(comparison, printed, written, sureness)
+                continue
+        if written[0] not in slips:
+            _settle(comparison, printed, written, sureness)
+    comparison.extras = [extra for extra in comparison.extras if extra.tokens[0] not in slips]
+
+
+def remove(tokens: Sequence[Written]) -> None:
+    for own in by_passage(tokens):
+        own[0].passage.edits.append((own[0].start, own[-1].stop, ""))
+
+
+def remove_surplus(comparison: Comparison, extra: Extra) -> None:
+    if not extra.tokens[0].passage.is_marker:  # a model numbers a list whose marks are letters or bullets
+        remove(extra.tokens)
+        reason = f"the line reader does not find {quoted(written_text(extra.tokens))}, so it may be invented"
+        comparison.changes.append(
+            comparison.problem(reason, extra.place, extra.tokens[0].passage.block, "surplus")
+        )
+
+
+def check_figures(comparison: Comparison, printed: Sequence[Printed], written: Sequence[Written]) -> None:
+    """Doubt each plainly printed number that a formula, or text in another script, lacks."""
+    digits = letters(written)
+    for token in printed:
+        number = NUMBER.fullmatch(core(token.word.text))
+        if number and len(token.key) > 1 and token.key not in digits and (token.word.confidence or 0) > SURE:
+            reason = f"a number differs: the line reader has {quoted(number[0])}"
+            comparison.doubts.append(
+                comparison.problem(reason, token.word.box, written[0].passage.block, "number")
+            )
+
+
+def _settle(
+    comparison: Comparison, printed: Sequence[Printed], written: Sequence[Written], sureness: Sureness
+) -> None:
+    first = written[0]
+    if (
+        len(printed) == len(written) == 1
+        and printed[0].word.text == first.passage.text[first.start : first.end]
+    ):
+        return
+    if any(token.is_opaque for token in written):
+        check_figures(comparison, printed, written)
+    elif agree(printed, written):
+        _restore_capitals(printed, written)
+    elif not _runs_past_line(comparison, printed, written):
+        verdict = weigh(printed, written, sureness)
+        kind = "number" if verdict.is_number else "word"
+        readings = f"the VLM has {quoted(verdict.written)} and the line reader {quoted(verdict.printed)}"
+        problem = comparison.problem(
+            f"a {kind} differs: {readings}", printed_box(printed), first.passage.block, kind
+        )
+        may_change = all(token.line.confidence >= LEGIBLE for token in printed)
+        if may_change and verdict.odds > 0 and first.passage is written[-1].passage:
+            _replace(written, verdict.printed)
+            (comparison.changes if verdict.is_settled else comparison.doubts).append(problem)
+        elif verdict.odds > 0 or not verdict.is_settled:
+            comparison.doubts.append(problem)
+
+
+def _replace(written: Sequence[Written], text: str) -> None:
+    old = written_text(written)
+    start = written[0].start + old.index(core(old))
+    written[0].passage.edits.append((start, start + len(core(old)), text))
+
+
+def _restore_capitals(printed: Sequence[Printed], written: Sequence[Written]) -> None:
+    """Put back the capitals that a model wrote in lower case, as it most often does small capitals."""
+    text, old = printed_text(printed), core(written_text(written))
+    is_capitals = text.isupper() and len(re.findall("[A-Z]", text)) >= _FEWEST_CAPITALS
+    is_sure = all((token.word.confidence or 0) > SURE for token in printed)
+    if is_capitals and is_sure and old.islower() and written[0].passage is written[-1].passage:
+        _replace(written, old.upper())
+
+
+def _runs_past_line(comparison: Comparison, printed: Sequence[Printed], written: Sequence[Written]) -> bool:
+    """Return whether the VLM's word goes on into ink that the line left out, as a drop capital is."""
+    ours, theirs, last = letters(printed), letters(written), printed[-1]
+    is_at_start = printed[0].index == 0 and theirs.endswith(ours)
+    is_at_end = last.stop == len(last.text) and theirs.startswith(ours)
+    if ours == theirs or not (is_at_start or is_at_end):
+        return False
+    return comparison.has_ink_for(len(theirs) - len(ours), grown(printed_box(printed), last.word.size, 0))
