@@ -26,10 +26,11 @@ Sureness = Callable[[str], float | None]
 
 # Evidence is counted in natural logarithms of odds, for the printed word and against the written one.
 _MOST_FROM_LINES = 9.0  # however ill the VLM's word fits the print
-_LEAST_FROM_LINES = 1.0
+_MOST_AGAINST_A_MARK = 4.0  # at a word's edge, where the line reader drops raised and faint ones
+_FIRST_CHOICE = 1.0  # for being the line reader's own word, however unsure of it that is
 _MOST_FROM_VLM = 5.0  # however sure it was. It is as sure of many a word that it merely expects
 _UNKNOWN_SURENESS = 0.9  # as from a server that gives no probabilities
-_LOOKS_RIGHT = 3.0  # for a word of the word list, and against one with a stray digit or letter in it
+_LOOKS_RIGHT = 3.0  # for a word of the word list, and for "1680" against "168o"
 _PLAUSIBLE = 0.5  # a model's own chance for its word
 _SETTLED, _SETTLED_NUMBER = 1.5, 2.5
 _SHORTEST_WORD = 3  # letters. The word list has most shorter strings
@@ -37,7 +38,8 @@ _SHORTEST_WORD = 3  # letters. The word list has most shorter strings
 _DASHES = str.maketrans("\u2010\u2011\u2012\u2013\u2014\u2212", "------")
 _SEPARATOR = re.compile(r"(?<=\d)[.,:/-](?=\d)")
 _NUMBER = re.compile(r"(?<![^\W\d])\d|\d\d")  # and not one digit amid a word's letters
-_STRAY = re.compile(r"[^\W\d][015][^\W\d]|\d[OoIlS]\d")  # a character where its lookalike belongs
+_LOOKALIKES = str.maketrans("oli", "011")
+_DIGIT_BY_LETTER = re.compile(r"(?<=\d)(?=[^\W\d])|(?<=[^\W\d])(?=\d)")
 _MINUS = re.compile(r"(?:^|[\s(:=$£¥€])-[$£¥€]?\.?\d")
 # What stands around a word is left as the VLM wrote it, but for a number's sign or point.
 _CORE = re.compile(r"(?:[-\u2013\u2212]?[$£¥€]?\.?(?=\d))?[^\W_](?:.*[^\W_])?%?|[$%£¥€]", re.DOTALL)
@@ -75,12 +77,11 @@ def weigh(printed: Sequence[Printed], written: Sequence[Written], sureness: Sure
     own, margin = _chances(printed, ours, theirs, _number_key if has_digits else key_of)
     vlm = sureness(theirs) or _UNKNOWN_SURENESS
     # Where the line reader doubts its own word, it may be reading what it cannot, such as handwriting.
-    odds = min(margin, _MOST_FROM_LINES, max(_log_odds(own), 0) + _LEAST_FROM_LINES)
-    odds -= min(_log_odds(vlm), _MOST_FROM_VLM)
-    odds += _LOOKS_RIGHT * (_looks_right(ours) - _looks_right(theirs))
+    odds = min(margin, _most_from_lines(key_of(ours), key_of(theirs)), max(_log_odds(own), 0) + _FIRST_CHOICE)
+    odds += _LOOKS_RIGHT * _looks_better(ours, theirs) - min(_log_odds(vlm), _MOST_FROM_VLM)
     is_number = bool(_NUMBER.search(ours) or _NUMBER.search(theirs))
-    # Both may be wrong.
-    is_plausible = (own if odds > 0 else vlm) >= _PLAUSIBLE or _looks_right(ours if odds > 0 else theirs) > 0
+    winner, chance = (ours, own) if odds > 0 else (theirs, vlm)
+    is_plausible = chance >= _PLAUSIBLE or _is_listed(winner)  # for both may be wrong
     is_settled = is_plausible and abs(odds) >= (_SETTLED_NUMBER if is_number else _SETTLED)
     return Verdict(ours, theirs, odds, is_settled, is_number)
 
@@ -135,7 +136,23 @@ def _log_odds(chance: float) -> float:
     return math.log(max(chance, 1e-6) / max(1 - chance, 1e-6))
 
 
-def _looks_right(text: str) -> int:
-    words = re.split(r"[\s'\u2019-]+", text)
-    is_listed = max(map(len, words)) >= _SHORTEST_WORD and all(map(is_english, words))
-    return is_listed - bool(_STRAY.search(text))
+def _most_from_lines(ours: str, theirs: str) -> float:
+    """Return the most that the line reader counts for. It is sure of the faults that it makes most often."""
+    if ours != theirs and ours.translate(_LOOKALIKES) == theirs.translate(_LOOKALIKES):
+        return _FIRST_CHOICE
+    is_cut_short = ours != theirs and (theirs.startswith(ours) or theirs.endswith(ours))
+    return _MOST_AGAINST_A_MARK if is_cut_short else _MOST_FROM_LINES
+
+
+def _looks_better(ours: str, theirs: str) -> int:
+    """Return 1 if the first text is the likelier whatever the print is, -1 if the second is, or else 0."""
+    if key_of(ours).translate(_LOOKALIKES) == key_of(theirs).translate(_LOOKALIKES):
+        mixes = len(_DIGIT_BY_LETTER.findall(theirs)) - len(_DIGIT_BY_LETTER.findall(ours))
+        if mixes:
+            return 1 if mixes > 0 else -1
+    return _is_listed(ours) - _is_listed(theirs)
+
+
+def _is_listed(text: str) -> bool:
+    words = re.split(r"[\s'\u2019-]+", text.rstrip("0123456789"))  # a note's number may follow a word
+    return max(map(len, words)) >= _SHORTEST_WORD and all(map(is_english, words))

@@ -72,14 +72,15 @@ def settle_line(context: PageContext, line: ReadLine, text: str) -> tuple[str, l
 
 
 def _sureness(context: PageContext, word: str) -> float | None:
-    """Return the VLM's probability for a word where it first wrote it, if that is known.
+    """Return the probability of the VLM's least sure token in a word, where it first wrote that word.
 
     A model is sure of what it has written once, so a later occurrence says little.
     """
     whole_word = re.compile(rf"(?<![A-Za-z0-9_]){re.escape(word)}(?![A-Za-z0-9])")
     for response in reversed(context.responses):
         if found := whole_word.search(response.reply.text):
-            return response.reply.confidence(*found.span()) and response.reply.probability(*found.span())
+            reply, span = response.reply, found.span()
+            return reply.least_probability(*span) if reply.confidence(*span) is not None else None
     return None
 
 

@@ -17,7 +17,9 @@ from ocrcli.core.words import Word, box_of
 from ocrcli.pipeline.checks.readings import LATEX_COMMAND
 from ocrcli.readers.lines.words import ReadLine
 
-_TOKEN = re.compile(rf"{UNSPACED}|[^\s{UNSPACED[1:]}+")
+_IN_WORD = rf"[^\s:{UNSPACED[1:]}"
+# A label's colon ends a token, as the line reader often has no space after it. A time's does not.
+_TOKEN = re.compile(rf"{UNSPACED}|{_IN_WORD}+(?:(?<=\d):{_IN_WORD}+)*:*")
 _NO_CONTENT = re.compile(r"[^\w$%£¥€]|_")
 
 
