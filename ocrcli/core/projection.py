@@ -25,6 +25,10 @@ class Projection:
         mapped = points @ self.matrix[:, :2].T + self.matrix[:, 2]
         return mapped[..., :2] / mapped[..., 2:]
 
+    def depths(self, points: np.ndarray) -> np.ndarray:
+        """Return what each point's image was divided by. It falls to 0 at the horizon."""
+        return points @ self.matrix[2, :2] + self.matrix[2, 2]
+
     def __call__(self, box: Box) -> Box:
         corners = self.points(np.array([(x, y) for x in box[::2] for y in box[1::2]]))
         (left, top), (right, bottom) = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
@@ -33,7 +37,7 @@ class Projection:
     def near(self, box: Box) -> Transform:
         """Return the affine map that agrees with it at a box's centre, to take a line or a word across."""
         centre = np.add(box[:2], box[2:]) / 2
-        image, depth = self.points(centre), self.matrix[2] @ (*centre, 1)
+        image, depth = self.points(centre), self.depths(centre)
         linear = (self.matrix[:2, :2] - np.outer(image, self.matrix[2, :2])) / depth
         return Transform(*linear.T.ravel().tolist(), *(image - linear @ centre).tolist())
 

@@ -1,4 +1,4 @@
-"""Lays one block's text on its marks, trying each way in which its lines may run."""
+"""Lays one block's text on the line reader's words, or else on its marks, whichever way its lines run."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -19,6 +19,7 @@ from ocrcli.sources.ink.vertical import is_written_downwards
 from ocrcli.writers.searchable.aligning import GOOD_FIT, Alignment, Span, align, spread
 from ocrcli.writers.searchable.invisible_text import FONT_ASCENT, NARROWEST_SPACE
 from ocrcli.writers.searchable.lines import LineProfile, line_profiles, segments_of, table_columns
+from ocrcli.writers.searchable.matching import match
 from ocrcli.writers.searchable.pieces import TextPiece, is_wide, pieces_of, text_of
 
 _WIDEST_IN_A_WORD = 1.5  # ems, between characters that have no space between them
@@ -27,7 +28,16 @@ _PLAINLY_BETTER = 0.8  # of the cost of a likelier way
 _NO_FIT = Alignment([], math.inf)
 
 
-def fit(blocks: Sequence[Block], marks: Marks, box: Box) -> list[Word]:
+def fit_to_words(blocks: Sequence[Block], to_level: Transform, printed: Sequence[Span]) -> list[Word] | None:
+    """Return the words of blocks that share a box, or None if the printed words in it are no guide."""
+    pieces = pieces_of("\n".join(map(_printed_text, blocks)))
+    if blocks[0].type == "formula" or right_to_left_share(text_of(pieces)):
+        return None
+    spans = match(pieces, printed)
+    return [word.transformed(to_level.inverse) for word in _words(spans)] if spans else None
+
+
+def fit_to_marks(blocks: Sequence[Block], marks: Marks, box: Box) -> list[Word]:
     """Return the words of blocks that share a box and its marks. Their text runs from left to right."""
     pieces = pieces_of("\n".join(map(_printed_text, blocks)))
     if not pieces:

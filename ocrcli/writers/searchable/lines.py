@@ -107,7 +107,7 @@ def _profiles(runs: list[InkRun], marks: Marks) -> list[LineProfile]:
         if own.any():
             profiles.append(_profile(marks.boxes[own]))
             is_free &= ~own
-    return _in_one_size(sorted(profiles, key=lambda profile: profile.baseline)) if profiles else []
+    return in_one_size(sorted(profiles, key=lambda profile: profile.baseline)) if profiles else []
 
 
 def _profile(boxes: np.ndarray) -> LineProfile:
@@ -119,7 +119,7 @@ def _profile(boxes: np.ndarray) -> LineProfile:
     return LineProfile(np.concatenate(segments), baseline, size)
 
 
-def _in_one_size(lines: list[LineProfile]) -> list[LineProfile]:
+def in_one_size(lines: list[LineProfile]) -> list[LineProfile]:
     """Even out the lines' sizes, since viewers begin a paragraph wherever the size changes."""
     usual = float(np.median([line.size for line in lines for _ in line.segments]))
     return [

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import cache
 from itertools import compress
 
 import numpy as np
@@ -11,12 +12,13 @@ from ocrcli.core.geometry import Box, Transform, grown, overlaps, turned_size
 from ocrcli.core.words import Word
 from ocrcli.sources.base import Picture
 from ocrcli.sources.ink.boxes import centres, inside
-from ocrcli.sources.ink.marks import find_marks
+from ocrcli.sources.ink.marks import Marks, find_marks
 from ocrcli.sources.ink.orientation import Orientation
 from ocrcli.writers.searchable.columns import in_column_sizes
-from ocrcli.writers.searchable.fitting import fit
+from ocrcli.writers.searchable.fitting import fit_to_marks, fit_to_words
 from ocrcli.writers.searchable.lines import share_out
 from ocrcli.writers.searchable.old_text import OldText
+from ocrcli.writers.searchable.printed import PrintedWords
 
 _COVERED = 0.9  # of a block's marks. With more under true text, the rest are bullets, bars and brackets
 _DOUBLED = 0.35  # of a word's box. With more over the page's own words, it is one of them
@@ -33,27 +35,42 @@ def place_words(page: Page, picture: Picture, old: OldText) -> list[list[Word]]:
     if not blocks or (not old.badly_encoded and all(block.source == "text-layer" for block in page.blocks)):
         return []
 
-    # Words are fitted on the page as the model saw it, upright and level, in the pixels of the ink's mask.
+    # Words are fitted on the page as it was read, upright and level.
     skew, upright = page.skew or 0, turned_size(picture.image.size, page.rotation)
-    level = Orientation(page.rotation, skew).applied(picture.image)
-    marks = find_marks(level)
-    to_mask = Transform.rotation(skew, upright, level.size).then(Transform(a=marks.zoom, d=marks.zoom))
-    to_picture = Transform.rotation(page.rotation, picture.image.size).then(to_mask).inverse
-    from_page = Transform.scaling((page.width, page.height), upright).then(to_mask)
-    boxes = [_level_box(box, page, from_page) for box in blocks]
+    to_level = Transform.rotation(skew, upright, upright)
+    to_picture = Transform.rotation(page.rotation, picture.image.size).then(to_level).inverse
+    from_page = Transform.scaling((page.width, page.height), upright).then(to_level)
+    printed = PrintedWords(page.lines or [], from_page)
+
+    @cache  # most pages that the line reader read never need it
+    def ink() -> tuple[Transform, dict[Box, tuple[Marks, Box]]]:
+        """Return the map from the ink's mask to the level page, and each block's marks and box in that."""
+        level = Orientation(page.rotation, skew).applied(picture.image)
+        marks = find_marks(level)
+        to_mask = Transform.rotation(0, upright, level.size).then(Transform(a=marks.zoom, d=marks.zoom))
+        boxes = [_level_box(box, page, from_page.then(to_mask)) for box in blocks]
+        shares = zip(share_out(replace(marks, zoom=1), boxes), boxes, strict=True)
+        return to_mask.inverse, dict(zip(blocks, shares, strict=True))
 
     def on_picture(words: list[Word]) -> list[Word]:
         return [word.transformed(_against_skew(word.box, skew).then(to_picture)) for word in words]
 
-    placed = []
-    for own, box, ink in zip(blocks.values(), boxes, share_out(replace(marks, zoom=1), boxes), strict=True):
-        points = centres(np.reshape([to_picture(mark) for mark in ink.boxes], (-1, 4)))
-        is_misspelt = own[0].type != "formula" and inside(points, old.badly_encoded).any()
-        is_from_layer = all(block.source == "text-layer" for block in own)
+    def lacks_text(box: Box) -> bool:
+        is_from_layer = all(block.source == "text-layer" for block in blocks[box])
+        if not (old.well_encoded or old.badly_encoded):
+            return not is_from_layer
+        from_mask, shares = ink()
+        points = centres(np.reshape([*map(from_mask.then(to_picture), shares[box][0].boxes)], (-1, 4)))
+        is_misspelt = blocks[box][0].type != "formula" and inside(points, old.badly_encoded).any()
         has_text = is_from_layer or inside(points, old.well_encoded).sum() > _COVERED * len(points)
-        if is_misspelt or not has_text:
-            words = fit(own, ink, box)
-            placed.append([*compress(words, are_clear(on_picture(words), old.well_encoded))])
+        return bool(is_misspelt or not has_text)
+
+    placed = []
+    for box in filter(lacks_text, blocks):
+        if (words := fit_to_words(blocks[box], *printed.within(box))) is None:
+            from_mask, shares = ink()
+            words = [word.transformed(from_mask) for word in fit_to_marks(blocks[box], *shares[box])]
+        placed.append([*compress(words, are_clear(on_picture(words), old.well_encoded))])
     return [*map(on_picture, in_column_sizes([*filter(None, placed)]))]
 
 

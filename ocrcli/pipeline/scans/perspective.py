@@ -1,0 +1,150 @@
+"""Finds the perspective of a photo from its text: where its lines would meet, and its letters' stems.
+
+Neither needs the paper's edges, which may be out of the frame or white on white.
+"""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from PIL.Image import Image
+
+from ocrcli.core.geometry import Transform
+from ocrcli.core.projection import Projection
+from ocrcli.readers.lines.strips import Strip
+
+_LONG = 3  # times as long as it is high. A shorter strip has no direction of its own
+_WIDEST_FAN = 25  # degrees by which a line of a page in perspective may stray from the usual direction
+_FEWEST = 5  # lines or stems, from which a meeting point is found
+_LEAST_FAN = math.radians(2)  # from one end of the text to the other. Less does no harm, and scans have it
+_SURE = 6  # standard errors
+_OUTLYING = 3  # median errors
+_LEAST_ERROR = 0.002  # of a slope
+_FOCAL_LENGTH = 0.65  # of the picture's diagonal, as in a phone. It only decides the page's proportions
+_NEAREST_HORIZON = 0.3  # of its depth at the text's centre, that a line keeps. Less is a wrong fit
+
+_PIECES = 48  # of lines, whose stems are measured
+_PIECE = (192, 24)  # pixels
+_SLANTS = np.linspace(-0.6, 0.6, 61)
+_SHEARS = np.linspace(-0.3, 0.3, 121)  # as far as italics lean
+_SAME_EDGE = 0.15  # heights of a line, between the ends of two lines at one margin
+_PLAINLY_STRAIGHTER = 1.5  # times as many pairs of lines that share a margin
+_MOST_LINES = 200  # are compared in pairs
+
+
+class _Fan(NamedTuple):
+    """Lines that meet in one point. The one that crosses the y axis at y has the slope `slope + rate * y`."""
+
+    slope: float
+    rate: float = 0
+    is_plain: bool = False  # they are plainly not parallel
+
+
+def main_lines(strips: list[Strip]) -> tuple[float, list[Strip]]:
+    """Return the direction of most of the text, from -45 to 135 degrees, and the long strips that have it."""
+    long = [strip for strip in strips if strip.length >= _LONG * strip.height]
+    if not long:
+        return 0, []
+    angles, lengths = np.transpose([(strip.angle, strip.length) for strip in long])
+    astray = (angles - np.arange(180)[:, None] + 90) % 180 - 90
+    rough = int(((1 - np.abs(astray) / _WIDEST_FAN).clip(0) @ lengths).argmax())
+    is_near = np.abs(astray[rough]) < _WIDEST_FAN
+    rest = np.quantile(astray[rough, is_near], 0.5, weights=lengths[is_near], method="inverted_cdf")
+    return float(rough + rest + 45) % 180 - 45, [s for s, near in zip(long, is_near, strict=True) if near]
+
+
+def flattening(image: Image, direction: float, lines: list[Strip], is_photo: bool) -> Projection | None:
+    """Return the map that makes these lines level and their margins upright, or None if a turn does that.
+
+    It takes the centre of the text to the origin, and keeps the scale there. Unless the picture is known to
+    be a photo, its perspective must be plain.
+    """
+    if len(lines) < _FEWEST:
+        return None
+    x, y = np.average([(s.x, s.y) for s in lines], axis=0, weights=[s.length for s in lines]).tolist()
+    to_level = Transform(e=-x, f=-y).then(Transform.rotation(-direction))
+    level = [strip.transformed(to_level) for strip in lines]
+    across = _fan(np.array([(s.x, s.y, math.tan(math.radians(s.angle)), s.length / s.height) for s in level]))
+    down = _fan(_stems(image, lines, to_level))
+    if not (is_photo or across.is_plain or down.is_plain):
+        return None
+    # The points where each kind meet, and then how far the camera sees a step along each to go.
+    meetings = np.array([(1, across.slope, -across.rate), (down.slope, 1, -down.rate)])
+    optical_centre = Projection.of(to_level).points(np.divide(image.size, 2))
+    focal_length = _FOCAL_LENGTH * math.hypot(*image.size)
+    rays = np.hstack([meetings[:, :2] - meetings[:, 2:] * optical_centre, meetings[:, 2:] * focal_length])
+    steps = meetings / np.linalg.norm(rays, axis=1, keepdims=True)
+    steps /= np.hypot(*steps[:, :2].T).max()  # so that neither side is shrunk
+    flat = Projection(np.linalg.inv(np.vstack([steps, (0, 0, 1)]).T) @ Projection.of(to_level).matrix)
+    ends = np.array(
+        [[strip.to_image((x, strip.height / 2) * 2)[:2] for x in (0, strip.length)] for strip in lines]
+    )
+    if flat.depths(ends).min() < _NEAREST_HORIZON:
+        return None
+    shear = _shear(flat.points(ends), float(np.median([strip.height for strip in lines])))
+    return flat.then(Transform(c=shear).then(Transform.rotation(90 * (direction > 45))))
+
+
+def _fan(samples: np.ndarray) -> _Fan:
+    """Fit rows of x, y, the slope there and a weight. Those that disagree with most are left out."""
+    x, y, slopes, weights = samples.T
+    crossings = y - slopes * x
+    rises, runs = slopes - slopes[:, None], crossings - crossings[:, None]
+    is_apart = runs > np.ptp(crossings) / 4
+    if len(samples) < _FEWEST or not is_apart.any():
+        return _Fan(0)
+    rate = np.median(rises[is_apart] / runs[is_apart])
+    errors = np.abs(slopes - rate * crossings - np.median(slopes - rate * crossings))
+    kept = errors <= _OUTLYING * max(np.median(errors), _LEAST_ERROR)
+    if kept.sum() < _FEWEST or not np.ptp(crossings[kept]):
+        return _Fan(0)
+    (rate, slope), variances = np.polyfit(crossings[kept], slopes[kept], 1, w=weights[kept], cov=True)
+    error = math.sqrt(variances[0, 0])
+    is_plain = abs(rate) > _SURE * error and abs(rate) * np.ptp(crossings[kept]) > _LEAST_FAN
+    # A rate that is small beside its error counts for little.
+    trusted = rate**3 / (rate**2 + (2 * error) ** 2 or 1)
+    return _Fan(float(slope), float(trusted), bool(is_plain))
+
+
+def _stems(image: Image, lines: list[Strip], to_level: Transform) -> np.ndarray:
+    """Return samples for `_fan` of the stems in pieces of the lines, with x and y exchanged."""
+    pieces = []
+    for strip in lines:
+        count = max(round(strip.length / strip.height * _PIECE[1] / _PIECE[0]), 1)
+        for place in range(count):
+            x, y, _, _ = strip.to_image(((place + 0.5) * strip.length / count, strip.height / 2) * 2)
+            pieces.append(replace(strip, x=x, y=y, length=strip.length / count))
+    chosen = np.random.default_rng(0).permutation(len(pieces))[:_PIECES]
+    pieces = [pieces[index] for index in chosen]
+    cuts = np.array([piece.cut_from(image, _PIECE, (255,) * 3).convert("L") for piece in pieces], np.float32)
+    samples = []
+    for piece, slant in zip(pieces, _slants(cuts).tolist(), strict=True):
+        level = piece.transformed(to_level)
+        lean = math.atan(slant * piece.length / piece.height * _PIECE[1] / _PIECE[0])
+        samples.append((level.y, level.x, math.tan(lean - math.radians(level.angle)), 1))
+    return np.array(samples)
+
+
+def _slants(cuts: np.ndarray) -> np.ndarray:
+    """Return for each image the slant along which its upright edges add up most sharply."""
+    width, height = _PIECE
+    rows = np.fft.rfft(np.diff(cuts, axis=2, append=cuts[..., -1:])).transpose(2, 0, 1)
+    shifts = np.fft.rfftfreq(width)[:, None, None] * np.arange(height)[:, None] * _SLANTS
+    sharpness = (np.abs(rows @ np.exp(2j * np.pi * shifts)) ** 2).sum(axis=0)
+    best = sharpness[:, 1:-1].argmax(axis=1) + 1
+    before, peak, after = (sharpness[np.arange(len(cuts)), best + step] for step in (-1, 0, 1))
+    between = (after - before) / (2 * (2 * peak - before - after)).clip(1e-9)
+    return _SLANTS[best] + between.clip(-1, 1) * (_SLANTS[1] - _SLANTS[0])
+
+
+def _shear(ends: np.ndarray, height: float) -> float:
+    """Return the shear that plainly straightens the margins, as where the stems were italic, or else 0."""
+    points = np.take_along_axis(ends, ends[..., :1].argsort(axis=1), axis=1)[:_MOST_LINES]
+    first, second = np.triu_indices(len(points), 1)
+    across, down = (points[first] - points[second]).reshape(-1, 2).T
+    misses = (across + _SHEARS[:, None] * down) / (_SAME_EDGE * height)
+    # Two lines that are far apart say more of a margin's direction.
+    shared = np.exp(-(misses**2) / 2) @ np.sqrt(np.abs(down))
+    is_plain = shared.max() > _PLAINLY_STRAIGHTER * max(shared[len(shared) // 2], 2 * np.median(shared))
+    return float(_SHEARS[shared.argmax()]) if is_plain else 0
