@@ -49,11 +49,11 @@ class Paper:
 
     def evenly_lit(self, image: Image.Image) -> Image.Image:
         """Return the picture with this paper white. What is printed on it keeps its colours."""
-        window = 2 * round(_PICTURE_REACH * np.ptp(self.points, axis=0).max() / self.cell / 2) + 1
+        window = 2 * round(_PICTURE_REACH * np.ptp(np.argwhere(self.is_bare), axis=0).max() / 2) + 1
         around = scipy.ndimage.grey_closing(self.shades, (window, window, 1))
-        light = scipy.ndimage.uniform_filter(
-            np.where(self.is_bare[..., None], self.shades, around), (3, 3, 1)
-        )
+        # A cell at a shadow's edge has the shade of its lightest part, so that is evened out again.
+        own = (self.shades + scipy.ndimage.minimum_filter(self.shades, (3, 3, 1))) / 2
+        light = np.where(scipy.ndimage.grey_closing(self.is_bare, _NARROWEST)[..., None], own, around)
         coarse = Image.fromarray(light.clip(max(light.max() / _MOST_GAIN, 1)).round().astype(np.uint8))
         lit = Image.new("RGB", image.size)
         for top in range(0, image.height, _BAND):
@@ -87,7 +87,7 @@ def find_paper(image: Image.Image, lines: list[Strip]) -> Paper | None:
 
 
 def _bare(logarithms: np.ndarray, under_text: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-    """Return the cells of the even patches that text is on, and of those that only a shadow parts from them."""
+    """Return the cells of the even patches that have text, and of those that a shadow parts from them."""
     near, far = (scipy.ndimage.morphological_gradient(logarithms, (n, n, 1)).max(axis=2) for n in (3, 7))
     is_soft = near < np.maximum(_EDGE, _SHARP * far)
     cores, count = scipy.ndimage.label(scipy.ndimage.minimum_filter(near < _EDGE, _NARROWEST))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL.Image import Image
 
-from ocrcli.core.geometry import Transform
+from ocrcli.core.geometry import Size, Transform
 from ocrcli.core.projection import Projection
 from ocrcli.readers.lines.strips import Strip
 
@@ -69,21 +69,28 @@ def flattening(image: Image, direction: float, lines: list[Strip], is_photo: boo
     down = _fan(_stems(image, lines, to_level))
     if not (is_photo or across.is_plain or down.is_plain):
         return None
-    # The points where each kind meet, and then how far the camera sees a step along each to go.
-    meetings = np.array([(1, across.slope, -across.rate), (down.slope, 1, -down.rate)])
-    optical_centre = Projection.of(to_level).points(np.divide(image.size, 2))
-    focal_length = _FOCAL_LENGTH * math.hypot(*image.size)
-    rays = np.hstack([meetings[:, :2] - meetings[:, 2:] * optical_centre, meetings[:, 2:] * focal_length])
-    steps = meetings / np.linalg.norm(rays, axis=1, keepdims=True)
-    steps /= np.hypot(*steps[:, :2].T).max()  # so that neither side is shrunk
-    flat = Projection(np.linalg.inv(np.vstack([steps, (0, 0, 1)]).T) @ Projection.of(to_level).matrix)
-    ends = np.array(
-        [[strip.to_image((x, strip.height / 2) * 2)[:2] for x in (0, strip.length)] for strip in lines]
-    )
-    if flat.depths(ends).min() < _NEAREST_HORIZON:
+    ends = np.array([[s.to_image((x, s.height / 2) * 2)[:2] for x in (0, s.length)] for s in lines])
+    height = float(np.median([strip.height for strip in lines]))
+    # Italics in one column lean as if they were seen at an angle, so the margins may overrule the stems.
+    by_stems, without = (_projection(across, own, to_level, image.size) for own in (down, _Fan(0)))
+    if min(by_stems.depths(ends).min(), without.depths(ends).min()) < _NEAREST_HORIZON:
         return None
-    shear = _shear(flat.points(ends), float(np.median([strip.height for strip in lines])))
+    (straight, shear), (plain, plain_shear) = (_margins(p.points(ends), height) for p in (by_stems, without))
+    if not (is_photo or across.is_plain or straight > _PLAINLY_STRAIGHTER * plain):
+        return None
+    flat, shear = (without, plain_shear) if plain > _PLAINLY_STRAIGHTER * straight else (by_stems, shear)
     return flat.then(Transform(c=shear).then(Transform.rotation(90 * (direction > 45))))
+
+
+def _projection(across: _Fan, down: _Fan, to_level: Transform, size: Size) -> Projection:
+    """Return the map that makes one fan level and the other upright, and gives the page its proportions."""
+    meetings = np.array([(1, across.slope, -across.rate), (down.slope, 1, -down.rate)])
+    optical_centre = Projection.of(to_level).points(np.divide(size, 2))
+    focal_length = _FOCAL_LENGTH * math.hypot(*size)
+    rays = np.hstack([meetings[:, :2] - meetings[:, 2:] * optical_centre, meetings[:, 2:] * focal_length])
+    steps = meetings / np.linalg.norm(rays, axis=1, keepdims=True)  # equally long on the page
+    steps /= np.hypot(*steps[:, :2].T).max()  # so that neither side is shrunk
+    return Projection(np.linalg.inv(np.vstack([steps, (0, 0, 1)]).T) @ Projection.of(to_level).matrix)
 
 
 def _fan(samples: np.ndarray) -> _Fan:
@@ -138,8 +145,8 @@ def _slants(cuts: np.ndarray) -> np.ndarray:
     return _SLANTS[best] + between.clip(-1, 1) * (_SLANTS[1] - _SLANTS[0])
 
 
-def _shear(ends: np.ndarray, height: float) -> float:
-    """Return the shear that plainly straightens the margins, as where the stems were italic, or else 0."""
+def _margins(ends: np.ndarray, height: float) -> tuple[float, float]:
+    """Return how well the lines' ends line up, and the shear that this takes. It is 0 unless it is plain."""
     points = np.take_along_axis(ends, ends[..., :1].argsort(axis=1), axis=1)[:_MOST_LINES]
     first, second = np.triu_indices(len(points), 1)
     across, down = (points[first] - points[second]).reshape(-1, 2).T
@@ -147,4 +154,5 @@ def _shear(ends: np.ndarray, height: float) -> float:
     # Two lines that are far apart say more of a margin's direction.
     shared = np.exp(-(misses**2) / 2) @ np.sqrt(np.abs(down))
     is_plain = shared.max() > _PLAINLY_STRAIGHTER * max(shared[len(shared) // 2], 2 * np.median(shared))
-    return float(_SHEARS[shared.argmax()]) if is_plain else 0
+    best = shared.argmax() if is_plain else len(shared) // 2
+    return float(shared[best]), float(_SHEARS[best])

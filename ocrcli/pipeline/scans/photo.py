@@ -27,8 +27,8 @@ def levelled(
 ) -> tuple[Image.Image, Orientation]:
     """Return the picture, lit and cleared if it is a photo, and what makes its lines level or upright."""
     direction, lines = main_lines(strips)
-    skew = round(-((direction + 45) % 90 - 45), 2)
-    skew *= abs(skew) >= _SLIGHTEST_SKEW
+    lean = (direction + 45) % 90 - 45
+    skew = round(-lean, 2) if abs(lean) >= _SLIGHTEST_SKEW else 0
     if not lines:
         return image, Orientation()
     paper = find_paper(image, lines)
@@ -60,7 +60,7 @@ def _lies_loose(paper: Paper, skew: float) -> bool:
 def _outline(paper: Paper, to_flat: Projection, frame: np.ndarray) -> np.ndarray | None:
     """Return the corners of the paper's outline, if that is a rectangle as far as the frame shows it."""
     points = paper.points
-    if to_flat.depths(points).min() <= _FARTHEST / 2 or not np.ptp(points, axis=0).all():
+    if len(points) < _GRID or to_flat.depths(points).min() <= _FARTHEST / 2:
         return None
     outline = points[scipy.spatial.ConvexHull(points, qhull_options="QJ").vertices]
     corners, places = to_flat.points(outline), to_flat.points(frame)
