@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
 
-from ocrcli.pipeline.cross_check.tokens import Printed, Written, letters
+from ocrcli.pipeline.cross_check.tokens import Printed, Written, letters, stretches
 
 _LONG_SEED, _SHORT_SEED = 24, 8  # letters with which a run must begin, in the first passes
 _MOST_OUT_OF_BOX = 0.2  # of the long runs' words, for the VLM's boxes to be believed
@@ -63,8 +63,7 @@ class Alignment:
     def unpaired_written(self) -> list[range]:
         """Return the stretches that have no pair, each within one passage."""
         free = (n for n in range(len(self.written)) if not self.of_written[n])
-        groups = groupby(enumerate(free), lambda both: (both[1] - both[0], self.written[both[1]].passage))
-        return [range(own[0][1], own[-1][1] + 1) for own in ([*group] for _, group in groups)]
+        return stretches(free, lambda place: self.written[place].passage)
 
     def _add(self, pair: Pair) -> None:
         for place in pair.printed:
@@ -171,7 +170,7 @@ class Alignment:
         printed, written = self.sides(pair)
         is_one_line = printed[0].line is printed[-1].line or (len(printed) == 2 and printed[0].is_broken)
         is_in_place = self._in_box(pair.printed.start, pair.written.start) is not False
-        if neighbour and not is_in_place:  # a box may be too short for its last line
+        if neighbour and neighbour.printed and not is_in_place:  # a box may be too short for its last line
             (beside, *_), (own, *_) = self.sides(neighbour)
             is_in_place = beside.line is printed[0].line and own.passage is written[0].passage
         return is_one_line and is_in_place and written[0].passage is written[-1].passage
@@ -185,12 +184,11 @@ class Alignment:
             found = process.extract(token.key, free, scorer=fuzz.ratio, score_cutoff=_ALIKE)
             for _, score, other in found:
                 is_distinct = score >= _ALIKE_ALONE and len(token.key) >= _DISTINCT
-                pair = Pair(range(other, other + 1), range(place, place + 1))
-                if self._may_pair(pair) and (is_distinct or self._in_box(other, place)):
-                    self._add(pair)
-                    self._grow(pair, 1)
-                    self._grow(pair, -1)
-                    break
+                if not self.of_written[place] and (is_distinct or self._in_box(other, place)):
+                    start = Pair(range(other, other), range(place, place))
+                    self._grow(start, 1)
+                    if self.of_written[place]:
+                        self._grow(start, -1)
 
     def _pair_by_place(self) -> None:
         """Pair a few unlike tokens that have the same neighbours, or the same one in their line."""

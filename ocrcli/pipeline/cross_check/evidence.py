@@ -31,7 +31,7 @@ _FIRST_CHOICE = 1.0  # for being the line reader's own word, however unsure of i
 _MOST_FROM_VLM = 5.0  # however sure it was. It is as sure of many a word that it merely expects
 _UNKNOWN_SURENESS = 0.9  # as from a server that gives no probabilities
 _LOOKS_RIGHT = 3.0  # for a word of the word list, and for "1680" against "168o"
-_PLAUSIBLE = 0.5  # a model's own chance for its word
+PLAUSIBLE = 0.5  # a model's own chance for its word
 _SETTLED, _SETTLED_NUMBER = 1.5, 2.5
 _SHORTEST_WORD = 3  # letters. The word list has most shorter strings
 
@@ -81,7 +81,7 @@ def weigh(printed: Sequence[Printed], written: Sequence[Written], sureness: Sure
     odds += _LOOKS_RIGHT * _looks_better(ours, theirs) - min(_log_odds(vlm), _MOST_FROM_VLM)
     is_number = bool(_NUMBER.search(ours) or _NUMBER.search(theirs))
     winner, chance = (ours, own) if odds > 0 else (theirs, vlm)
-    is_plausible = chance >= _PLAUSIBLE or _is_listed(winner)  # for both may be wrong
+    is_plausible = chance >= PLAUSIBLE or _is_listed(winner)  # for both may be wrong
     is_settled = is_plausible and abs(odds) >= (_SETTLED_NUMBER if is_number else _SETTLED)
     return Verdict(ours, theirs, odds, is_settled, is_number)
 

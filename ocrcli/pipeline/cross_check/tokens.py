@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import accumulate, groupby, pairwise
@@ -100,12 +100,12 @@ def written_tokens(passages: Iterable[Passage], alphabet: str) -> list[Written]:
     tokens: list[Written] = []
     for passage in passages:
         text, done, own = passage.text, 0, list[Written]()
-        for start, end in (*_formulas(passage), (len(text), len(text))):
+        for start, end in (*_formulas(passage), (len(text), -1)):
             for found in _TOKEN.finditer(text, done, start):
                 if key := key_of(found[0]):
                     is_foreign = not key.isascii() and any(letter not in alphabet for letter in key)
                     own.append(Written(key, *found.span(), len(text), passage, is_foreign=is_foreign))
-            if start < end:
+            if end >= 0:
                 key = key_of(LATEX_COMMAND.sub("", text[start:end]).strip("$"))
                 own.append(Written(key or "\\", start, end, len(text), passage, is_maths=True))
             done = end
@@ -138,6 +138,12 @@ def by_line(tokens: Iterable[Printed]) -> list[list[Printed]]:
 
 def by_passage(tokens: Iterable[Written]) -> list[list[Written]]:
     return [[*own] for _, own in groupby(tokens, lambda token: token.passage)]
+
+
+def stretches(places: Iterable[int], group_of: Callable[[int], object]) -> list[range]:
+    """Return rising places as ranges, cut wherever one is left out or the group changes."""
+    groups = groupby(enumerate(places), lambda both: (both[1] - both[0], group_of(both[1])))
+    return [range(own[0][1], own[-1][1] + 1) for own in ([*group] for _, group in groups)]
 
 
 def printed_text(tokens: Iterable[Printed]) -> str:

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from ocrcli.core.geometry import grown
 from ocrcli.core.spellings import LINE_END
 from ocrcli.pipeline.checks.readings import NUMBER
-from ocrcli.pipeline.cross_check.comparison import LEGIBLE, Comparison, Extra
-from ocrcli.pipeline.cross_check.evidence import Sureness, agree, core, weigh
+from ocrcli.pipeline.cross_check.alignment import Pair
+from ocrcli.pipeline.cross_check.comparison import LEGIBLE, SURE, Comparison, Extra
+from ocrcli.pipeline.cross_check.evidence import PLAUSIBLE, Sureness, agree, core, weigh
 from ocrcli.pipeline.cross_check.tokens import (
     Printed,
     Written,
@@ -18,7 +19,6 @@ from ocrcli.pipeline.cross_check.tokens import (
     written_text,
 )
 
-SURE = 0.9  # the line reader's confidence in a word, above which it is seldom wrong
 _QUOTED = 40  # characters
 _FEWEST_CAPITALS = 4  # fewer may be letters whose two cases look alike, as in "cow"
 _LONGEST_SLIP = 2  # tokens that the line reader may have passed over within a line
@@ -30,41 +30,23 @@ def quoted(text: str) -> str:
 
 
 def settle_words(comparison: Comparison, sureness: Sureness) -> None:
-    alignment, slips = comparison.alignment, set[Written]()
-    pairs = alignment.pairs
-    for pair, following in zip(pairs, [*pairs[1:], None], strict=False):
-        printed, written = alignment.sides(pair)
-        # No ink is left over within a line, so only the line reader's own chances can speak for words there.
-        if following and 0 < following.written.start - pair.written.stop <= _LONGEST_SLIP:
-            after, rest = (
-                comparison.printed[following.printed.start],
-                comparison.written[pair.written.start :],
-            )
-            longer = rest[: following.written.start - pair.written.start]
-            is_within_line = following.printed.start == pair.printed.stop and after.line is printed[-1].line
-            if is_within_line and len(by_passage(longer)) == 1 and not longer[-1].is_opaque:
-                printed = comparison.printed[pair.printed.start : following.printed.stop]
-                written = rest[: following.written.stop - pair.written.start]
-                slips.update(written)
-                _settle(comparison, printed, written, sureness)
-                continue
-        if written[0] not in slips:
-            _settle(comparison, printed, written, sureness)
-    comparison.extras = [extra for extra in comparison.extras if extra.tokens[0] not in slips]
+    pairs: list[Pair] = []
+    for pair in comparison.alignment.pairs:
+        if pairs and _has_slip_between(comparison, last := pairs[-1], pair):
+            pairs[-1] = Pair(*(range(a.start, b.stop) for a, b in zip(last, pair, strict=True)))
+            slip = comparison.written[last.written.stop]
+            comparison.extras = [extra for extra in comparison.extras if extra.tokens[0] is not slip]
+        else:
+            pairs.append(pair)
+    for pair in pairs:
+        _settle(comparison, *comparison.alignment.sides(pair), sureness)
+    for extra in comparison.extras:
+        _settle_extra(comparison, extra, sureness)
 
 
 def remove(tokens: Sequence[Written]) -> None:
     for own in by_passage(tokens):
         own[0].passage.edits.append((own[0].start, own[-1].stop, ""))
-
-
-def remove_surplus(comparison: Comparison, extra: Extra) -> None:
-    if not extra.tokens[0].passage.is_marker:  # a model numbers a list whose marks are letters or bullets
-        remove(extra.tokens)
-        reason = f"the line reader does not find {quoted(written_text(extra.tokens))}, so it may be invented"
-        comparison.changes.append(
-            comparison.problem(reason, extra.place, extra.tokens[0].passage.block, "surplus")
-        )
 
 
 def check_figures(comparison: Comparison, printed: Sequence[Printed], written: Sequence[Written]) -> None:
@@ -77,6 +59,32 @@ def check_figures(comparison: Comparison, printed: Sequence[Printed], written: S
             comparison.doubts.append(
                 comparison.problem(reason, token.word.box, written[0].passage.block, "number")
             )
+
+
+def _has_slip_between(comparison: Comparison, first: Pair, second: Pair) -> bool:
+    """Return whether the VLM has a word or two between neighbours in one printed line.
+
+    The line's box covers any ink there, so only the line reader's own chances can speak for them.
+    """
+    if not 0 < second.written.start - first.written.stop <= _LONGEST_SLIP:
+        return False
+    written = comparison.written[first.written.start : second.written.stop]
+    line, other = (comparison.printed[pair.printed.start].line for pair in (first, second))
+    is_one_text = written[0].passage is written[-1].passage and not any(t.is_opaque for t in written)
+    return is_one_text and line is other and first.printed.stop == second.printed.start
+
+
+def _settle_extra(comparison: Comparison, extra: Extra, sureness: Sureness) -> None:
+    passage = extra.tokens[0].passage
+    if extra.stands:
+        words = (core(written_text([token])) for token in extra.tokens if not token.is_opaque)
+        if unsure := next((word for word in words if (sureness(word) or 1) < PLAUSIBLE), None):
+            reason = f"only the VLM has {quoted(unsure)}, and it is unsure of it"
+            comparison.doubts.append(comparison.problem(reason, extra.place, passage.block, "unsure"))
+    elif not passage.is_marker:  # a model numbers a list whose marks are letters or bullets
+        remove(extra.tokens)
+        reason = f"{quoted(written_text(extra.tokens))} is not printed here, or not so often"
+        comparison.changes.append(comparison.problem(reason, extra.place, passage.block, "surplus"))
 
 
 def _settle(

@@ -8,7 +8,7 @@ from ocrcli.core.document import Doubt
 from ocrcli.core.geometry import Box
 from ocrcli.pipeline.checks.coverage import PARTLY_INSIDE, shares
 from ocrcli.pipeline.checks.readings import Reading
-from ocrcli.pipeline.cross_check.page import cross_check
+from ocrcli.pipeline.cross_check.page import cross_check, unread_doubts
 from ocrcli.pipeline.reading.context import PageContext
 from ocrcli.sources.ink.runs import InkRun
 
@@ -22,6 +22,7 @@ class LineCheck:
         self._context, self._wants_all_text = context, wants_all_text
         self._lines = context.scan.lines if context.scan and context.options.task in _QUOTING_TASKS else ()
         self._illegible: list[Box] = []
+        self._may_lack_text = False
         self._responses: int | None = None  # how many the VLM had given at the last check
 
     def settled(self, readings: list[Reading]) -> list[Reading]:
@@ -29,7 +30,9 @@ class LineCheck:
         if not self._lines or self._responses == len(context.responses):
             return readings
         self._responses = len(context.responses)
-        readings, doubts, self._illegible = cross_check(context, readings, self._lines, self._wants_all_text)
+        readings, doubts, self._illegible, self._may_lack_text = cross_check(
+            context, readings, self._lines, self._wants_all_text
+        )
         if all(reading.is_confirmed for reading in readings):  # so the rule against loops did no harm
             harmless = {r.problem for r in context.responses if r.reply.overruled and not r.is_final}
             context.doubts[:] = [doubt for doubt in context.doubts if doubt.reason not in harmless]
@@ -42,17 +45,18 @@ class LineCheck:
         if not self._lines:
             return runs
         boxes = [*self._illegible, *(part for r in readings if not r.is_confirmed for part in r.parts)]
-        if not boxes:
+        # On a page that the line reader mostly cannot read, its finding no text in a place means nothing.
+        is_all_open = (
+            self._may_lack_text or sum(len(r.text) * (-1 if r.is_confirmed else 1) for r in readings) > 0
+        )
+        if not (boxes or is_all_open):
             return ()
-        is_open = (shares(runs, boxes) > PARTLY_INSIDE).any(axis=1)
-        # On a page that the line reader cannot read, its finding no text in a place means nothing.
-        is_open |= sum(len(r.text) * (-1 if r.is_confirmed else 1) for r in readings) > 0
-        # An unconfirmed reading's box may reach over the lines of its neighbours.
-        settled = [part for r in readings if r.is_confirmed and not r.is_picture for part in r.parts]
+        is_open = (shares(runs, boxes) > PARTLY_INSIDE).any(axis=1) | is_all_open
+        settled = [part for reading in readings if reading.is_confirmed for part in reading.parts]
         is_open &= shares(runs, settled).sum(axis=1) < 1 / 2
         return [runs[place] for place in np.flatnonzero(is_open)]
 
     @property
     def doubts(self) -> list[Doubt]:
         """One for each line that was found, and that neither model has read."""
-        return [Doubt(reason="writing was not read", bbox=box) for box in self._illegible]
+        return unread_doubts(self._illegible)
