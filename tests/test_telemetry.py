@@ -75,7 +75,7 @@ def test_a_run_with_its_models_cached_opens_no_connection_in_any_process(tiny_gr
     assert {*re.findall(r'"ocrcli\.([\w.]+)"', calls)} == {
         "core.children",
         "batch.workers.process",
-        "sources.sandbox",
+        "sources.open_file",
     }
     # glibc also asks its local daemon for the user's name. A look-up of a host would go on to AF_INET.
     attempts = re.findall(rf"(?:{NETWORK_CALLS.replace(',', '|')})\(.*", calls)

@@ -15,7 +15,7 @@ from ocrcli.catalog.checkpoints import Checkpoint, is_cuda
 from ocrcli.catalog.line_card import line_card
 from ocrcli.catalog.line_models import line_sources, local_line_model, why_required
 from ocrcli.catalog.repository import Repository, file_stamps
-from ocrcli.core.options import LINE_READER, NO_LINE_MODEL, Options
+from ocrcli.core.options import LINE_READER, Options
 
 # Only what differs from its default enters a key, so an option added later leaves stored pages valid.
 READING_OPTIONS = frozenset(
@@ -36,18 +36,19 @@ class CacheKey:
         changed = options.model_dump(include=set(READING_OPTIONS), exclude_defaults=True)
         settings = changed | {"model": name, "cuda": on_cuda}
         plain = _Key(settings, models)  # as releases without a line reader made it
-        self._usual = self._without_lines = plain
-        if options.ocr_mode != "never":
-            self._usual = self._without_lines = _Key(settings | {"lines": "missing"}, models)
-            if line_models := _line_models(options):
-                is_first = options.reads_lines_first(on_gpu=on_cuda or served is not None)
-                self._usual = _Key(
-                    settings | {"lines": "first" if is_first else "second"}, models + line_models
-                )
-        keys = [self._usual]  # a page that is stored under several is taken from the last
-        if not why_required(options) and options.line_model in (None, NO_LINE_MODEL):
-            keys = [plain, *([] if local_line_model(options) else [self._without_lines]), *keys]
-        self.accepted = [*dict.fromkeys(each for key in keys for each in key.hashes())]
+        self._without_lines = _Key(settings | {"lines": "missing"}, models)
+        if options.ocr_mode == "never":
+            self._usual = plain
+        elif line_models := _line_models(options):
+            is_first = options.reads_lines_first(on_gpu=on_cuda or served is not None)
+            self._usual = _Key(settings | {"lines": "first" if is_first else "second"}, models + line_models)
+        else:
+            self._usual = self._without_lines
+        others = []
+        if not why_required(options):
+            others = [plain] if local_line_model(options) else [plain, self._without_lines]
+        # A page that is stored under several is taken from the last.
+        self.accepted = [*dict.fromkeys(each for key in (*others, self._usual) for each in key.hashes())]
 
     def key(self, lacked_lines: bool = False) -> str:
         """Return the key under which a newly read page, or a finished file, is stored."""

@@ -14,6 +14,8 @@ from mock_hub import MockHub
 from ray_nodes import two_nodes
 from stand_ins import make_noise
 
+from ocrcli.readers.self_check import LINE, line_picture
+
 needs_ray = pytest.mark.skipif(not find_spec("ray"), reason="needs Ray: pip install -e '.[ray]'")
 BATCH = ["batch", "in", "-f", "md", "-f", "json"]
 
@@ -83,6 +85,28 @@ def test_actors_give_the_tokens_of_one_process_and_say_why_a_model_does_not_load
     assert (refused, "On a machine of the Ray cluster: " in refusal) == (3, True)
     ocr(*BATCH, *flags, "-o", "alone")
     assert documents(Path("output")) == documents(Path("alone"))
+
+
+@needs_ray
+@pytest.mark.ray
+def test_actors_find_the_line_reader_in_a_folder_or_on_the_commands_hub(line_model, monkeypatch):
+    for name in [name for name in os.environ if name.startswith("HF_") or name == "OCR_LINE_MODEL"]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HF_HOME", str(Path("of-nodes").absolute()))
+    with MockHub(line_model / "rec") as hub:
+        hub.folders = {"_det_": line_model / "det"}
+        monkeypatch.setenv("https_proxy", hub.url)  # so that nothing can reach the real hub
+        monkeypatch.setenv("no_proxy", "127.0.0.1,127.0.0.2,127.0.0.3")
+        with two_nodes() as nodes:
+            Path("elsewhere/in").mkdir(parents=True)
+            monkeypatch.chdir("elsewhere")
+            line_picture().save("in/a.png")
+            for output, own in [("folder", ["--line-model", os.path.relpath(line_model)]), ("hub", [])]:
+                assert not hub.requests
+                batch = start(nodes, "-m", "pp-ocr", "-o", output, *own, HF_ENDPOINT=hub.url)
+                printed = batch.communicate()[1]
+                assert batch.returncode == 0, printed
+                assert Path(output, "a.md").read_text().strip() == LINE
 
 
 @needs_ray

@@ -176,6 +176,13 @@ def test_a_worker_that_waits_for_a_machine_holds_up_no_page():
     assert [result.page.status for _ in range(3) for _, result in workers.work()] == ["failed"]
 
 
+def test_a_warning_that_every_worker_gives_is_passed_on_once():
+    listener = Listener()
+    connections = [FakeConnection(pytest.fail, ("warned", "missing"), ("warned", own)) for own in "ab"]
+    pool.Pool([pool.Worker("cpu", None, each) for each in connections], None, listener).work()
+    assert listener.warnings == ["missing", "a", "b"]
+
+
 def test_a_worker_that_dies_before_any_page_is_not_started_for_ever():
     worker = pool.Worker("a machine", None)
     workers = pool.Pool([worker], None, Listener())

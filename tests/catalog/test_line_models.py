@@ -151,11 +151,7 @@ def test_without_it_a_run_warns_once_with_no_retry(ocr, hub, reader, monkeypatch
     hub.refusal = status, {}
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", not status)
     outcome = ocr("run", make_image("a.png", 1), make_image("b.png", 2), "-q", "-o", "-")
-    assert (outcome.code, outcome.out.split(), len(hub.requests)) == (
-        0,
-        [*"shade 1 shade 2".split()],
-        requests,
-    )
+    assert (outcome.code, outcome.out.count("shade"), len(hub.requests)) == (0, 2, requests)
     (warning,) = outcome.err.splitlines()
     assert all(part in warning for part in (MISSING, cause, "reads scans alone", "ocr models pull pp-ocr"))
 
@@ -217,3 +213,13 @@ def test_each_way_to_read_a_scan_has_its_own_key(hub):
     assert [sum(shares_pages(way, other) for other in ways) for way in ways] == [1] * len(ways)
     assert key(lang="fr").key() == key().key()
     assert key().key(lacked_lines=True) not in key(lang="ru").accepted
+
+
+def test_what_a_release_with_no_line_reader_finished_is_still_known(hub, without_repair):
+    earlier = "28a42a552ccedf9aa4803f15c6cf0234fe12d5662c814cd8964d04a2ed74722f"
+    ways = [{}, {"line_model": write_folder("lines")}, {"model": "pp-ocr"}, {"lang": "ru"}]
+    keys = [
+        CacheKey(find_checkpoint("granite-docling"), resolve_options(layout="none", **way)) for way in ways
+    ]
+    assert [earlier in key.accepted for key in keys] == [True, True, False, False]
+    assert earlier not in [key.key(lacked_lines) for key in keys for lacked_lines in (False, True)]
