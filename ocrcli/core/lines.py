@@ -108,7 +108,7 @@ class Line:
         if -_LEAST_DROP < rise < _LEAST_RISE:
             return ""
         # Only the source's own level text has a size and a baseline that can be trusted.
-        if word.turn is None or word.field is not None or not word.font:
+        if word.turn is None or word.field is not None or not word.font or (word.is_scanned and word.spaced):
             return ""
         if word.size > _FULL_SIZE * self.size:
             # A note's number may be raised without being set smaller, and must not join the figure before it.
@@ -248,7 +248,8 @@ def is_spaced(before: Word, word: Word) -> bool:
     if before.field != word.field:
         return True
     if word.spaced:  # LibreOffice may draw a space over the end of a link, where it takes no room
-        return not word.font or abs(word.level_box[0] - before.level_box[2]) > _NO_GAP * word.size
+        gap = abs(word.level_box[0] - before.level_box[2])
+        return not word.font or word.is_scanned or gap > _NO_GAP * word.size
     if (
         before.size > _OVERSIZE * word.size
         and before.text[-1].isalpha()

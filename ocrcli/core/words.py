@@ -60,6 +60,11 @@ class Word:
             self.baseline = bottom - DESCENT * self.size
 
     @property
+    def is_scanned(self) -> bool:
+        """Whether it was read from a picture, so that its type is measured and it has no order of drawing."""
+        return self.confidence is not None
+
+    @property
     def level_box(self) -> Box:
         """Its box on the page turned so that it reads from left to right. For most words that is `box`."""
         return LEVELLING[self.turn](self.box) if self.turn else self.box
@@ -99,6 +104,10 @@ class PageWords:
     @property
     def box(self) -> Box:
         return (0, 0, *self.size)
+
+    @property
+    def is_scanned(self) -> bool:
+        return any(word.is_scanned for word in self.words[:1])
 
 
 AnyWord = TypeVar("AnyWord", bound=Word)

@@ -23,6 +23,7 @@ from ocrcli.layout.order import bands_of, reading_order
 from ocrcli.layout.pictures import figure_blocks, with_pictures
 from ocrcli.layout.prose import code_block, layer_block, text_blocks
 from ocrcli.layout.regions import Region
+from ocrcli.layout.slips import find_slip_regions
 from ocrcli.layout.styles import add_styles
 from ocrcli.layout.tables import find_tables, table_blocks
 from ocrcli.layout.vertical import find_columns, levelled_regions, levelling
@@ -45,6 +46,8 @@ def find_structure(page: PageWords, detections: list[Detection] | None = None) -
     if not page.words:
         return []
     page = replace(page, words=with_line_numbers(page.words))
+    if page.is_scanned and (slip := find_slip_regions(page)):
+        return [_finished(region, page) for region in slip]
     # The layout model knows none of the next four, and takes them for tables.
     numbers = find_line_numbers(page)
     rest = _without(page, chain(*numbers))
@@ -79,7 +82,7 @@ def _detect(page: PageWords) -> list[Detection]:
         for word in page.words
     ]
     level = [Line(line) for line in by_line(words) if line[0].turn == 0]
-    return detect_among_words(level, page.size) if level else []
+    return detect_among_words(level, page) if level else []
 
 
 def _are_misled(detections: list[Detection], words: list[Word]) -> bool:

@@ -21,7 +21,8 @@ _SAME_BASELINE = 0.1  # ems. A word that is farther from its neighbour's is a sc
 def add_styles(region: Region) -> None:
     """Record on a region's finished blocks how its words are set."""
     words = region.words
-    if all(word.style == PLAIN and not word.fixed_pitch for word in words):
+    # A scan's bold type is told well enough to find headings by, but not word by word.
+    if all(word.is_scanned or (word.style == PLAIN and not word.fixed_pitch) for word in words):
         return
     styles = _meant_styles(words, is_table=region.label == "table")
     if region.is_picture:  # whose labels are set in any type, and stress nothing by it

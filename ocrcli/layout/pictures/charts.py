@@ -107,7 +107,9 @@ def _pictures_of(region: Region, strokes: np.ndarray, body: _Type | None) -> lis
     own, size = _strokes_around(region.box, strokes), usual_size(words)
     box = union([region.box, box_around(own)]) if len(own) else region.box
     is_covered = sum(area(word.box) for word in words) > _MOST_COVERED * area(box)
-    if not len(own) or is_covered or box[3] - box[1] < BANNER * size:
+    # On a scan, the model takes a form's blanks and boxes for a drawing.
+    is_ruled = words[0].is_scanned and ((own[:, 2:] - own[:, :2]).min(axis=1) < size / 2).all()
+    if not len(own) or is_ruled or is_covered or box[3] - box[1] < BANNER * size:
         region.label = "text"
         return [region]
     return [

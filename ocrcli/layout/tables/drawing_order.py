@@ -53,6 +53,8 @@ def is_drawn_by_cell(lines: list[PhraseLine]) -> bool:
 
 
 def _is_by_cell(runs: list[_Run]) -> bool:
+    if runs and runs[0].phrases[0].words[0].is_scanned:
+        return False
     is_by_column = any(sum(phrase.is_figure for phrase in run.phrases) > _MOST_FIGURES for run in runs)
     return any(starmap(_shows_cell, pairwise(runs))) and not is_by_column
 

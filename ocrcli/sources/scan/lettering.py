@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ocrcli.core.geometry import grown, whole_pixels
+from ocrcli.core.geometry import Box, grown, whole_pixels
 from ocrcli.core.words import Word, box_of
 
 # In ems above and below the baseline, as in most fonts.
@@ -18,8 +18,10 @@ _DROPS = re.compile(r"[gjpqyç()\[\]{}|@\u0434\u0440\u0443\u0444\u0446\u0449]")
 # How much a word's measure counts. Capitals differ little between fonts, and descenders and small letters more.
 _SURE, _FAIR, _ROUGH = 1.0, 0.2, 0.02
 
-_MARGIN = 0.2  # ems above and below the words' boxes, which are rough
-_SIZES = (0.45, 1.5)  # times the size that the words came with. Beyond these, other ink was measured too
+_MARGIN = 0.6  # ems above and below the words' boxes, which are rough
+_SIZES = (0.5, 2.0)  # times the size that the words came with. Beyond these, other ink was measured too
+_AROUND = 0.2  # of a box's height. With this much around it, even bold type leaves most of the pixels bare
+_QUANTILES = np.array((0.02, 0.3, 0.5, 0.7, 0.98))
 _INKED = 0.4  # of the way from paper to ink
 _RULED = 0.85  # of a word's width. No row of its letters has as much ink as that, and an underline has
 _SHORTEST_RULED = 1.5  # ems. A narrower word may be a T
@@ -28,7 +30,7 @@ _SHORTEST_RULED = 1.5  # ems. A narrower word may be a T
 class Lettering(NamedTuple):
     """A line's type, in pixels, and the grey levels that it is printed in."""
 
-    size: float
+    size: float  # 0 if it could not be measured
     baseline: float
     strokes: list[float]  # the mean thickness of each word's
     paper: float
@@ -36,13 +38,13 @@ class Lettering(NamedTuple):
 
 
 def measure_lettering(grey: np.ndarray, words: Sequence[Word]) -> Lettering:
-    """Return the type of level words that stand side by side. With no ink, it is what they came with."""
+    """Return the type of level words that stand side by side."""
     rough = words[0].size
     left, top, right, bottom = whole_pixels(grown(box_of(words), 1, _MARGIN * rough), *grey.shape[::-1])
     crop = grey[top:bottom, left:right]
-    paper, ink = _shades(crop)
+    paper, ink = shades_in(grey, box_of(words))
     if paper == ink:
-        return Lettering(rough, words[0].baseline, [0.0] * len(words), paper, ink)
+        return Lettering(0.0, words[0].baseline, [0.0] * len(words), paper, ink)
     dark = ((crop - np.float32(paper)) / np.float32(ink - paper)).clip(0, 1)
     boxes = np.array([word.box for word in words]) - (left, top, left, top)
     edges = boxes[:, ::2].round().astype(int).clip(0, crop.shape[1] - 1)
@@ -85,11 +87,13 @@ def weighted_median(values: Sequence[float], weights: Sequence[float]) -> float:
     return max(values)
 
 
-def _shades(crop: np.ndarray) -> tuple[float, float]:
+def shades_in(grey: np.ndarray, box: Box) -> tuple[float, float]:
     """Return the grey levels of a line's paper and of its ink, which may be the lighter."""
-    totals = np.bincount(crop.ravel()).cumsum()
-    darkest, paper, lightest = totals.searchsorted(totals[-1] * np.array((0.02, 0.5, 0.98))).tolist()
-    return paper, darkest if paper - darkest >= lightest - paper else lightest
+    around = _AROUND * min(box[2] - box[0], box[3] - box[1]) + 1
+    left, top, right, bottom = whole_pixels(grown(box, around, around), *grey.shape[::-1])
+    totals = np.bincount(grey[top:bottom, left:right].ravel(), minlength=1).cumsum()
+    darkest, dark, middle, light, lightest = totals.searchsorted(totals[-1] * _QUANTILES).tolist()
+    return (light, darkest) if middle - darkest >= lightest - middle else (dark, lightest)
 
 
 def _reach(text: str) -> tuple[float, float, float]:

@@ -21,8 +21,10 @@ _GRAIN = 3  # times the usual difference between cells. Less is the grain of the
 
 _RECTANGULAR = 0.85  # of its box, that shading fills
 _LEAST_DRAWN = 0.2  # of a picture's box. A signature, a ring round a total or a frame fills less
+_LEAST_DETAIL = 0.4  # of a picture that reaches the edge. A shadow, or what is beyond the paper, has less
 _RIM = 2  # cells on each side of a rule or of shading's edge, which it darkens
-_MOST_IN_WORDS = 0.7  # of a rule. With more, it is the strokes of letters
+# Of a level rule and of an upright one. With more, it is the strokes of letters. A word's box may be too low.
+_MOST_IN_WORDS, _MOST_IN_A_WORD = 0.7, 0.4
 
 
 class Shapes(NamedTuple):
@@ -34,12 +36,25 @@ class Shapes(NamedTuple):
     images: list[Box]
 
 
-def rules_apart_from(words: Iterable[Word], rules: list[Box], shape: tuple[int, ...]) -> list[Box]:
-    """Return the rules that are not the strokes of these words, in an image of this height and width."""
+def word_mask(words: Iterable[Word], shape: tuple[int, ...]) -> np.ndarray:
+    """Return which pixels of an image are in these words, down to the baseline and so above any underline."""
     is_word = np.zeros(shape, bool)
-    for word in words if rules else ():
+    for word in words:
         is_word[_cells((*word.box[:3], word.baseline if word.turn == 0 else word.box[3]), 1)] = True
-    return [rule for rule in rules if is_word[_cells(rule, 1)].mean() < _MOST_IN_WORDS]
+    return is_word
+
+
+def rules_apart_from(is_word: np.ndarray, rules: list[Box]) -> list[Box]:
+    """Return the rules that are not the strokes of letters, given the `word_mask`."""
+
+    def is_stroke(rule: Box) -> bool:
+        inside = is_word[_cells(rule, 1)].ravel()
+        if rule[0] < rule[2]:
+            return bool(inside.mean() > _MOST_IN_WORDS)
+        is_one_stem = np.count_nonzero(np.diff(inside, prepend=False, append=False)) == 2
+        return bool(is_one_stem and inside.mean() > _MOST_IN_A_WORD)
+
+    return [rule for rule in rules if not is_stroke(rule)]
 
 
 def find_shapes(
@@ -66,6 +81,9 @@ def find_shapes(
     for rows, columns in scipy.ndimage.find_objects(labels):
         box = scaled((columns.start, rows.start, columns.stop, rows.stop), cell, cell)
         side = min(rows.stop - rows.start, columns.stop - columns.start) / em
+        is_at_edge = 0 in box[:2] or rows.stop == len(shades) or columns.stop == shades.shape[1]
+        if is_at_edge and (contrast[rows, columns] > faintest).mean() < _LEAST_DETAIL:
+            continue
         if side > _SMALLEST_SHAPE:
             drawings.append(box)
         if side > _SMALLEST_PICTURE and is_drawn[rows, columns].mean() > _LEAST_DRAWN:

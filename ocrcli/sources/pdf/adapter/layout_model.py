@@ -18,9 +18,9 @@ import pymupdf
 import yaml
 from pymupdf import features, mupdf
 
-from ocrcli.core.geometry import Box, Size, Transform, turned_size, union
+from ocrcli.core.geometry import Box, Transform, turned_size, union
 from ocrcli.core.lines import Line
-from ocrcli.core.words import plain
+from ocrcli.core.words import PageWords, plain
 from ocrcli.sources.base import Detection
 from ocrcli.sources.pdf.rotation import turn_of, unrotated
 
@@ -54,6 +54,8 @@ _LINE = re.compile(r'<line bbox="([^"]*)"[^>]*? dir="([^"]*)"[^>]*? text="([^"]*
 _NAME = "layout_rf2.4.1"
 # A node's features are its share of digits, these, and what MuPDF measures of it.
 _NODE_KINDS = {"is_text": 1, "is_vector": 0, "is_image": 0, "is_hline_vector": 0, "is_vline_vector": 0}
+_FONTS = ("helv", "hebo")  # plain and bold, for words that have no PDF
+_PIXEL = "BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID 80> EI"  # a grey image, which stands in for any
 
 
 class _Band(NamedTuple):
@@ -92,17 +94,47 @@ def detect_on_page(page: pymupdf.Page, turn: int = 0) -> list[Detection]:
     ]
 
 
-def detect_among_words(lines: Iterable[Line], size: Size) -> list[Detection]:
+def detect_among_words(lines: Iterable[Line], shown: PageWords) -> list[Detection]:
     """Return the regions among lines that came from no PDF. The model reads only PDFs, so one is made."""
+    import os
+
+    X = os.environ.get("X", "")
+    width, height = shown.size
     with pymupdf.open() as pdf:
-        page = pdf.new_page(width=size[0], height=size[1])
-        shape, font = page.new_shape(), pymupdf.Font("helv")
-        for line in lines:
-            text, start = plain(line.words), pymupdf.Point(line.box[0], line.baseline)
-            stretch = pymupdf.Matrix((line.box[2] - start.x) / (font.text_length(text, line.size) or 1), 1)
-            shape.insert_text(start, text, fontsize=line.size, morph=(start, stretch))
-        shape.commit()
+        page = pdf.new_page(width=width, height=height)
+        for font in _FONTS:
+            page.insert_font(font)
+        content = [f"1 0 0 -1 0 {height:f} cm .5 w .8 g"]
+        if "f" not in X:
+            content += [f"{_rectangle(box)} f" for box in shown.fills]
+        if "r" not in X:
+            content += [f"{a:f} {b:f} m {c:f} {d:f} l S" for a, b, c, d in shown.rules]
+        if "i" not in X:
+            content += [f"q {c - a:f} 0 0 {d - b:f} {a:f} {b:f} cm {_PIXEL} Q" for a, b, c, d in shown.images]
+        content += ["0 g", *map(_typeset, lines)]
+        number = pdf.get_new_xref()
+        pdf.update_object(number, "<<>>")
+        pdf.update_stream(number, "\n".join(content).encode(), compress=False)
+        page.set_contents(number)
         return detect_on_page(page)
+
+
+def _rectangle(box: Box) -> str:
+    return f"{box[0]:f} {box[1]:f} {box[2] - box[0]:f} {box[3] - box[1]:f} re"
+
+
+def _typeset(line: Line) -> str:
+    """Return the operators that draw a line, stretched to its own length."""
+    font = _FONTS[all(word.style.bold for word in line.words)]
+    text, widths = plain(line.words).encode("cp1252", "replace"), _widths(font)
+    across = (line.box[2] - line.box[0]) / (sum(widths[code] for code in text) * line.size or 1)
+    place = f"{across:f} 0 0 -1 {line.box[0]:f} {line.baseline:f} Tm"
+    return f"BT /{font} {line.size:f} Tf {place} <{text.hex()}> Tj ET"
+
+
+@cache
+def _widths(font: str) -> list[float]:
+    return [*map(pymupdf.Font(font).glyph_advance, map(ord, bytes(range(256)).decode("cp1252", "replace")))]
 
 
 def _as_xml(text: mupdf.FzStextPage) -> str:
