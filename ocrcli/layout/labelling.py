@@ -49,7 +49,8 @@ def label_and_order(regions: list[Region], page: PageWords) -> list[Region]:
     size = body_size(regions)
     margin_notes = find_margin_notes(regions, size)
     footnotes = find_footnotes([region for region in regions if region not in margin_notes], size, page)
-    _find_code(regions, is_typewritten=is_fixed_pitch(words))
+    if not page.is_scanned:  # whose listings are found already
+        _find_code(regions, is_typewritten=is_fixed_pitch(words))
     regions = _ordered(regions, footnotes, margin_notes, find_insets(regions, size), page)
     unlabel_lone_items(regions)
     return correct_headings(regions, page)
@@ -193,6 +194,8 @@ def _goes_on(above: Region, region: Region) -> bool:
     if gap < -em / 2 or not -_HANG * em < indent < _FIRST_INDENT * em:
         return False
     is_broken_off = last.text[-1].isalpha() and len(above.words) >= _FEWEST_IN_A_LINE
+    if first.is_scanned and (first.block, first.line) == (last.block, last.line + 1):  # so they are close
+        is_broken_off |= last.text[-1] in ",-" and len(above.words) >= _FEWEST_IN_A_LINE
     if first.text[0].islower():
         return gap < (_DOUBLE_SPACED if is_broken_off else _LINE_GAP) * em
     # Before a capital, the line above must be full, and in the same type at the same spacing.

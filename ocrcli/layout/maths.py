@@ -13,7 +13,7 @@ _FONT = re.compile(
 )
 # These have limits or an argument, or occur only in formulas.
 _OPERATOR = re.compile(
-    "[\u2200-\u220d\u220f-\u2211\u221a\u221d\u2227-\u2233\u2282-\u228b\u2295-\u2299\u22c0-\u22c3\u239b-\u23b3]"
+    "[\u2200-\u2205\u2207-\u220d\u220f-\u2211\u221a\u221d\u2227-\u2233\u2282-\u228b\u2295-\u2299\u22c0-\u22c3\u239b-\u23b3]"
 )
 _VARIABLE = re.compile("[A-Za-z\u0370-\u03ff\u2102-\u2138\U0001d400-\U0001d7cb]")
 _STYLED_LETTER = re.compile("[\U0001d400-\U0001d7cb]")

@@ -23,7 +23,10 @@ from ocrcli.layout.order import bands_of, reading_order
 from ocrcli.layout.pictures import figure_blocks, with_pictures
 from ocrcli.layout.prose import code_block, layer_block, text_blocks
 from ocrcli.layout.regions import Region
-from ocrcli.layout.slips import find_slip_regions
+from ocrcli.layout.scanned.formulas import with_formulas
+from ocrcli.layout.scanned.listings import find_listings
+from ocrcli.layout.scanned.paragraphs import with_whole_paragraphs
+from ocrcli.layout.scanned.slips import find_slip_regions
 from ocrcli.layout.styles import add_styles
 from ocrcli.layout.tables import find_tables, table_blocks
 from ocrcli.layout.vertical import find_columns, levelled_regions, levelling
@@ -46,11 +49,12 @@ def find_structure(page: PageWords, detections: list[Detection] | None = None) -
     if not page.words:
         return []
     page = replace(page, words=with_line_numbers(page.words))
-    if page.is_scanned and (slip := find_slip_regions(page)):
+    listings = find_listings(page) if page.is_scanned else []
+    if page.is_scanned and not listings and (slip := find_slip_regions(page)):
         return [_finished(region, page) for region in slip]
     # The layout model knows none of the next four, and takes them for tables.
-    numbers = find_line_numbers(page)
-    rest = _without(page, chain(*numbers))
+    numbers = find_line_numbers(_without(page, chain(*(listing.words for listing in listings))))
+    rest = _without(page, chain(*numbers, *(listing.words for listing in listings)))
     columns = find_columns(rest)
     rest = _without(rest, chain(*columns))
     if detections is None or _are_misled(detections, [*chain(*numbers, *columns)]):
@@ -61,8 +65,10 @@ def find_structure(page: PageWords, detections: list[Detection] | None = None) -
 
     tiers = _vertical_tiers(columns, page)
     regions = split_at_entries(group_words(rest.words, detections), entries) if rest.words else []
+    if regions and page.is_scanned:
+        regions = with_whole_paragraphs(with_formulas(regions, rest))
     regions = find_tables(regions, rest) if regions else []
-    regions = label_and_order([*with_pictures(regions, rest), *entries, *rows, *tiers], page)
+    regions = label_and_order([*with_pictures(regions, rest), *entries, *rows, *tiers, *listings], page)
     regions = [part for region in regions for part in tiers.get(region) or [_finished(region, page)]]
     margins = [*map(line_numbers_block, numbers)]
     return [*(Region("header", block.bbox, blocks=[block]) for block in margins), *regions]

@@ -10,11 +10,11 @@ from PIL.Image import Image
 from ocrcli.core.geometry import Box, Transform
 from ocrcli.core.lines import Line, words_of
 from ocrcli.core.words import PageWords, usual_size
-from ocrcli.pipeline.scans.pieces import cut_lines, find_paragraphs
+from ocrcli.pipeline.scans.pieces import recut_lines, find_paragraphs
 from ocrcli.sources.scan.lettering import Lettering, measure_lettering, shades_in
 from ocrcli.sources.scan.rules import find_rules
 from ocrcli.sources.scan.shapes import find_shapes, rules_apart_from, word_mask
-from ocrcli.sources.scan.signs import with_signs
+from ocrcli.sources.scan.signs import with_note_marks, with_signs
 from ocrcli.sources.scan.typesetting import typeset
 
 _BODY_SIZE = 10  # points. A scan does not say its size, and the layout's rules and model expect this
@@ -54,13 +54,16 @@ def _level_paragraphs(
     """Return the paragraphs in reading order. Each line has the grey level of the paper under it."""
     if not lines:
         return []
-    lines = cut_lines(lines, rules)
+    lines = recut_lines(lines, rules)
     measured = _with_sizes([(line, measure_lettering(pixels, line.words)) for line in lines])
-    places = find_paragraphs(lines, [lettering.size for _, lettering in measured], rules)
+    places = find_paragraphs(measured, rules)
     paragraphs = [[measured[place] for place in own] for own in places]
     return [
         [
-            (with_signs(pixels, line, lettering, is_word), lettering.paper)
+            (
+                with_note_marks(pixels, with_signs(pixels, line, lettering, is_word), lettering),
+                lettering.paper,
+            )
             for line, (_, lettering) in zip(own, paragraph, strict=True)
         ]
         for own, paragraph in zip(typeset(paragraphs), paragraphs, strict=True)

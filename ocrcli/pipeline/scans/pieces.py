@@ -1,24 +1,30 @@
 """Cuts and joins a scan's detected lines into pieces that each lie in one column, and finds paragraphs."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
-from ocrcli.core.geometry import Box, grown, union
-from ocrcli.core.lines import Line
+from ocrcli.core.geometry import Box, union
+from ocrcli.core.lines import Line, words_of
 from ocrcli.core.words import Word
 from ocrcli.layout.neighbours import neighbours
 from ocrcli.layout.order import reading_order
 from ocrcli.layout.regions import Region
 from ocrcli.layout.tables.rulings import Rules, level_rules, upright_rules
+from ocrcli.sources.scan.lettering import Lettering
 
+_MARKER = re.compile(r"\(?(?:[0-9]{1,3}(?:\.[0-9]{1,2})*[.)]?|[A-Za-z][.)]|[ivx]{2,4}[.)])|[^\w\s]")
+_OPENING = re.compile(r"\W?[^\W\d]")  # of an item, a note or a heading
 # In ems.
+_SPACE, _AFTER_A_MARKER = 0.6, 3.5
+_SAME_BASELINE = 0.4  # as the line reader gives it, which is roughly
 _WIDEST_SPACE = 1.5  # a justified line stays under it
-_NEXT_LINE = 0.9  # between the boxes of a paragraph's lines, at the most
-_OTHER_SIZE = 1.3  # times the size of the line above
+_NEXT_LINE = 1.6  # from a baseline to the next line's small letters. A blank line makes it more
+_OTHER_SIZE = 1.35  # times the size of the line above
 
 
-def cut_lines(lines: Sequence[Line], rules: list[Box]) -> list[Line]:
-    """Return level lines cut at each upright rule and each wide gap between their words."""
+def recut_lines(lines: Sequence[Line], rules: list[Box]) -> list[Line]:
+    """Return level lines cut at each upright rule and each wide gap, and joined where only a space is."""
     upright = Rules(upright_rules(rules))
 
     def are_apart(a: Word, b: Word) -> bool:
@@ -26,33 +32,69 @@ def cut_lines(lines: Sequence[Line], rules: list[Box]) -> list[Line]:
         is_ruled = upright.parting(a.box[2] - slack, b.box[0] + slack, middle)
         return bool(is_ruled) or b.box[0] - a.box[2] > _WIDEST_SPACE * a.size
 
-    return [Line(piece) for line in lines for piece in line.split(are_apart)]
+    pieces = [Line(piece) for line in lines for piece in line.split(are_apart)]
+    return _joined(pieces, upright)
 
 
-def find_paragraphs(lines: Sequence[Line], sizes: Sequence[float], rules: list[Box]) -> list[list[int]]:
+def _joined(pieces: list[Line], upright: Rules) -> list[Line]:
+    """Join each piece to the next if only a space parts them, or if it is that one's number or bullet."""
+    reaches = [
+        (p.box[2], p.baseline - p.size / 2, p.box[2] + _reach(p), p.baseline - p.size / 4) for p in pieces
+    ]
+    following: dict[int, int] = {}
+    for place, near in enumerate(neighbours(reaches, [piece.box for piece in pieces])):
+        piece = pieces[place]
+        after = [n for n in near if pieces[n].box[0] > piece.words[-1].box[0] and n != place]
+        if (nearest := min(after, key=lambda n: pieces[n].box[0], default=None)) is None:
+            continue
+        other = pieces[nearest]
+        is_level = abs(other.baseline - piece.baseline) < _SAME_BASELINE * other.size
+        is_near = other.box[0] - piece.box[2] < _SPACE * other.size or _OPENING.match(other.text)
+        slack = piece.size / 4
+        is_ruled = upright.parting(piece.box[2] - slack, other.box[0] + slack, reaches[place][1])
+        if (
+            is_level
+            and is_near
+            and not is_ruled
+            and max(piece.size, other.size) < 2 * min(piece.size, other.size)
+        ):
+            following[place] = nearest
+    return [Line(words_of(pieces[place] for place in own)) for own in _chains(len(pieces), following)]
+
+
+def _reach(piece: Line) -> float:
+    return piece.size * (_AFTER_A_MARKER if _MARKER.fullmatch(piece.text) else _SPACE)
+
+
+def _chains(count: int, following: dict[int, int]) -> list[list[int]]:
+    """Return the numbers below `count` in chains. Of several that one follows, the last keeps it."""
+    following = {before: after for after, before in {b: a for a, b in following.items()}.items()}
+    chains = [[first] for first in sorted({*range(count)} - {*following.values()})]
+    for chain in chains:
+        while chain[-1] in following:
+            chain.append(following[chain[-1]])
+    return chains
+
+
+def find_paragraphs(measured: Sequence[tuple[Line, Lettering]], rules: list[Box]) -> list[list[int]]:
     """Return the places of the lines in each paragraph, in reading order.
 
     Two lines are in one if each is the other's only neighbour, in like type and with no rule between them.
     """
-    level, boxes = Rules(level_rules(rules)), [line.box for line in lines]
+    level, sizes = Rules(level_rules(rules)), [own.size for _, own in measured]
+    boxes = [(line.box[0], own.baseline - own.size / 2, line.box[2], own.baseline) for line, own in measured]
     reaches = [(b[0], b[3], b[2], b[3] + _NEXT_LINE * size) for b, size in zip(boxes, sizes, strict=True)]
-    under = [
-        [other for other in near if lines[other].baseline > line.baseline + size / 2]
-        for line, size, near in zip(lines, sizes, neighbours(reaches, boxes), strict=True)
-    ]
+    under = []
+    for size, near in zip(sizes, neighbours(reaches, boxes), strict=True):
+        highest = min((boxes[other][3] for other in near), default=0)
+        under.append([other for other in near if boxes[other][3] < highest + size / 2])
     counts = Counter(other for near in under for other in near)
     following = {}
     for place, near in enumerate(under):
-        if len(near) == 1 and counts[other := near[0]] == 1:
+        if len(near) == 1 and counts[other := near[0]] == 1 and boxes[other][1] > boxes[place][3]:
             smaller, larger = sorted((sizes[place], sizes[other]))
-            low, high = lines[place].baseline, lines[other].baseline - smaller / 2
-            if larger < _OTHER_SIZE * smaller and not level.parting(low, high, boxes[other][0] + smaller / 2):
+            is_ruled = level.parting(boxes[place][3], boxes[other][1], boxes[other][0] + smaller / 2)
+            if larger < _OTHER_SIZE * smaller and not is_ruled:
                 following[place] = other
-    paragraphs = {}
-    for first in sorted({*range(len(lines))} - {*following.values()}):
-        own = [first]
-        while own[-1] in following:
-            own.append(following[own[-1]])
-        box = grown(union(boxes[place] for place in own), 0, -sizes[first] / 4)  # close lines overlap
-        paragraphs[Region("text", box)] = own
+    paragraphs = {Region("text", union(boxes[n] for n in own)): own for own in _chains(len(boxes), following)}
     return [paragraphs[region] for region in reading_order([*paragraphs])]

@@ -13,7 +13,8 @@ from ocrcli.core.words import Word, box_of
 # In ems above and below the baseline, as in most fonts.
 _TALL, _T, _SMALL = 0.7, 0.6, 0.48
 _DESCENDER, _COMMA, _SQUARE_RISE, _SQUARE_DROP = 0.21, 0.14, 0.82, 0.1
-_RISES = re.compile(r"[\dbdfhijkl()\[\]{}/|!?%&$£€#@'\"\u2018-\u201d\u0431\u0439\u0444]")
+# The dot of an i does not count, since only the ink that is joined to a word's middle is measured.
+_RISES = re.compile(r"[\dbdfhkl()\[\]{}/|!?%&$£€#@\u0431\u0444]")
 _DROPS = re.compile(r"[gjpqyç()\[\]{}|@\u0434\u0440\u0443\u0444\u0446\u0449]")
 # How much a word's measure counts. Capitals differ little between fonts, and descenders and small letters more.
 _SURE, _FAIR, _ROUGH = 1.0, 0.2, 0.02
@@ -39,7 +40,7 @@ class Lettering(NamedTuple):
 
 def measure_lettering(grey: np.ndarray, words: Sequence[Word]) -> Lettering:
     """Return the type of level words that stand side by side."""
-    rough = words[0].size
+    rough = max(word.size for word in words)
     left, top, right, bottom = whole_pixels(grown(box_of(words), 1, _MARGIN * rough), *grey.shape[::-1])
     crop = grey[top:bottom, left:right]
     paper, ink = shades_in(grey, box_of(words))
@@ -104,6 +105,8 @@ def _reach(text: str) -> tuple[float, float, float]:
     drop = _DESCENDER if _DROPS.search(text) else _COMMA if "," in text or ";" in text else 0
     if not any(map(str.isalnum, text)):
         return _TALL, drop, 0
+    if "J" in text or "Q" in text:  # which drop in some fonts
+        return _TALL, drop, _ROUGH
     if text != text.lower() or _RISES.search(text):
         return _TALL, drop, _FAIR if drop or not text.isascii() else _SURE
     return _T if "t" in text else _SMALL, drop, _ROUGH

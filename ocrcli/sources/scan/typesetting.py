@@ -17,9 +17,11 @@ _SAME_IN_A_PARAGRAPH = 0.12  # likewise for a line that has others around it
 _PIXEL_ERROR = 1.0  # in a size, which counts for more than that where the type is small
 _BOLDER = 1.2  # times the usual thickness of strokes. Bold type has about 1.5, which blur lessens
 _STROKE_GROWTH = 0.8  # power of the size. Blur thickens small type, and large type is cut finer
+_SMALL_TYPE = 0.85  # of the usual size. Strokes are seldom any finer in smaller type, or in small capitals
 _LEAST_RUN = 1.0  # of evidence, for a line to have a bold beginning: a few letters that are plainly so
 _FEWEST_TYPED = 3  # lengths of word in a paragraph, to show that its pitch is fixed
-_PITCH_ERROR = 0.3  # pitches by which a typed word's width differs from its letters', on average
+_PITCH_ERROR = 0.15  # pitches, by which a letter's width varies. In proportional type it is twice that
+_TYPED_WORDS = 0.75  # the share that must fit the pitch. Others were misread, or end in a narrow stop
 _SIDE_ROOM = 0.2  # pitches that the ink of a typed word leaves at its ends
 
 
@@ -28,8 +30,9 @@ def typeset(paragraphs: Sequence[Sequence[tuple[Line, Lettering]]]) -> list[list
     measured = [pair for paragraph in paragraphs for pair in paragraph]
     lengths = [_length(line) for line, _ in measured]
     sizes = _common_sizes([size for paragraph in paragraphs for size in _paragraph_sizes(paragraph)], lengths)
+    least = _SMALL_TYPE * weighted_median(sizes, lengths)
     weights = [
-        [stroke / size**_STROKE_GROWTH for stroke in lettering.strokes]
+        [stroke / max(size, least) ** _STROKE_GROWTH for stroke in lettering.strokes]
         for (_, lettering), size in zip(measured, sizes, strict=True)
     ]
     words = [word for line, _ in measured for word in line.words]
@@ -65,7 +68,9 @@ def _length(line: Line) -> int:
 def _paragraph_sizes(paragraph: Sequence[tuple[Line, Lettering]]) -> list[float]:
     sizes = [lettering.size for _, lettering in paragraph]
     usual = weighted_median(sizes, [_length(line) for line, _ in paragraph])
-    return [usual if abs(size - usual) < _SAME_IN_A_PARAGRAPH * usual else size for size in sizes]
+    sizes = [usual if abs(size - usual) < _SAME_IN_A_PARAGRAPH * usual else size for size in sizes]
+    # A last line may be a single word, which is too little to measure.
+    return [*sizes[:-1], usual if len(paragraph[-1][0].words) == 1 else sizes[-1]]
 
 
 def _common_sizes(sizes: list[float], lengths: list[int]) -> list[float]:
@@ -89,12 +94,10 @@ def _count_bold(line: Line, weights: list[float]) -> int:
 
 
 def _has_fixed_pitch(lines: list[Line]) -> bool:
-    words = [
-        word for line in lines for word in line.words if word.text[0].isalnum() and word.text[-1].isalnum()
-    ]
-    counts = np.array([len(word.text) - _SIDE_ROOM for word in words if word.text.isascii()])
+    words = [word for line in lines for word in line.words if word.text.isascii()]
+    counts = np.array([len(word.text) - _SIDE_ROOM for word in words])
     if len({*counts}) < _FEWEST_TYPED:
         return False
-    widths = np.array([word.box[2] - word.box[0] for word in words if word.text.isascii()])
-    pitch = widths.sum() / counts.sum()
-    return bool(np.abs(widths - pitch * counts).mean() < _PITCH_ERROR * pitch / 2)
+    pitches = np.array([word.box[2] - word.box[0] for word in words]) / counts
+    errors = np.abs(pitches / weighted_median(pitches.tolist(), counts.tolist()) - 1) * np.sqrt(counts)
+    return bool(np.quantile(errors, _TYPED_WORDS) < _PITCH_ERROR)

@@ -96,21 +96,15 @@ def detect_on_page(page: pymupdf.Page, turn: int = 0) -> list[Detection]:
 
 def detect_among_words(lines: Iterable[Line], shown: PageWords) -> list[Detection]:
     """Return the regions among lines that came from no PDF. The model reads only PDFs, so one is made."""
-    import os
-
-    X = os.environ.get("X", "")
     width, height = shown.size
     with pymupdf.open() as pdf:
         page = pdf.new_page(width=width, height=height)
         for font in _FONTS:
             page.insert_font(font)
         content = [f"1 0 0 -1 0 {height:f} cm .5 w .8 g"]
-        if "f" not in X:
-            content += [f"{_rectangle(box)} f" for box in shown.fills]
-        if "r" not in X:
-            content += [f"{a:f} {b:f} m {c:f} {d:f} l S" for a, b, c, d in shown.rules]
-        if "i" not in X:
-            content += [f"q {c - a:f} 0 0 {d - b:f} {a:f} {b:f} cm {_PIXEL} Q" for a, b, c, d in shown.images]
+        content += [f"{_rectangle(box)} f" for box in shown.fills]
+        content += [f"{a:f} {b:f} m {c:f} {d:f} l S" for a, b, c, d in shown.rules]
+        content += [f"q {c - a:f} 0 0 {d - b:f} {a:f} {b:f} cm {_PIXEL} Q" for a, b, c, d in shown.images]
         content += ["0 g", *map(_typeset, lines)]
         number = pdf.get_new_xref()
         pdf.update_object(number, "<<>>")
