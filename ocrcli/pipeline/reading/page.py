@@ -26,7 +26,7 @@ from ocrcli.pipeline.reading.orientation import confirm_turn
 from ocrcli.pipeline.reading.queries import Steps
 from ocrcli.pipeline.reading.repair import repair
 from ocrcli.pipeline.reading.strikes import mark_strikes
-from ocrcli.pipeline.scans.record import recorded_lines
+from ocrcli.pipeline.scans.record import recorded_line
 from ocrcli.readers.base import Reply
 
 _ALL_TEXT_TASKS = ("page", "text")  # any other asks for one thing in the image, and leaves the rest unread
@@ -109,7 +109,7 @@ class PageReading:
         page.width, page.height = size = turned_size((page.width, page.height), orientation.turn)
         to_page = orientation.to_page(self._analysis.drawn_size, context.sheet.image.size, size)
         if context.scan and context.scan.lines:
-            page.lines = recorded_lines(context.scan, to_page, size)
+            page.lines = [recorded_line(line, to_page, size) for line in context.scan.lines]
 
         def on_page(box: Box) -> Box:
             return rounded(clipped(to_page(box), *size))

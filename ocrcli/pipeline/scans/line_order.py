@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from ocrcli.core.document import Block
-from ocrcli.core.geometry import Box, union
+from ocrcli.core.geometry import Box
+from ocrcli.core.words import LEVELLING
 from ocrcli.layout.regions import Region
+from ocrcli.pipeline.scans.turn import DOWNWARDS, is_column
 from ocrcli.readers.lines.words import ReadLine
 
 
@@ -40,7 +42,9 @@ def blocks_around(boxes: Sequence[Box], regions: Sequence[Region]) -> list[Block
 
 def _by_rows(lines: list[ReadLine]) -> list[ReadLine]:
     """Return lines from the top down, and those that are level from left to right."""
-    boxes = {line: union(word.level_box for word in line.words) for line in lines}
+    boxes = {
+        line: LEVELLING[DOWNWARDS if is_column(line) else line.words[0].turn](line.box) for line in lines
+    }
     rows: list[list[ReadLine]] = []
     for line in sorted(lines, key=lambda line: boxes[line][1] + boxes[line][3]):
         if not rows or (boxes[line][1] + boxes[line][3]) / 2 > boxes[rows[-1][0]][3]:

@@ -8,16 +8,17 @@ from PIL.Image import Image
 from ocrcli.core.geometry import Transform
 from ocrcli.core.words import DESCENT
 from ocrcli.pipeline.scans.photo import levelled
-from ocrcli.pipeline.scans.turn import find_turn, is_legible, is_square, is_steep
+from ocrcli.pipeline.scans.turn import find_turn, is_column, is_elongated, is_steep
 from ocrcli.readers.lines.reader import LineReader
 from ocrcli.readers.lines.strips import Strip
 from ocrcli.readers.lines.words import ReadLine
 from ocrcli.sources.ink.orientation import Orientation
 
 _SLIGHT_SKEW = 3  # degrees. With more, lines are found better once they are level
-_HOPELESS = 0.6  # confidence. A line with less may be upside down on its page, as a stamp may be
+_HOPELESS = 0.6  # confidence. What has less is likely to be no text
+_UNSURE = 0.8  # confidence. A line with less may be upside down on its page, as a stamp may be
+_SURE = 0.95  # confidence that it must then have the other way up, as 6, 8, 9 and 0 are still digits
 _FEWEST_INVERTED = 4  # characters. Fewer may be read by chance
-_DOWNWARDS = 270  # the `Word.turn` of a line that is read down the page
 _STACKED = 1.3  # times as high as it is wide, a strip among columns holds more than one glyph
 
 
@@ -61,24 +62,20 @@ class _Reading:
     def lines(self) -> list[ReadLine]:
         """Return all the lines of the image, which must be upright."""
         strips, lines = self.strips, self.read(self.strips)
-        characters = [(len(line.text), _is_column(line)) for line in lines if line]
-        if sum(count if is_column else -count for count, is_column in characters) > 0:
+        if sum(len(line.text) * (1 if is_column(line) else -1) for line in lines if line) > 0:
             strips = [s.turned(90) if s.height > _STACKED * s.length else s for s in strips]
         lines = [*map(self._either_way_up, strips, self.read(strips))]
-        return [_as_column(line) if _is_column(line) else line for line in lines if line]
+        return [_as_column(line) if is_column(line) else line for line in lines if line]
 
     def _either_way_up(self, strip: Strip, line: ReadLine | None) -> ReadLine | None:
-        if (line and line.confidence > _HOPELESS) or is_steep(strip) or strip.length < 2 * strip.height:
+        if (line and line.confidence > _UNSURE) or is_steep(strip) or not is_elongated(strip):
             return line
         (inverted,) = self.read([strip.turned(180)])
-        is_sure = inverted and is_legible(inverted) and len(inverted.text) >= _FEWEST_INVERTED
+        is_sure = inverted and inverted.confidence > _SURE and len(inverted.text) >= _FEWEST_INVERTED
         return inverted if is_sure else line
 
 
-def _is_column(line: ReadLine) -> bool:
-    return line.words[0].turn == _DOWNWARDS and is_square(line.text)
-
-
 def _as_column(line: ReadLine) -> ReadLine:
+    """Return it with words that have no turn, as a text layer gives a column's."""
     words = [replace(word, turn=None, baseline=word.box[3] - DESCENT * word.size) for word in line.words]
     return replace(line, words=words)

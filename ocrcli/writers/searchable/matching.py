@@ -3,7 +3,8 @@
 Runs of equal words are paired first. What lies between them is then paired letter by letter.
 """
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from itertools import groupby
 from statistics import mode
 
@@ -15,14 +16,16 @@ from ocrcli.writers.searchable.pieces import TextPiece
 
 _SURE_RUN = 3  # equal words in a row. Fewer may be equal by chance, so they are paired last
 _SPARE_LETTERS = 4  # by which the printed words may be longer than the text that is laid on them
-_LEAST_ALIKE = 50  # percent. With less, the line reader could not read the text, and its words are no guide
+_LEAST_SHARED = 0.5  # of the text's letters. With fewer, the line reader could not read it, and is no guide
+_NEARLY_EQUAL = 80  # percent. Words that are less alike are first searched for equal ones
 _MOST_UNPRINTED = 3  # words in a row that have no place. With more, the line reader missed a line
 
 
 def match(pieces: Sequence[TextPiece], printed: Sequence[Span]) -> list[Span] | None:
     """Return a span for each piece, or None if too little of the text is among the printed words."""
-    texts = ["".join(sorted(p.text for p in own)) for own in (pieces, [span.piece for span in printed])]
-    if fuzz.ratio(*map(sorted, texts)) < _LEAST_ALIKE:
+    letters = Counter("".join(piece.text for piece in pieces))
+    shared = letters & Counter("".join(span.piece.text for span in printed))
+    if shared.total() < _LEAST_SHARED * letters.total():
         return None
     pairing = _Pairing(pieces, printed)
     for least in (_SURE_RUN, 1):
@@ -47,10 +50,10 @@ class _Pairing:
         self._partners = {-1: -1, len(pieces): len(printed)}  # likewise, the number of its printed word
         self._free = set(range(len(printed)))
 
-    def gaps(self) -> Iterator[list[int]]:
-        """Yield each run of pieces that have no place yet."""
+    def gaps(self) -> list[list[int]]:
+        """Return each run of pieces that have no place yet."""
         runs = groupby(range(len(self._pieces)), self.spans.__contains__)
-        return iter([[*run] for is_placed, run in runs if not is_placed])
+        return [[*run] for is_placed, run in runs if not is_placed]
 
     def pair_runs(self, least: int) -> bool:
         """Pair the runs of at least so many equal words that are in order. Return whether there were any."""
@@ -70,7 +73,7 @@ class _Pairing:
             after = self._free_from(self._partners[gap[0] - 1], 1, len(text))
             before = self._free_from(self._partners[gap[-1] + 1], -1, len(text))[::-1]
             alike, free = max((fuzz.ratio(text, self._text_of(own)), own) for own in (after, before))
-            is_sure = after == before and (len(gap) < _SURE_RUN or alike >= _LEAST_ALIKE)
+            is_sure = after == before and (len(gap) < _SURE_RUN or alike >= _NEARLY_EQUAL)
             if (free := free or after or before) and (is_sure or not must_be_enclosed):
                 self._lay(gap, text, free)
 
