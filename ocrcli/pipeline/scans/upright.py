@@ -16,7 +16,7 @@ from ocrcli.sources.ink.orientation import Orientation
 
 _SLIGHT_SKEW = 3  # degrees. With more, lines are found better once they are level
 _HOPELESS = 0.6  # confidence. What has less is likely to be no text
-_UNSURE = 0.8  # confidence. A line with less may be upside down on its page, as a stamp may be
+_UNSURE = 0.85  # confidence. A line with less may be upside down on its page, as a stamp may be
 _SURE = 0.95  # confidence that it must then have the other way up, as 6, 8, 9 and 0 are still digits
 _FEWEST_INVERTED = 4  # characters. Fewer may be read by chance
 _STACKED = 1.3  # times as high as it is wide, a strip among columns holds more than one glyph
