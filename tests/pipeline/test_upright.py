@@ -124,3 +124,10 @@ def test_an_inverted_photo_is_read_and_its_boxes_lie_on_the_picture(read, storin
         (hit,) = pdf.search_for(word["text"])
         x, y = np.subtract(photo.size, np.multiply((hit.tl + hit.br) / 2, photo.width / pdf.rect.width))
         assert pymupdf.Point(x, y) in pymupdf.Rect(grown(word["bbox"], -5, -5))
+
+
+def test_the_first_lines_are_kept_if_the_level_page_shows_too_few(line_reader, monkeypatch):
+    page = written(WORDS, SMALL, top=120)[0].rotate(20, Image.Resampling.BICUBIC, fillcolor="white")
+    detect = line_reader.detect
+    monkeypatch.setattr(line_reader, "detect", lambda image: detect(image)[: 2 if image is page else 1])
+    assert texts(read_upright(line_reader, page, True)[2]) == {*WORDS}

@@ -23,6 +23,7 @@ _NARROWEST = 3  # cells. A narrower gap in an edge does not join two patches
 _LEAST_TEXT = 0.03  # of the text, on a patch that is a part of the paper
 _SHADED = 0.75  # of the light on the paper's brightest part. With less on another, the light is uneven
 _FEW = 0.1  # of the paper, which may be lighter or darker than that, as at a book's spine
+_WHITE = 0.9  # of the paper's shade. What is lighter becomes white, and so its grain does
 _MOST_GAIN = 5  # times. More would show only noise
 _BAND = 256  # rows of pixels that are lit at once, to bound the memory
 
@@ -54,7 +55,9 @@ class Paper:
         # A cell at a shadow's edge has the shade of its lightest part, so that is evened out again.
         own = (self.shades + scipy.ndimage.minimum_filter(self.shades, (3, 3, 1))) / 2
         light = np.where(scipy.ndimage.grey_closing(self.is_bare, _NARROWEST)[..., None], own, around)
-        coarse = Image.fromarray(light.clip(max(light.max() / _MOST_GAIN, 1)).round().astype(np.uint8))
+        coarse = Image.fromarray(
+            (_WHITE * light).clip(max(light.max() / _MOST_GAIN, 1)).round().astype(np.uint8)
+        )
         lit = Image.new("RGB", image.size)
         for top in range(0, image.height, _BAND):
             band = image.crop(box := (0, top, image.width, min(top + _BAND, image.height)))
@@ -71,8 +74,8 @@ def find_paper(image: Image.Image, lines: list[Strip]) -> Paper | None:
     cell, parts = _PARTS * part, np.asarray(image.reduce(part))
 
     def places(way_down: float) -> tuple[np.ndarray, np.ndarray]:
-        """Return the row and column of each part along the lines, at this share of their height."""
-        x, y = (np.concatenate([_along(strip, way_down, part) for strip in lines]) // part).astype(int).T
+        """Return the row and column of parts along the lines, at this share of their height."""
+        x, y = (np.concatenate([_along(strip, way_down) for strip in lines]) // part).astype(int).T
         return y.clip(0, parts.shape[0] - 1), x.clip(0, parts.shape[1] - 1)
 
     rows, columns = places(1 / 2)
@@ -81,7 +84,11 @@ def find_paper(image: Image.Image, lines: list[Strip]) -> Paper | None:
     padded = np.pad(parts, [*((0, -side % _PARTS) for side in parts.shape[:2]), (0, 0)], "edge")
     cells = np.maximum.reduce([padded[y::_PARTS, x::_PARTS] for y, x in np.ndindex(_PARTS, _PARTS)])
     window = 2 * math.ceil(_INK_REACH * np.median([strip.height for strip in lines]) / cell / 2) + 1
-    shades = scipy.ndimage.grey_closing(cells, (window, window, 1)).astype(np.float32)
+    # It is padded so that a sliver of the desk, along the frame, is not taken for a stroke.
+    cells = np.pad(cells, [(window, window), (window, window), (0, 0)], "edge")
+    shades = scipy.ndimage.grey_closing(cells, (window, window, 1))[window:-window, window:-window].astype(
+        float
+    )
     is_bare = _bare(np.log(shades + 1), (rows // _PARTS, columns // _PARTS))
     return Paper(shades, is_bare, cell) if is_bare.any() else None
 
@@ -96,7 +103,8 @@ def _bare(logarithms: np.ndarray, under_text: tuple[np.ndarray, np.ndarray]) -> 
     patches = cores[tuple(scipy.ndimage.distance_transform_edt(cores == 0, None, False, True))]
     is_own = np.bincount(patches[under_text], minlength=count + 1) > _LEAST_TEXT * len(under_text[0])
     rim = scipy.ndimage.binary_dilation(is_own[patches]) & ~is_own[patches]
-    is_own |= np.bincount(patches[rim], 2 * is_soft[rim] - 1, count + 1) > 0
+    is_small = np.bincount(patches.ravel()) < np.count_nonzero(is_own[patches])  # or it may be the desk
+    is_own |= is_small & (np.bincount(patches[rim], 2 * is_soft[rim] - 1, count + 1) > 0)
 
     own = sorted((cores == number for number in np.flatnonzero(is_own)), key=np.count_nonzero)
     for core in own:  # a coloured panel has text too, and a thing may lie against the paper
@@ -105,8 +113,9 @@ def _bare(logarithms: np.ndarray, under_text: tuple[np.ndarray, np.ndarray]) -> 
     return scipy.ndimage.grey_opening(is_own[patches] & is_soft, _NARROWEST)
 
 
-def _along(strip: Strip, way_down: float, step: int) -> np.ndarray:
-    x = np.arange(0, strip.length, step)
+def _along(strip: Strip, way_down: float) -> np.ndarray:
+    """Return about a point for each letter, so that a large false strip counts for little."""
+    x = np.arange(0, strip.length, strip.height / 2)
     return Projection.of(strip.to_image).points(
         np.column_stack([x, np.full(len(x), way_down * strip.height)])
     )

@@ -20,7 +20,7 @@ _FEWEST = 5  # lines or stems, from which a meeting point is found
 _LEAST_FAN = math.radians(2)  # from one end of the text to the other. Less does no harm, and scans have it
 _SURE = 6  # standard errors
 _OUTLYING = 3  # median errors
-_LEAST_ERROR = 0.002  # of a slope
+_LEAST_ERROR = 0.03  # of a slope, times its weight
 _FOCAL_LENGTH = 0.65  # of the picture's diagonal, as in a phone. It only decides the page's proportions
 _NEAREST_HORIZON = 0.3  # of its depth at the text's centre, that a line keeps. Less is a wrong fit
 
@@ -30,7 +30,7 @@ _SLANTS = np.linspace(-0.6, 0.6, 61)
 _SHEARS = np.linspace(-0.3, 0.3, 121)  # as far as italics lean
 _SAME_EDGE = 0.15  # heights of a line, between the ends of two lines at one margin
 _PLAINLY_STRAIGHTER = 1.5  # times as many pairs of lines that share a margin
-_MOST_LINES = 200  # are compared in pairs
+_MOST_LINES = 100  # the longest. They are compared in pairs
 
 
 class _Fan(NamedTuple):
@@ -50,7 +50,7 @@ def main_lines(strips: list[Strip]) -> tuple[float, list[Strip]]:
     astray = (angles - np.arange(180)[:, None] + 90) % 180 - 90
     rough = int(((1 - np.abs(astray) / _WIDEST_FAN).clip(0) @ lengths).argmax())
     is_near = np.abs(astray[rough]) < _WIDEST_FAN
-    rest = np.quantile(astray[rough, is_near], 0.5, weights=lengths[is_near], method="inverted_cdf")
+    rest = _median(astray[rough, is_near], lengths[is_near])
     return float(rough + rest + 45) % 180 - 45, [s for s, near in zip(long, is_near, strict=True) if near]
 
 
@@ -62,6 +62,7 @@ def flattening(image: Image, direction: float, lines: list[Strip], is_photo: boo
     """
     if len(lines) < _FEWEST:
         return None
+    lines = sorted(lines, key=lambda strip: -strip.length)[:_MOST_LINES]
     x, y = np.average([(s.x, s.y) for s in lines], axis=0, weights=[s.length for s in lines]).tolist()
     to_level = Transform(e=-x, f=-y).then(Transform.rotation(-direction))
     level = [strip.transformed(to_level) for strip in lines]
@@ -101,8 +102,9 @@ def _fan(samples: np.ndarray) -> _Fan:
     is_apart = runs > np.ptp(crossings) / 4
     if len(samples) < _FEWEST or not is_apart.any():
         return _Fan(0)
-    rate = np.median(rises[is_apart] / runs[is_apart])
-    errors = np.abs(slopes - rate * crossings - np.median(slopes - rate * crossings))
+    surety = np.minimum(weights, weights[:, None]) ** 2
+    rate = _median(rises[is_apart] / runs[is_apart], surety[is_apart])
+    errors = weights * np.abs(slopes - rate * crossings - _median(slopes - rate * crossings, weights**2))
     kept = errors <= _OUTLYING * max(np.median(errors), _LEAST_ERROR)
     if kept.sum() < _FEWEST or not np.ptp(crossings[kept]):
         return _Fan(0)
@@ -112,6 +114,10 @@ def _fan(samples: np.ndarray) -> _Fan:
     # A rate that is small beside its error counts for little.
     trusted = rate**3 / (rate**2 + (2 * error) ** 2 or 1)
     return _Fan(float(slope), float(trusted), bool(is_plain))
+
+
+def _median(values: np.ndarray, weights: np.ndarray) -> float:
+    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
 
 
 def _stems(image: Image, lines: list[Strip], to_level: Transform) -> np.ndarray:
@@ -147,7 +153,7 @@ def _slants(cuts: np.ndarray) -> np.ndarray:
 
 def _margins(ends: np.ndarray, height: float) -> tuple[float, float]:
     """Return how well the lines' ends line up, and the shear that this takes. It is 0 unless it is plain."""
-    points = np.take_along_axis(ends, ends[..., :1].argsort(axis=1), axis=1)[:_MOST_LINES]
+    points = np.take_along_axis(ends, ends[..., :1].argsort(axis=1), axis=1)
     first, second = np.triu_indices(len(points), 1)
     across, down = (points[first] - points[second]).reshape(-1, 2).T
     misses = (across + _SHEARS[:, None] * down) / (_SAME_EDGE * height)

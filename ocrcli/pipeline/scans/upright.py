@@ -1,11 +1,13 @@
 """Sets a scan or a photo upright and level by its lines of text, and reads them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 from PIL.Image import Image
 
-from ocrcli.core.geometry import Transform
+from ocrcli.core.geometry import Size
+from ocrcli.core.projection import Projection
 from ocrcli.core.words import DESCENT
 from ocrcli.pipeline.scans.photo import levelled
 from ocrcli.pipeline.scans.turn import find_turn, is_column, is_elongated, is_steep
@@ -15,6 +17,7 @@ from ocrcli.readers.lines.words import ReadLine
 from ocrcli.sources.ink.orientation import Orientation
 
 _SLIGHT_SKEW = 3  # degrees. With more, lines are found better once they are level
+_LEAST_FOUND_AGAIN = 0.7  # of the text. With less, the detector was misled, and the first lines are kept
 _HOPELESS = 0.6  # confidence. What has less is likely to be no text
 _UNSURE = 0.85  # confidence. A line with less may be upside down on its page, as a stamp may be
 _SURE = 0.95  # confidence that it must then have the other way up, as 6, 8, 9 and 0 are still digits
@@ -29,13 +32,8 @@ def read_upright(
     sheet, orientation = _Reading(reader, image, reader.detect(image)), Orientation()
     if may_turn:
         image, orientation = levelled(image, sheet.strips, sheet.has_text)
-        if image is not sheet.image or orientation != Orientation():
-            level = orientation.applied(image)
-            if image is sheet.image and abs(orientation.skew) < _SLIGHT_SKEW:
-                to_level = Transform.rotation(orientation.skew, image.size, level.size)
-                sheet = _Reading(reader, level, [strip.transformed(to_level) for strip in sheet.strips])
-            else:
-                sheet = _Reading(reader, level, reader.detect(level))
+        if orientation != Orientation():
+            sheet = sheet.oriented(image, orientation)
         if turn := find_turn(reader, sheet.read, sheet.image, sheet.strips):
             orientation, upright = replace(orientation, turn=turn), Orientation(turn).applied(sheet.image)
             sheet = _Reading(reader, upright, reader.detect(upright))
@@ -48,6 +46,16 @@ class _Reading:
     def __init__(self, reader: LineReader, image: Image, strips: list[Strip]) -> None:
         self.image, self.strips, self._reader = image, strips, reader
         self._read: dict[Strip, ReadLine | None] = {}
+
+    def oriented(self, image: Image, orientation: Orientation) -> "_Reading":
+        """Return the reading of its image, which may have been lit again, once that is level."""
+        level = orientation.applied(image)
+        to_level = orientation.to_sheet(image.size, level.size)
+        strips = [own for strip in self.strips if (own := _projected(strip, to_level, level.size))]
+        if orientation.view or abs(orientation.skew) > _SLIGHT_SKEW:
+            found = self._reader.detect(level)
+            strips = found if _amount(found) > _LEAST_FOUND_AGAIN * _amount(strips) else strips
+        return _Reading(self._reader, level, strips)
 
     def read(self, strips: Sequence[Strip]) -> list[ReadLine | None]:
         if new := [strip for strip in strips if strip not in self._read]:
@@ -73,6 +81,20 @@ class _Reading:
         (inverted,) = self.read([strip.turned(180)])
         is_sure = inverted and inverted.confidence > _SURE and len(inverted.text) >= _FEWEST_INVERTED
         return inverted if is_sure else line
+
+
+def _projected(strip: Strip, projection: Projection, size: Size) -> Strip | None:
+    """Return the strip on another image, or None if its centre is not on that."""
+    a, b, c, d, e, f = strip.to_image.then(projection.near(strip.box))
+    x, y = (a * strip.length + c * strip.height) / 2 + e, (b * strip.length + d * strip.height) / 2 + f
+    along, angle = math.hypot(a, b), (math.degrees(math.atan2(b, a)) + 45) % 180 - 45
+    moved = Strip(x, y, along * strip.length, abs(a * d - b * c) / along * strip.height, angle, strip.score)
+    return moved if 0 <= x <= size[0] and 0 <= y <= size[1] else None
+
+
+def _amount(strips: list[Strip]) -> float:
+    """Return a measure of how much text the strips hold, whatever its size."""
+    return sum(strip.length / strip.height for strip in strips)
 
 
 def _as_column(line: ReadLine) -> ReadLine:
