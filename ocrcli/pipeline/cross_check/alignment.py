@@ -21,6 +21,8 @@ _CANDIDATES = 3  # places that are tried on each side of the expected one, which
 _DISTINCT = 5  # letters. A shorter run is found anywhere by chance
 _ALIKE, _ALIKE_ALONE = 50, 70  # rapidfuzz's scores, out of 100, beside a pair and away from any
 _SHAPES = ((1, 1), (1, 2), (2, 1), (1, 3), (3, 1))  # tokens on each side, where words are spaced otherwise
+_LONG_RUN = 4  # pairs. Fewer in a row may be common words that a skipped line shares with a doubled one
+_NEAR = 3  # tokens
 _LONGEST_UNLIKE = 3  # tokens, that are paired for their place alone
 
 
@@ -45,11 +47,14 @@ class Alignment:
         self._pair_equal_runs(_LONG_SEED, may_leave_box=True)
         held = [self._in_box(pair.printed.start, pair.written.start) for pair in self.pairs]
         self.boxes_hold = held.count(False) <= _MOST_OUT_OF_BOX * len(held)
-        for length, may_leave_box in (_SHORT_SEED, False), (0, False), (0, True):
-            self._grow_all()
-            self._pair_equal_runs(length, may_leave_box)
         self._grow_all()
-        self._pair_alike()
+        for length, may_leave_box in (_SHORT_SEED, False), (0, False), (0, True), (None, False):
+            if all(self.of_printed[:-1]) or all(self.of_written[:-1]):
+                return
+            self._pair_alike() if length is None else self._pair_equal_runs(length, may_leave_box)
+            self._grow_all()
+            self._drop_accidents()
+        self._grow_all()
         self._pair_by_place()
 
     @property
@@ -66,18 +71,19 @@ class Alignment:
         return stretches(free, lambda place: self.written[place].passage)
 
     def _add(self, pair: Pair) -> None:
+        self._set(pair, pair)
+
+    def _set(self, pair: Pair, value: Pair | None) -> None:
         for place in pair.printed:
-            self.of_printed[place] = pair
+            self.of_printed[place] = value
         for place in pair.written:
-            self.of_written[place] = pair
+            self.of_written[place] = value
 
     def _in_box(self, printed: int, written: int) -> bool | None:
         return self.in_box(self.printed[printed], self.written[written]) if self.boxes_hold else None
 
     def _pair_equal_runs(self, length: int, may_leave_box: bool) -> None:
         """Pair the runs that begin with so many equal letters, or if `length` is 0 with an equal token."""
-        if all(self.of_printed[:-1]) or all(self.of_written[:-1]):
-            return
         places: defaultdict[str, list[int]] = defaultdict(list)
         for place, seed in _seeds(self.written, self.of_written, length):
             places[seed].append(place)
@@ -109,7 +115,7 @@ class Alignment:
 
         near = candidates[max(middle - _CANDIDATES, 0) : middle + _CANDIDATES]
         runs = (self._equal_run(start, place, may_leave_box) for place in near)
-        return max((run for run in runs if run and self._is_no_accident(run)), key=rank, default=[])
+        return max(filter(None, runs), key=rank, default=[])
 
     def _equal_run(self, p: int, w: int, may_leave_box: bool) -> list[Pair]:
         """Return the pairs that spell the same, from these two tokens on."""
@@ -131,13 +137,6 @@ class Alignment:
                 first_p, first_w, ours, theirs = p, w, "", ""
             elif not (ours.startswith(theirs) or theirs.startswith(ours)):
                 return run
-
-    def _is_no_accident(self, run: list[Pair]) -> bool:
-        if len(run) >= _DISTINCT or self._in_box(run[0].printed.start, run[0].written.start):
-            return True
-        printed = self.printed[run[0].printed.start : run[-1].printed.stop]
-        is_whole_line = printed[0].index == 0 and printed[-1].stop == len(printed[-1].text)
-        return is_whole_line or len(letters(printed)) >= _DISTINCT
 
     def _grow_all(self) -> None:
         for free in self.unpaired_written():
@@ -189,6 +188,37 @@ class Alignment:
                     self._grow(start, 1)
                     if self.of_written[place]:
                         self._grow(start, -1)
+
+    def _drop_accidents(self) -> None:
+        """Free each short run of pairs that has nothing but its words to say that it is in its place."""
+        runs: list[list[Pair]] = []
+        for pair in self.pairs:
+            if not runs or (runs[-1][-1][0].stop, runs[-1][-1][1].stop) != (pair[0].start, pair[1].start):
+                runs.append([])
+            runs[-1].append(pair)
+        for run in runs:
+            if len(run) < _LONG_RUN and not self._is_in_place(run[0], run[-1]):
+                for pair in run:
+                    self._set(pair, None)
+
+    def _is_in_place(self, first: Pair, last: Pair) -> bool:
+        printed, written = self.sides(
+            Pair(*(range(a.start, b.stop) for a, b in zip(first, last, strict=True)))
+        )
+        passage = written[0].passage
+        if passage.cell or self._in_box(first.printed.start, first.written.start):
+            return True
+        is_whole_line = printed[0].is_first and printed[-1].stop == len(printed[-1].text)
+        is_whole_passage = written[0].is_first and written[-1].stop == len(written[-1].passage.text)
+        # The run may be parted from the rest of its line only by a word that one reader lacks.
+        near = self.of_printed[max(first.printed.start - _NEAR, 0) : last.printed.stop + _NEAR]
+        has_company = any(
+            0 < first.written.start - p.written.start <= _NEAR
+            or 0 < p.written.stop - last.written.stop <= _NEAR
+            for p in near
+            if p and self.printed[p.printed.start].line in (printed[0].line, printed[-1].line)
+        )
+        return is_whole_line or is_whole_passage or has_company
 
     def _pair_by_place(self) -> None:
         """Pair a few unlike tokens that have the same neighbours, or the same one in their line."""

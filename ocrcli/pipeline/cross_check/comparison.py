@@ -70,6 +70,7 @@ class Comparison:
         self.extras = [*map(self._extra, self.alignment.unpaired_written())]
 
         self.skipped: set[int] = set()  # the printed tokens that are to be brought in
+        self.covered: dict[int, Written] = {}  # those that stand within an unpaired text, such as a formula
         self.illegible: list[Box] = []  # where the VLM skipped what the line reader could not read
         self.gone: set[int] = set()  # the VLM's blocks that are given up
         self.new: list[tuple[int, Block]] = []  # each with its first printed token

@@ -22,7 +22,9 @@ def rebuilt(comparison: Comparison, readings: Sequence[Reading]) -> list[Reading
     """Return the readings with their edits made, and each new block after the text printed before it."""
     following: defaultdict[int, list[Block]] = defaultdict(list)  # by the id of a block, or of None
     if comparison.new:
-        partners = map(comparison.partner, range(len(comparison.printed)))
+        partners = (
+            comparison.partner(n) or comparison.covered.get(n) for n in range(len(comparison.printed))
+        )
         latest = [*accumulate(partners, lambda before, token: token or before)]
         for first, block in sorted(comparison.new, key=lambda both: both[0]):
             token = latest[first]

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from ocrcli.core.document import Block
 from ocrcli.core.geometry import Box, share_inside
 from ocrcli.core.options import LINE_READER
-from ocrcli.core.text import UNSPACED
+from ocrcli.core.text import UNSPACED, join_two
 from ocrcli.core.word_list import is_english
 from ocrcli.pipeline.checks.readings import marked_text
-from ocrcli.pipeline.cross_check.comparison import LEGIBLE, SURE, Comparison, holds
+from ocrcli.pipeline.cross_check.comparison import LEGIBLE, SURE, Comparison, Extra, holds
 from ocrcli.pipeline.cross_check.tokens import (
     Printed,
     Written,
@@ -44,16 +44,10 @@ def find_skipped(comparison: Comparison, adds_lines: bool) -> None:
             continue
         text, confidence = letters(tokens), tokens[0].line.confidence
         is_legible = confidence >= (SURE if len(text) < _SHORTEST_LINE else LEGIBLE)
-        # Text that stands is the VLM's reading of what the line reader cannot read, and not of plain print.
-        written = [
-            token
-            for extra in standing
-            if any(holds(extra.place, token) for token in tokens)
-            and (confidence < SURE or any(token.is_opaque for token in extra.tokens))
-            for token in extra.tokens
-        ]
+        written = [token for extra in standing if _may_be_reading_of(extra, tokens) for token in extra.tokens]
         if written and not (is_legible and _has_other_words(tokens, written)):
             check_figures(comparison, tokens, written)
+            comparison.covered[places.start] = written[0]
         elif is_legible and not _is_written_beside(comparison, places, text):
             comparison.skipped.update(places)
         elif not is_legible and len(text) >= _SHORTEST_ILLEGIBLE:
@@ -80,8 +74,18 @@ def bring_in(comparison: Comparison) -> None:
         _report(comparison, places)
         if home and home.type == "figure" and _add_to_figure(comparison, printed_box(tokens), _lines(tokens)):
             continue
-        if not (_add_beside(comparison, places, -1) or _add_beside(comparison, places, 1)):
+        if not any(
+            _add_beside(comparison, places, way) for way in ((1, -1) if tokens[-1].is_broken else (-1, 1))
+        ):
             comparison.new += [(places.start, _block_of(paragraph)) for paragraph in _paragraphs(tokens)]
+
+
+def _may_be_reading_of(extra: Extra, tokens: Sequence[Printed]) -> bool:
+    """Return whether text that stands may be the VLM's reading of these tokens, and not of other ink."""
+    if not any(holds(extra.place, token) for token in tokens):
+        return False
+    is_opaque = any(token.is_opaque for token in extra.tokens)
+    return is_opaque or tokens[0].line.confidence < SURE or letters(tokens) in letters(extra.tokens)
 
 
 def _has_other_words(tokens: Sequence[Printed], written: Sequence[Written]) -> bool:
@@ -94,17 +98,14 @@ def _has_other_words(tokens: Sequence[Printed], written: Sequence[Written]) -> b
 
 
 def _is_written_beside(comparison: Comparison, places: range, text: str) -> bool:
-    """Return whether the VLM joined it to its neighbour, as it does a drop capital or a broken word's end."""
-    if len(places) > 1 or not text.isalpha():
-        return False
-    before, after = comparison.partner(places[0] - 1, -1), comparison.alignment.of_printed[places[0] + 1]
-    if before and before.key.endswith(text) and not comparison.printed[places[0] - 1].key.endswith(text):
-        return True
-    if not after:
-        return False
-    printed, written = map(letters, comparison.alignment.sides(after))
-    previous = comparison.written[after.written.start - 1].key
-    return written == text + printed or (previous != text and previous.endswith(text) and len(text) > 1)
+    """Return whether the VLM joined it to another piece, as it does a drop capital or a broken word's end."""
+    alignment = comparison.alignment
+    before, after = alignment.of_printed[places.start - 1], alignment.of_printed[places.stop]
+    for pair in filter(None, (before, after, after and alignment.of_written[after.written.start - 1])):
+        printed, written = map(letters, alignment.sides(pair))
+        if written in (printed + text, text + printed) and not text.isdecimal():
+            return True
+    return False
 
 
 def _is_taken_whole(comparison: Comparison, home: Block, places: list[int]) -> bool:
@@ -158,8 +159,11 @@ def _add_beside(comparison: Comparison, places: range, way: int) -> bool:
         passage.text[host.start : host.stop].rstrip(),
         (_lines if kind == "code" else printed_text)(tokens),
     )
-    gap = "" if re.fullmatch(2 * UNSPACED, own[-1] + text[0]) else " "
-    gap = "\n" if kind == "code" and comparison.printed[edge].line is not line else gap
+    first, second = (own, text) if way < 0 else (text, own)
+    if comparison.printed[edge].line is line:
+        gap = "" if re.fullmatch(2 * UNSPACED, first[-1] + second[0]) else " "
+    else:
+        gap = "\n" if kind == "code" else join_two(first, second)[len(first) : -len(second)]
     at = host.start + len(own) if way < 0 else host.start
     passage.edits.append((at, at, gap + text if way < 0 else text + gap))
     return True

@@ -49,6 +49,7 @@ class Token:
     start: int  # in the text of its line or passage
     end: int
     stop: int  # where the next one starts
+    is_first: bool = field(default=False, kw_only=True)
 
 
 @dataclass(eq=False, slots=True)
@@ -176,6 +177,8 @@ def _formulas(passage: Passage) -> list[tuple[int, int]]:
 
 
 def _with_stops(tokens: Sequence[_AnyToken]) -> Sequence[_AnyToken]:
+    if tokens:
+        tokens[0].is_first = True
     for token, following in pairwise(tokens):
         token.stop = following.start
     return tokens

@@ -133,7 +133,7 @@ def _restore_capitals(printed: Sequence[Printed], written: Sequence[Written]) ->
 def _runs_past_line(comparison: Comparison, printed: Sequence[Printed], written: Sequence[Written]) -> bool:
     """Return whether the VLM's word goes on into ink that the line left out, as a drop capital is."""
     ours, theirs, last = letters(printed), letters(written), printed[-1]
-    is_at_start = printed[0].index == 0 and theirs.endswith(ours)
+    is_at_start = printed[0].is_first and theirs.endswith(ours)
     is_at_end = last.stop == len(last.text) and theirs.startswith(ours)
     if ours == theirs or not (is_at_start or is_at_end):
         return False
