@@ -3,10 +3,14 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from heapq import nlargest
+from operator import itemgetter
 from typing import NamedTuple
 
 BLANK = ""  # no new character begins at this step
 LEAST_CHANCE = 1e-4  # a less likely character is not kept, and counts as a tenth of this
+_LEAST_RIVAL = 0.01  # a character's chance, for it to be tried in a spelling
+_MOST_PATHS = 12
 Step = dict[str, float]
 
 
@@ -27,6 +31,19 @@ def best_characters(steps: Sequence[Step]) -> list[Character]:
         elif text:
             found.append(Character(text, place, place + 1, step[text]))
     return found
+
+
+def likely_texts(steps: Sequence[Step]) -> list[str]:
+    """Return the few likeliest texts of these steps, without their spaces, the likeliest first."""
+    paths = {("", BLANK): 1.0}  # by the text so far, and what its last step was
+    for step in steps:
+        longer: defaultdict[tuple[str, str], float] = defaultdict(float)
+        for character, chance in step.items():
+            if chance >= _LEAST_RIVAL:
+                for (text, last), so_far in paths.items():
+                    longer[text + character.strip() * (character != last), character] += so_far * chance
+        paths = dict(nlargest(_MOST_PATHS, longer.items(), key=itemgetter(1))) or paths
+    return [*dict.fromkeys(text for text, _ in paths)]
 
 
 def log_chance(steps: Sequence[Step], text: str) -> float:

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from functools import cache
+from itertools import pairwise, starmap
+from statistics import fmean, median_low
 
 import numpy as np
 
@@ -13,6 +15,9 @@ from ocrcli.readers.lines.lattice import Character, Step, best_characters, log_c
 from ocrcli.readers.lines.recogniser import HEIGHT, STEP
 from ocrcli.readers.lines.strips import Strip
 
+SURE = 0.95  # a word's confidence. Above it, a second look hardly ever changes the word
+_PLAIN_SPACE = 0.45  # its chance
+_FAINT_SPACES = ((0.05, 3), (0.005, 10))  # a chance, and pixels more than the line's usual gap between letters
 _TYPE_SIZE = 0.75  # of a strip's height
 _MIDDLE_ROWS = slice(HEIGHT // 4, -HEIGHT // 4)  # which hold no underline, and nothing of another line
 _MOST_SLANT = 12  # degrees from a quarter turn
@@ -26,9 +31,17 @@ class ReadLine(Line):
     cuts: Sequence[int] = ()  # the step at which each word begins, and then the number of steps
     alphabet: str = ""  # every character that its recogniser can write
 
+    second_steps: Sequence[Step] = ()  # from a second look at another width, if a word was unsure
+
+    def views(self, first: int = 0, end: int | None = None) -> list[Sequence[Step]]:
+        """Return the steps of `words[first:end]`, from each look that was taken at the line."""
+        shares = [self.cuts[place] / len(self.steps) for place in (first, -1 if end is None else end)]
+        looks = filter(None, (self.steps, self.second_steps))
+        return [steps[slice(*(round(share * len(steps)) for share in shares))] for steps in looks]
+
     def log_chance(self, text: str, first: int = 0, end: int | None = None) -> float:
         """Return the logarithm of the chance that `words[first:end]` are this text, spaces apart."""
-        return log_chance(self.steps[self.cuts[first] : self.cuts[-1 if end is None else end]], text)
+        return fmean(log_chance(steps, text) for steps in self.views(first, end))
 
     @property
     def confidence(self) -> float:
@@ -39,11 +52,10 @@ class ReadLine(Line):
 
 def read_line(steps: Sequence[Step], strip: Strip, rgb: np.ndarray, alphabet: str = "") -> ReadLine | None:
     """Return the line that a strip holds, given its image and the steps that were read from that."""
-    characters = best_characters(steps)
-    groups = [[*group] for is_space, group in groupby(characters, lambda c: c.text.isspace()) if not is_space]
-    if not groups:
+    if not (characters := [each for each in best_characters(steps) if not each.text.isspace()]):
         return None
     is_inked = _ink(rgb)[_MIDDLE_ROWS].any(axis=0)
+    groups = _at_spaces(characters, steps, is_inked)
     gaps = [_widest_gap(is_inked, a[-1], b[0]) for a, b in pairwise(groups)]
     inked = np.flatnonzero(is_inked)
     start = min(inked[0] if len(inked) else 0, groups[0][0].first * STEP)
@@ -69,6 +81,25 @@ def read_line(steps: Sequence[Step], strip: Strip, rgb: np.ndarray, alphabet: st
     ]
     cuts = [0, *((a[-1].end + b[0].first) // 2 for a, b in pairwise(groups)), len(steps)]
     return ReadLine(words, steps=steps, cuts=cuts, alphabet=alphabet)
+
+
+def _at_spaces(characters: list[Character], steps: Sequence[Step], is_inked: np.ndarray) -> list[list[Character]]:
+    """Part characters into words. The recogniser overlooks some spaces, and the wider the gap the less it need see."""
+
+    def width(before: Character, after: Character) -> float:
+        start, end = _widest_gap(is_inked, before, after)
+        return end - start
+
+    usual = cache(lambda: median_low(starmap(width, pairwise(characters))))
+    groups = [characters[:1]]
+    for before, after in pairwise(characters):
+        chance = max((step.get(" ", 0) for step in steps[before.end : after.first]), default=0)
+        if chance > _PLAIN_SPACE or any(
+            chance > least and width(before, after) >= usual() + wider for least, wider in _FAINT_SPACES
+        ):
+            groups.append([])
+        groups[-1].append(after)
+    return groups
 
 
 def _ink(rgb: np.ndarray) -> np.ndarray:
