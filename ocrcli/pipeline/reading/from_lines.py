@@ -1,13 +1,52 @@
-"""A scan's first reading from the line reader's words. The VLM reads only what those do not settle."""
+"""A first reading from the line reader's words. The VLM reads only what those do not settle."""
 
-from collections.abc import Sequence
-
+from ocrcli.core.geometry import share_inside
+from ocrcli.core.options import LINE_READER
 from ocrcli.layout.regions import Region
+from ocrcli.layout.structure import FORMULA, MATHS, TABLE
 from ocrcli.pipeline.checks.readings import Reading
+from ocrcli.pipeline.checks.scripts import lacking_script
+from ocrcli.pipeline.cross_check.page import settle_reading
 from ocrcli.pipeline.reading.context import PageContext
+from ocrcli.pipeline.reading.from_model import read_regions
 from ocrcli.pipeline.reading.queries import Steps
+from ocrcli.pipeline.reading.unsure_lines import check_unsure_lines
+from ocrcli.pipeline.scans.scan import Scan
+
+# Why a region is for the VLM, and what is then in doubt if the VLM does not settle it.
+_CODE = "it is a listing"
+_DOUBTS = {
+    FORMULA: "a formula is given as plain characters, so its fractions and scripts may be wrong",
+    MATHS: "mathematics is given as plain characters, so its fractions and scripts may be wrong",
+    TABLE: "a table has all its words, but its rows and columns may be wrong",
+    _CODE: None,
+}
 
 
-def read_from_lines(context: PageContext, regions: Sequence[Region]) -> Steps[list[Reading]]:
-    yield from context.ask([])
-    return [Reading(region.box, [*region.blocks]) for region in regions if region.blocks]
+def read_from_lines(context: PageContext, scan: Scan) -> Steps[dict[Region, Reading]]:
+    """Return a reading for each of the scan's regions that holds anything."""
+    readings = {r: Reading(r.box, [b.model_copy(deep=True) for b in r.blocks]) for r in scan.regions if r.blocks}
+    hard = {region: reason for region in readings if (reason := _reason_for_vlm(region)) in _DOUBTS}
+    has_failed = context.has_failed
+    from_vlm = yield from read_regions(context, [r for r in hard if _can_read(context, readings[r])])
+    context.has_failed = has_failed  # the words are there all the same
+    lines = [*scan.lines]
+    for region, reason in hard.items():
+        own = [line for line in lines if share_inside(line.box, region.box) > 1 / 2]
+        if (reading := from_vlm.get(region)) and reading.text and not reading.reply_problem:
+            readings[region], doubts = settle_reading(context, reading, own)
+            context.doubts += doubts
+            lines = [line for line in lines if line not in own]
+        elif doubt := _DOUBTS[reason]:
+            remedy = "" if context.options.has_vlm else f"; without -m {LINE_READER}, a VLM reads it"
+            context.doubt(doubt + remedy, region.box)
+    yield from check_unsure_lines(context, lines, [*readings.values()])
+    return readings
+
+
+def _reason_for_vlm(region: Region) -> str:
+    return region.needs_model or _CODE * any(block.type == "code" for block in region.blocks)
+
+
+def _can_read(context: PageContext, reading: Reading) -> bool:
+    return context.options.has_vlm and not lacking_script(reading.text, context.card)

@@ -9,7 +9,6 @@ from dataclasses import replace
 from ocrcli.core.text import UNSPACED
 from ocrcli.core.word_list import is_english
 from ocrcli.core.words import Word
-from ocrcli.readers.lines.lattice import likely_texts
 from ocrcli.readers.lines.words import SURE, ReadLine
 
 _LONGEST_WORD = 30  # characters. A longer one is a sentence without spaces, and has too many spellings
@@ -20,7 +19,7 @@ _LEAST_ENGLISH = 0.6  # of a page's sure words
 _KNOWN_WORD = 20  # it is English, or stands elsewhere on the page
 _LOOKALIKE = 1 / 20  # a letter among digits that looks like one, or such a digit among letters
 _STRANGE_LETTER = 1 / 20  # one outside ASCII, on a page that surely has none
-_LOOKALIKES = re.compile(r"[0-9][.,]?[OolI](?![a-zA-Z]{2})|(?<![a-zA-Z])[OolI][.,]?[0-9]|[a-zA-Z][01][a-zA-Z]")
+_LOOKALIKES = re.compile(r"[0-9][.,]?[OolI](?![a-z])|(?<![a-zA-Z])[OolI][.,]?[0-9]|[a-zA-Z][01][a-zA-Z]")
 
 
 def with_likeliest_spellings(lines: Sequence[ReadLine]) -> list[ReadLine]:
@@ -58,8 +57,7 @@ def _respelt(line: ReadLine, place: int, page: _Vocabulary) -> Word:
     word = line.words[place]
     if (word.confidence or 0) >= SURE or len(word.text) > _LONGEST_WORD:
         return word
-    texts = {word.text, *(text for steps in line.views(place, place + 1) for text in likely_texts(steps))}
-    chances = {text: math.exp(line.log_chance(text, place, place + 1)) for text in sorted(texts) if text}
+    chances = {t: math.exp(line.log_chance(t, place, place + 1)) for t in sorted(line.spellings(place))}
     weighed = {text: chance * page.weight(text) for text, chance in chances.items()}
     best = max(weighed, key=weighed.__getitem__)
     total = sum(weighed.values()) + max(1 - sum(chances.values()), 0)

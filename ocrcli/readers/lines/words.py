@@ -1,7 +1,8 @@
 """Turns a recogniser's steps into words, each with a box that hugs its ink."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise, starmap
 from statistics import fmean, median_low
@@ -10,14 +11,16 @@ import numpy as np
 
 from ocrcli.core.geometry import Transform
 from ocrcli.core.lines import Line
+from ocrcli.core.text import right_to_left_share
 from ocrcli.core.words import ASCENT, DESCENT, LEVELLING, Word
-from ocrcli.readers.lines.lattice import Character, Step, best_characters, log_chance
+from ocrcli.readers.lines.lattice import Character, Step, best_characters, likely_texts, log_chance
 from ocrcli.readers.lines.recogniser import HEIGHT, STEP
 from ocrcli.readers.lines.strips import Strip
 
 SURE = 0.95  # a word's confidence. Above it, a second look hardly ever changes the word
 _PLAIN_SPACE = 0.45  # its chance
-_FAINT_SPACES = ((0.05, 3), (0.005, 10))  # a chance, and pixels more than the line's usual gap between letters
+_FAINT_SPACES = ((0.05, 3), (0.005, 10))  # a chance, and the pixels by which the gap is wider than usual
+_LEFT_TO_RIGHT = re.compile(r"[A-Za-z\d]+(?:[.,:/][A-Za-z\d]+)*")
 _TYPE_SIZE = 0.75  # of a strip's height
 _MIDDLE_ROWS = slice(HEIGHT // 4, -HEIGHT // 4)  # which hold no underline, and nothing of another line
 _MOST_SLANT = 12  # degrees from a quarter turn
@@ -30,7 +33,7 @@ class ReadLine(Line):
     steps: Sequence[Step] = ()
     cuts: Sequence[int] = ()  # the step at which each word begins, and then the number of steps
     alphabet: str = ""  # every character that its recogniser can write
-
+    is_from_right: bool = False  # its words and steps run from right to left, though its numbers do not
     second_steps: Sequence[Step] = ()  # from a second look at another width, if a word was unsure
 
     def views(self, first: int = 0, end: int | None = None) -> list[Sequence[Step]]:
@@ -41,7 +44,15 @@ class ReadLine(Line):
 
     def log_chance(self, text: str, first: int = 0, end: int | None = None) -> float:
         """Return the logarithm of the chance that `words[first:end]` are this text, spaces apart."""
-        return fmean(log_chance(steps, text) for steps in self.views(first, end))
+        return fmean(log_chance(steps, self._as_steps_run(text)) for steps in self.views(first, end))
+
+    def spellings(self, place: int) -> set[str]:
+        """Return a word's own text, and the others that the recogniser found likely."""
+        texts = (text for steps in self.views(place, place + 1) for text in likely_texts(steps) if text)
+        return {self.words[place].text, *map(self._as_steps_run, texts)}
+
+    def _as_steps_run(self, text: str) -> str:
+        return _with_numbers_reversed(text) if self.is_from_right else text
 
     @property
     def confidence(self) -> float:
@@ -83,8 +94,28 @@ def read_line(steps: Sequence[Step], strip: Strip, rgb: np.ndarray, alphabet: st
     return ReadLine(words, steps=steps, cuts=cuts, alphabet=alphabet)
 
 
-def _at_spaces(characters: list[Character], steps: Sequence[Step], is_inked: np.ndarray) -> list[list[Character]]:
-    """Part characters into words. The recogniser overlooks some spaces, and the wider the gap the less it need see."""
+def in_logical_order(line: ReadLine) -> ReadLine:
+    """Return a line that was read from the left in the order of its writing, if that is from the right."""
+    if right_to_left_share(line.text) < 1 / 2:
+        return line
+    return replace(
+        line,
+        words=[replace(word, text=_with_numbers_reversed(word.text[::-1])) for word in line.words[::-1]],
+        steps=line.steps[::-1],
+        second_steps=line.second_steps[::-1],
+        cuts=[len(line.steps) - cut for cut in line.cuts[::-1]],
+        is_from_right=True,
+    )
+
+
+def _with_numbers_reversed(text: str) -> str:
+    return _LEFT_TO_RIGHT.sub(lambda found: found[0][::-1], text)
+
+
+def _at_spaces(
+    characters: list[Character], steps: Sequence[Step], is_inked: np.ndarray
+) -> list[list[Character]]:
+    """Part characters into words. A space that the recogniser barely saw counts if the gap is wide."""
 
     def width(before: Character, after: Character) -> float:
         start, end = _widest_gap(is_inked, before, after)
