@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby, pairwise
 from statistics import median_low
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from ocrcli.core.drop_capitals import DROP_CAPITAL, begins_word
 from ocrcli.core.geometry import Box, Transform, union
@@ -42,7 +42,7 @@ class Line:
     continues: bool = False  # it belongs to the paragraph of the line before it
     usable: bool = False  # it is from a text layer, and proved to say what the page shows
 
-    def transformed(self, transform: Transform) -> "Line":
+    def transformed(self, transform: Transform) -> Self:
         return replace(self, words=[word.transformed(transform) for word in self.words])
 
     @cached_property

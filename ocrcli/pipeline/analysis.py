@@ -16,7 +16,9 @@ from ocrcli.layout.maths import has_maths
 from ocrcli.layout.regions import Region
 from ocrcli.layout.structure import find_structure
 from ocrcli.pipeline.checks.coverage import shares
+from ocrcli.pipeline.scans.parts import unread_parts, with_parts_read
 from ocrcli.pipeline.scans.scan import Scan, read_scan
+from ocrcli.readers.lines.reader import load_line_reader
 from ocrcli.sources.base import Picture, TextLayer
 from ocrcli.sources.ink.orientation import Orientation
 from ocrcli.sources.ink.sheet import Sheet, oriented_sheet, upright_sheet
@@ -37,19 +39,16 @@ class AnalysisOptions:
     regions_only: bool  # find regions in the text layer, but leave them all for a model to read
     may_turn: bool  # and straighten, and skip a blank page
     line_model: LineModel | None = None
+    has_no_line_model: bool = False  # and none can be had
     lines_first: bool = False  # a scan's first reading is the line reader's, and not the VLM's
 
     @classmethod
-    def of(
-        cls, options: Options, line_model: LineModel | None = None, lines_first: bool = False
-    ) -> "AnalysisOptions":
+    def of(cls, options: Options) -> "AnalysisOptions":
         return cls(
             may_use_layer=options.ocr_mode != "force",
             must_use_layer=options.ocr_mode == "never",
             regions_only=options.ocr_mode == "force" and options.layout == "builtin",
             may_turn=not options.no_repair,
-            line_model=line_model,
-            lines_first=lines_first,
         )
 
 
@@ -81,6 +80,7 @@ class PageAnalysis:
     layer_failed: bool = False  # the layer or its layout failed. Another run may not, so it is not stored
     wants_lines: bool = False  # the line reader would have read it, but was not at hand
     scan: Scan | None = None  # what the line reader made of it
+    parts: Scan | None = None  # or of the parts that its text layer lacks. Their regions are among `regions`
     uses_lines: bool = False  # the blocks of that scan's regions are the page's first reading
 
 
@@ -183,6 +183,14 @@ def _with_ink(
         near = sheet.orientation.to_sheet(image.size, sheet.image.size).near
         lines = [line.transformed(near(line.box)) for line in lines]
         regions = [region.transformed(near(region.box), (0, 0, *sheet.image.size)) for region in regions]
+    uses_layer, parts = bool(regions) and not options.regions_only, None
+    unread = unread_parts(sheet, regions, lines) if uses_layer and not options.must_use_layer else []
+    # With a VLM to read first, only the figures' labels are left to the line reader.
+    unread = [part for part in unread if options.lines_first or part.is_picture]
+    if unread and options.line_model:
+        regions, parts = with_parts_read(
+            load_line_reader(options.line_model), sheet.image, regions, unread, lines
+        )
     return PageAnalysis(
         sheet,
         image.size,
@@ -191,12 +199,13 @@ def _with_ink(
         warnings=picture.warnings + layer.warnings,
         is_blank=is_blank,
         regions=tuple(regions),
-        uses_layer=bool(regions) and not options.regions_only,
+        uses_layer=uses_layer,
         lines=scan.lines if scan and scan.lines else tuple(lines),
         reference_text=tuple(line for line in lines if line.usable),
         has_full_layer=has_full_layer,
         layer_failed=bool(layer.warnings),
-        wants_lines=needs_lines and not (scan or is_blank),
+        wants_lines=(needs_lines or bool(unread)) and not (options.line_model or is_blank),
+        parts=parts,
         scan=scan,
         uses_lines=bool(scan) and options.lines_first,
     )

@@ -42,7 +42,7 @@ class PageEvent:
 class Prefetcher:
     def __init__(self, options: Options, card: Card, on_gpu: bool, cores: int) -> None:
         # A model on a CPU has a use for every core. One on a GPU outruns several; a text layer needs none.
-        needs_several = on_gpu or options.ocr_mode != "force"
+        needs_several = on_gpu or options.ocr_mode != "force" or options.reads_lines_first(on_gpu)
         count = min(max(cores // 2, 2), cores, _MOST_SANDBOXES) if needs_several else 1
         self.capacity = count * _PAGES_PER_SANDBOX
         self._card, self._options = card, options
@@ -109,8 +109,10 @@ class Prefetcher:
             if self._open_files.pop(sandbox, None) != (task.location, task.sha256):
                 sandbox.open(task.location)
             self._open_files[sandbox] = (task.location, task.sha256)
-            line_model = self._line_model.result() if self._line_model.done() else None
-            chosen = AnalysisOptions.of(self._options, line_model, self._lines_first)
+            chosen = replace(AnalysisOptions.of(self._options), lines_first=self._lines_first)
+            if self._line_model.done():
+                line_model = self._line_model.result()
+                chosen = replace(chosen, line_model=line_model, has_no_line_model=not line_model)
             return PageEvent(task, prepare_page(sandbox, task.number, self._card, self._options, chosen))
         except InputError as error:
             return PageEvent(task, error)
@@ -148,5 +150,5 @@ def prepare_page(
 def _prepare(
     file: OpenFile, number: int, card: Card, options: Options, chosen: AnalysisOptions
 ) -> Page | PageAnalysis:
-    page = read_without_model(file, number, card, options)
+    page = read_without_model(file, number, card, options, may_read_pictures=not chosen.has_no_line_model)
     return page or analyse_page(file, number, chosen, with_layer=True)

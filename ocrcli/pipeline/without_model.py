@@ -16,6 +16,7 @@ from ocrcli.core.words import box_of, by_line
 from ocrcli.layout.structure import find_structure
 from ocrcli.pipeline.analysis import LEAST_FROM_LAYER, PageAnalysis, has_text
 from ocrcli.pipeline.reading.page import PageReading
+from ocrcli.pipeline.scans.parts import unread_parts
 from ocrcli.sources.base import Picture, TextLayer
 from ocrcli.sources.ink.boxes import centres, inside
 from ocrcli.sources.ink.detail import detailed_areas
@@ -29,7 +30,9 @@ if TYPE_CHECKING:
     from ocrcli.sources.pdf.source import PdfSource
 
 
-def read_without_model(file: OpenFile, number: int, card: Card, options: Options) -> Page | None:
+def read_without_model(
+    file: OpenFile, number: int, card: Card, options: Options, may_read_pictures: bool = False
+) -> Page | None:
     """Return the finished page, or None if it needs a model or the full analysis."""
     from ocrcli.sources.pdf.source import PdfSource  # the parent process needs no PyMuPDF
 
@@ -39,6 +42,8 @@ def read_without_model(file: OpenFile, number: int, card: Card, options: Options
         return None
     with suppress(Exception):  # the full analysis meets the same fault, and reports it
         if analysis := _analysis(source, number, preview, options):
+            if may_read_pictures and unread_parts(analysis.sheet, analysis.regions, ()):
+                return None
             reading = PageReading(number, analysis, card, options)
             first_queries = next(reading.steps(lambda: None), None)
             return None if first_queries else reading.page

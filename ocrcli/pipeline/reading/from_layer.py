@@ -1,6 +1,6 @@
 """A page's first reading from its text layer. The model reads only what the layer does not settle."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ocrcli.core.document import Block
 from ocrcli.core.geometry import Box
@@ -27,13 +27,19 @@ PLAIN_MATHS = (
 )
 
 
-def read_from_layer(context: PageContext, regions: Sequence[Region]) -> Steps[list[Reading]]:
-    expressions = {r: drawn_expressions(context, r) for r in regions if _goes_to_model(context, r)}
+def read_from_layer(
+    context: PageContext, regions: Sequence[Region], known: Mapping[Region, Reading]
+) -> Steps[list[Reading]]:
+    """Return a reading for each region. `known` has those that the line reader's words have given."""
+    others = (region for region in regions if region not in known)
+    expressions = {r: drawn_expressions(context, r) for r in others if _goes_to_model(context, r)}
     from_model = yield from read_regions(context, [region for region, own in expressions.items() if not own])
     readings = []
     for region in regions:
         reading = from_model.get(region)
-        if words := expressions.get(region):
+        if region in known:
+            reading = known[region]
+        elif words := expressions.get(region):
             reading = Reading(region.box, (yield from with_expressions(context, region.blocks, words)))
         elif not reading or (region.is_usable and region.blocks):
             blocks = [block.model_copy(deep=bool(reading)) for block in region.blocks]

@@ -1,9 +1,14 @@
 """A first reading from the line reader's words. The VLM reads only what those do not settle."""
 
+from collections.abc import Iterator, Sequence
+
+from ocrcli.core.document import Block, Doubt
 from ocrcli.core.geometry import share_inside
+from ocrcli.core.lines import Line
 from ocrcli.core.options import LINE_READER
 from ocrcli.layout.regions import Region
 from ocrcli.layout.structure import FORMULA, MATHS, TABLE
+from ocrcli.pipeline.checks.coverage import Coverage
 from ocrcli.pipeline.checks.readings import Reading
 from ocrcli.pipeline.checks.scripts import lacking_script
 from ocrcli.pipeline.cross_check.page import settle_reading
@@ -12,6 +17,9 @@ from ocrcli.pipeline.reading.from_model import read_regions
 from ocrcli.pipeline.reading.queries import Steps
 from ocrcli.pipeline.reading.unsure_lines import check_unsure_lines
 from ocrcli.pipeline.scans.scan import Scan
+from ocrcli.sources.ink.cutting import box_of
+from ocrcli.sources.ink.runs import letters_of
+from ocrcli.sources.ink.sheet import Sheet
 
 # Why a region is for the VLM, and what is then in doubt if the VLM does not settle it.
 _CODE = "it is a listing"
@@ -21,11 +29,14 @@ _DOUBTS = {
     TABLE: "a table has all its words, but its rows and columns may be wrong",
     _CODE: None,
 }
+_FEWEST_UNREAD = 8  # letters. Fewer that the recogniser could make nothing of are a logo or a row of dashes
 
 
 def read_from_lines(context: PageContext, scan: Scan) -> Steps[dict[Region, Reading]]:
     """Return a reading for each of the scan's regions that holds anything."""
-    readings = {r: Reading(r.box, [b.model_copy(deep=True) for b in r.blocks]) for r in scan.regions if r.blocks}
+    readings = {
+        r: Reading(r.box, [b.model_copy(deep=True) for b in r.blocks]) for r in scan.regions if r.blocks
+    }
     hard = {region: reason for region in readings if (reason := _reason_for_vlm(region)) in _DOUBTS}
     has_failed = context.has_failed
     from_vlm = yield from read_regions(context, [r for r in hard if _can_read(context, readings[r])])
@@ -42,6 +53,15 @@ def read_from_lines(context: PageContext, scan: Scan) -> Steps[dict[Region, Read
             context.doubt(doubt + remedy, region.box)
     yield from check_unsure_lines(context, lines, [*readings.values()])
     return readings
+
+
+def unread_writing(sheet: Sheet, lines: Sequence[Line], readings: Sequence[Reading]) -> Iterator[Doubt]:
+    """Yield a doubt for each stretch of writing that no line and no picture accounts for."""
+    read = [Reading(line.box, [Block(type="text", bbox=line.box, content=line.text)]) for line in lines]
+    read += [reading for reading in readings if reading.is_picture or reading.is_from_model]
+    for runs in Coverage(sheet.runs, read).unread():
+        if letters_of(run for run in runs if run.is_writing) >= _FEWEST_UNREAD:
+            yield Doubt(reason="writing was not read", bbox=box_of(runs))
 
 
 def _reason_for_vlm(region: Region) -> str:

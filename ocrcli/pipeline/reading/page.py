@@ -19,7 +19,7 @@ from ocrcli.pipeline.reading.against_lines import LineCheck
 from ocrcli.pipeline.reading.checked_against import checked_against
 from ocrcli.pipeline.reading.context import PageContext
 from ocrcli.pipeline.reading.from_layer import read_from_layer
-from ocrcli.pipeline.reading.from_lines import read_from_lines
+from ocrcli.pipeline.reading.from_lines import read_from_lines, unread_writing
 from ocrcli.pipeline.reading.from_model import lone_reader_doubts, read_by_regions, read_page_image
 from ocrcli.pipeline.reading.missing_words import mark_redactions, with_missing_words
 from ocrcli.pipeline.reading.orientation import confirm_turn
@@ -55,7 +55,10 @@ class PageReading:
             context.doubt("the page was not read: it has no usable text layer, and --ocr-mode is never")
         else:
             if analysis.uses_lines and analysis.scan:
-                readings = yield from read_from_lines(context, analysis.scan.regions)
+                readings = [*(yield from read_from_lines(context, analysis.scan)).values()]
+                context.doubts += unread_writing(context.sheet, analysis.scan.lines, readings)
+                context.doubt(nothing_read(readings, context.sheet.image.size, by_model=True))
+                self._checked_lines = ()
             else:
                 readings = yield from self._first_reading(load_detector)
                 readings = yield from self._check_and_repair(readings)
@@ -69,7 +72,8 @@ class PageReading:
     def _first_reading(self, load_detector: Callable[[], Detector | None]) -> Steps[list[Reading]]:
         context, analysis = self._context, self._analysis
         if analysis.uses_layer:
-            return (yield from read_from_layer(context, analysis.regions))
+            of_parts = (yield from read_from_lines(context, analysis.parts)) if analysis.parts else {}
+            return (yield from read_from_layer(context, analysis.regions, of_parts))
         if analysis.regions:
             return (yield from read_by_regions(context, [*analysis.regions]))
         yield from confirm_turn(context)

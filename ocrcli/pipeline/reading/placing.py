@@ -37,12 +37,12 @@ def inserted(readings: list[Reading], new: list[Reading], page_size: Size) -> li
         if block.type in MARGIN_TYPES:
             block.type, block.level = kind or "text", None
     body = [reading for reading in readings if not reading.holds(*MARGIN_TYPES)]
-    count = _count_before(box, body)
+    count = count_before(box, body)
     at = readings.index(body[count - 1]) + 1 if count else readings.index(body[0]) if body else 0
     return [*readings[:at], *_with_whole_sentences(new), *readings[at:]]
 
 
-def _count_before(box: Box, body: list[Reading]) -> int:
+def count_before(box: Box, body: list[Reading]) -> int:
     """Return how many of the body's readings come before the box."""
     if _is_inset(box, [part for reading in body if not reading.is_picture for part in reading.parts]):
         return len(body)

@@ -18,6 +18,7 @@ from ocrcli.pipeline.checks.readings import Problem, Reading, letters_in, marked
 from ocrcli.pipeline.checks.scripts import lacking_script
 from ocrcli.pipeline.reading.context import PageContext
 from ocrcli.pipeline.reading.queries import Query, Steps
+from ocrcli.readers.lines.spelling import substance
 from ocrcli.readers.lines.words import ReadLine
 
 _UNSURE_WORD, _UNSURE_NUMBER = 0.6, 0.5  # confidences
@@ -26,6 +27,7 @@ _ILLEGIBLE = 0.35  # likewise. With more it is the page that is in doubt, and th
 _FEWEST_UNSURE = 3  # words
 _NUMBER = re.compile(r"\d\D?\d")  # a lone digit that is unsure is more often a tick or a speck
 _VLM_WEIGHT = math.log(30)  # how much likelier a spelling is for being the VLM's
+_AS_LIKELY = math.log(3)  # a number of the VLM's that fits worse than by this is taken, but stays in doubt
 _SAME_LINE = 50  # rapidfuzz's score, out of 100, for two readings of one line
 # The lines are shown to the VLM one under another, as a small page.
 _MOST_LINES = 12
@@ -34,7 +36,9 @@ _MARGIN = (0.3, 0.15)  # ems, across and down
 _TOKENS_A_LINE = 24  # for its tags
 
 
-def check_unsure_lines(context: PageContext, lines: Sequence[ReadLine], readings: list[Reading]) -> Steps[None]:
+def check_unsure_lines(
+    context: PageContext, lines: Sequence[ReadLine], readings: list[Reading]
+) -> Steps[None]:
     """Correct the readings' unsure words where the VLM's fit the ink, and add a doubt for each other one."""
     figures = [reading.box for reading in readings if reading.is_picture]
     lines = [line for line in lines if not any(share_inside(line.box, box) > 1 / 2 for box in figures)]
@@ -67,7 +71,9 @@ def check_unsure_lines(context: PageContext, lines: Sequence[ReadLine], readings
                     others[word] = other
                     if _is_settled(line, place, other, readings):
                         unsure.remove(word)
-    context.doubts += doubts_of(_problem(word, others.get(word), lines, readings) for word in in_doubt(unsure))
+    context.doubts += doubts_of(
+        _problem(word, others.get(word), lines, readings) for word in in_doubt(unsure)
+    )
 
 
 def _stacked(context: PageContext, lines: list[ReadLine]) -> Query:
@@ -99,14 +105,14 @@ def _counterparts(line: ReadLine, text: str) -> Iterator[tuple[int, str]]:
 
 
 def _is_settled(line: ReadLine, place: int, other: str, readings: list[Reading]) -> bool:
-    """Return whether the VLM agrees with a word, or has a text that fits about as well and now replaces it."""
+    """Return whether the VLM agrees with a word, or has a text that fits well enough and now replaces it."""
     word = line.words[place]
-    if "".join(other.split()).casefold() == word.text.casefold():
+    if substance(other) == substance(word.text):
         return True
     ours, theirs = (line.log_chance(text, place, place + 1) for text in (word.text, other))
     if theirs + _VLM_WEIGHT < ours or not _replace(word, other, readings):
         return False
-    return not _NUMBER.search(other) or letters_in(other) == letters_in(word.text)
+    return not _NUMBER.search(other) or theirs > ours - _AS_LIKELY
 
 
 def _replace(word: Word, text: str, readings: list[Reading]) -> bool:
@@ -128,7 +134,7 @@ def _problem(word: Word, other: str | None, lines: Sequence[ReadLine], readings:
     """Return the problem of an unsure word, with the VLM's reading or else the line reader's next best."""
     if other in (None, word.text):
         line, place = next((line, line.words.index(word)) for line in lines if word in line.words)
-        rivals = sorted(line.spellings(place) - {word.text})
+        rivals = sorted(text for text in line.spellings(place) if substance(text) != substance(word.text))
         other = max(rivals, key=lambda text: line.log_chance(text, place, place + 1), default=None)
     reason = f'the line reader was unsure of "{word.text}"' + (f', which may be "{other}"' if other else "")
     reading = next((each for each in readings if share_inside(word.box, each.box) > 1 / 2), None)

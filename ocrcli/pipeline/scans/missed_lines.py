@@ -55,5 +55,7 @@ def _is_text(line: ReadLine, run: InkRun, others: Sequence[Line]) -> bool:
     if line.confidence < SURE or not (line.text.isascii() and line.text.isalnum()):
         return False
     left, _, right, _ = run.box
-    is_in_column = any(w.box[0] < right and left < w.box[2] and w.text[-1].isdecimal() for w in words_of(others))
+    is_in_column = any(
+        w.box[0] < right and left < w.box[2] and w.text[-1].isdecimal() for w in words_of(others)
+    )
     return bool(line.text.strip(_PLAIN_STROKES)) or (line.text.isdecimal() and is_in_column)

@@ -8,8 +8,10 @@ from PIL.Image import Image
 from ocrcli.core.geometry import Box, Transform, area, grown, share_inside, whole_pixels
 from ocrcli.core.lines import Line, words_of
 from ocrcli.core.options import LINE_READER
+from ocrcli.core.words import DRAWN_MATHS
 from ocrcli.layout.pictures import figure_blocks
 from ocrcli.layout.regions import Region
+from ocrcli.layout.structure import FORMULA, RIGHT_TO_LEFT
 from ocrcli.pipeline.checks.coverage import Coverage
 from ocrcli.pipeline.checks.readings import Reading
 from ocrcli.pipeline.reading.placing import count_before, margin_type
@@ -32,11 +34,11 @@ def unread_parts(sheet: Sheet, regions: Sequence[Region], layer: Sequence[Line])
     readings = [Reading(region.box, [*region.blocks]) for region in regions if region.blocks]
     parts = []
     for region in regions:
-        if region.block_type == "figure":
+        if region.label == "image":
             inside = (run for run in sheet.writing if share_inside(run.box, region.box) > 1 / 2)
             if letters_of(run for run in inside if not _is_on(layer, run.box)) >= _FEWEST_LETTERS:
                 parts.append(region)
-        elif region.is_garbled:
+        elif _is_garbled(region):
             parts.append(region)
     readings += [Reading(region.box, []) for region in regions if not region.blocks]
     for runs in Coverage(sheet.runs, readings).unread():
@@ -47,14 +49,18 @@ def unread_parts(sheet: Sheet, regions: Sequence[Region], layer: Sequence[Line])
 
 
 def with_parts_read(
-    reader: LineReader, image: Image, regions: Sequence[Region], parts: Sequence[Region], layer: Sequence[Line]
+    reader: LineReader,
+    image: Image,
+    regions: Sequence[Region],
+    parts: Sequence[Region],
+    layer: Sequence[Line],
 ) -> tuple[list[Region], Scan]:
     """Return the page's regions with the text of its `parts`, and the lines and regions that were added."""
     whole, all_lines, added = [*regions], list[ReadLine](), list[Region]()
     for part in parts:
         box = whole_pixels(part.box, *image.size)
         crop, to_page = image.crop(box), Transform(e=box[0], f=box[1])
-        known = () if part.is_garbled else [line for line in layer if line.usable]
+        known = () if _is_garbled(part) else [line for line in layer if line.usable]
         lines = [line for line in finished_lines(reader.read(crop)) if not _is_on(known, to_page(line.box))]
         legible = [line for line in lines if line.confidence >= _LEGIBLE]
         is_text = sum(area(line.box) for line in legible) >= _LEAST_TEXT_SHARE * area(part.box)
@@ -72,9 +78,15 @@ def with_parts_read(
             count = count_before(part.box, [Reading(region.box, [*region.blocks]) for region in body])
             place = whole.index(body[count - 1]) + 1 if count else 0
             whole[place:place] = new
-        all_lines += [replace(line, words=line.transformed(to_page).words) for line in lines]
+        all_lines += [line.transformed(to_page) for line in lines]
         added += new
     return whole, Scan(tuple(all_lines), tuple(added))
+
+
+def _is_garbled(region: Region) -> bool:
+    """Return whether many of a region's words have a wrong Unicode map."""
+    is_text = not (region.is_picture or region.needs_model in (RIGHT_TO_LEFT, FORMULA, DRAWN_MATHS))
+    return is_text and bool(region.needs_model) and not region.is_usable
 
 
 def _is_on(lines: Sequence[Line], box: Box) -> bool:
@@ -98,6 +110,6 @@ def _labelled(figure: Region, lines: list[ReadLine]) -> Region:
 def _in_body(region: Region, part: Region) -> Region:
     """Return a region of a crop with the type of the whole part, if it was taken for the crop's margin."""
     for block in region.blocks:
-        if block.type in ("header", "footer", "footnote", "title") or (part.is_garbled and not block.cells):
+        if block.type in ("header", "footer", "footnote", "title") or (_is_garbled(part) and not block.cells):
             block.type = "text" if part.block_type in ("figure", "table") else part.block_type
     return region

@@ -7,9 +7,12 @@ from PIL.Image import Image
 from ocrcli.catalog.line_models import LineModel
 from ocrcli.layout.regions import Region
 from ocrcli.pipeline.scans.line_order import in_reading_order
+from ocrcli.pipeline.scans.missed_lines import missed_lines
 from ocrcli.pipeline.scans.structure import find_scan_regions
 from ocrcli.pipeline.scans.upright import read_upright
 from ocrcli.readers.lines.reader import load_line_reader
+from ocrcli.readers.lines.spelling import with_likeliest_spellings
+from ocrcli.readers.lines.stray_marks import without_stray_marks
 from ocrcli.readers.lines.words import ReadLine
 from ocrcli.sources.ink.sheet import Sheet, sheet_of
 
@@ -22,9 +25,16 @@ class Scan:
     regions: tuple[Region, ...]  # in reading order, with the blocks that those lines' words make
 
 
+def finished_lines(lines: list[ReadLine]) -> list[ReadLine]:
+    """Return an image's lines with the corrections that need all of them to be known."""
+    return without_stray_marks(with_likeliest_spellings(lines))
+
+
 def read_scan(image: Image, model: LineModel, may_turn: bool, is_first: bool) -> tuple[Sheet, Scan]:
-    orientation, upright, lines = read_upright(load_line_reader(model), image, may_turn)
+    reader = load_line_reader(model)
+    orientation, upright, lines = read_upright(reader, image, may_turn)
     sheet = sheet_of(upright, orientation)
+    lines = finished_lines(lines + missed_lines(reader, upright, sheet.runs, lines))
     regions = find_scan_regions(upright, lines, is_first)
     scan = Scan(tuple(in_reading_order(lines, regions)), tuple(regions))
     return replace(sheet, is_blank=sheet.is_blank and not lines), scan

@@ -13,6 +13,7 @@ from ocrcli.readers.lines.words import SURE, ReadLine
 
 _LONGEST_WORD = 30  # characters. A longer one is a sentence without spaces, and has too many spellings
 _LETTERS = re.compile(r"[^\W\d_]+")
+_SUBSTANCE = re.compile(r"[^\W_]|(?<=\d)[.,](?=\d)|[-$%€£¥]")
 _SHORTEST_LISTED = 3  # letters. Almost any two are in the word list
 _LEAST_ENGLISH = 0.6  # of a page's sure words
 # How many times likelier a spelling is for each of these. Each can only tip a close call.
@@ -31,12 +32,19 @@ def with_likeliest_spellings(lines: Sequence[ReadLine]) -> list[ReadLine]:
     ]
 
 
+def substance(text: str) -> str:
+    """Return a word's letters and numbers. A doubt about its case or a stop after it is not worth a flag."""
+    return "".join(_SUBSTANCE.findall(text.casefold()))
+
+
 class _Vocabulary:
     """What a page's sure words say about its unsure ones."""
 
     def __init__(self, words: list[Word]) -> None:
         sure = " ".join(word.text for word in words if (word.confidence or 0) >= SURE)
-        self._words = Counter(word for word in _LETTERS.findall(sure.lower()) if len(word) >= _SHORTEST_LISTED)
+        self._words = Counter(
+            word for word in _LETTERS.findall(sure.lower()) if len(word) >= _SHORTEST_LISTED
+        )
         self._is_ascii = "".join(self._words).isascii() and not re.search(UNSPACED, sure)
         english = sum(count for word, count in self._words.items() if is_english(word))
         self._is_english = english > _LEAST_ENGLISH * self._words.total()
@@ -61,4 +69,5 @@ def _respelt(line: ReadLine, place: int, page: _Vocabulary) -> Word:
     weighed = {text: chance * page.weight(text) for text, chance in chances.items()}
     best = max(weighed, key=weighed.__getitem__)
     total = sum(weighed.values()) + max(1 - sum(chances.values()), 0)
-    return replace(word, text=best, confidence=weighed[best] / total)
+    alike = (chance for text, chance in weighed.items() if substance(text) == substance(best))
+    return replace(word, text=best, confidence=sum(alike) / total if total else 0)
