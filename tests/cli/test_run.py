@@ -47,6 +47,7 @@ def test_the_json_contract(ocr, reader):
                 "status": "ok",
                 "warnings": [],
                 "doubts": [],
+                "checked_against": ["ink"],
                 "blocks": [
                     {
                         "type": "text",
