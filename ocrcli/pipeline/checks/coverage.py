@@ -103,8 +103,9 @@ class Coverage:
         return self._amount(reading, (self._owners < 0) | ~self._is_picture[self._owners])
 
     def most_lines(self, reading: Reading) -> int:
-        """Return how many lines of ink a reading could stand for."""
-        return len(lines_of(self._where(self._shares[:, self._index[reading]] > 0)))
+        """Return how many lines of ink a reading could stand for. Specks may link two into one."""
+        is_inside = self._shares[:, self._index[reading]] > 0
+        return max(len(lines_of(self._where(own))) for own in (is_inside, is_inside & self._is_writing))
 
     def letters_outside(self, reading: Reading) -> float:
         """Return the letters of those of a reading's lines that go on well past every box."""

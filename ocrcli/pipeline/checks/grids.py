@@ -56,16 +56,18 @@ def _compare(
     cells: list[Cell], runs: list[InkRun], across: list[float], down: list[float], box: Box
 ) -> Iterator[Doubt]:
     """Yield where the cells lack what the runs of ink have, between the rules at `across` and `down`."""
-    x, y = centres(np.array([run.box for run in runs])).T
-    inked = {*zip(np.searchsorted(down, y) - 1, np.searchsorted(across, x) - 1, strict=True)}
-    ruled, size = (len(down) - 1, len(across) - 1), grid_size(cells)
-    for axis, name in enumerate(("rows", "columns")):
-        # An empty row loses nothing, and what lies outside the rules may be a caption or a note.
-        if (count := len({place[axis] for place in inked} & {*range(ruled[axis])})) > size[axis]:
-            yield Doubt(reason=f"a table has {size[axis]} {name}, but its rules make {count}", bbox=box)
-    if size == ruled:
-        filled = {place for cell in cells if cell.text for place in places_of(cell)}
-        for row, column in product(*map(range, size)):
-            if (row, column) in inked and (row, column) not in filled:
-                place = (across[column], down[row], across[column + 1], down[row + 1])
-                yield Doubt(reason="a table's cell has writing, but was read as empty", bbox=place)
+    xs, ys = centres(np.array([run.box for run in runs])).T
+    inked = {*zip(np.searchsorted(down, ys) - 1, np.searchsorted(across, xs) - 1, strict=True)}
+    size, bands = grid_size(cells), []
+    for axis, (name, places) in enumerate((("rows", down), ("columns", across))):
+        # An empty row may be left out, and what lies outside the rules may be a caption or a note.
+        ruled = [*range(len(places) - 1)]
+        used = sorted({place[axis] for place in inked}.intersection(ruled))
+        if len(used) > size[axis]:
+            yield Doubt(reason=f"a table has {size[axis]} {name}, but its rules make {len(used)}", bbox=box)
+        bands.append(next((own for own in (ruled, used) if len(own) == size[axis]), []))
+    filled = {place for cell in cells if cell.text for place in places_of(cell)}
+    for (row, y), (column, x) in product(*map(enumerate, bands)):
+        if (y, x) in inked and (row, column) not in filled:
+            place = (across[x], down[y], across[x + 1], down[y + 1])
+            yield Doubt(reason="a table's cell has writing, but was read as empty", bbox=place)

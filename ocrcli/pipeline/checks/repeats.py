@@ -5,6 +5,7 @@ A page may well repeat itself, so a repeat counts only where it has no ink of it
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
 from rapidfuzz import fuzz
 
@@ -58,9 +59,11 @@ def doubled_letters(reading: Reading, repeated: int, ink: Amount, ink_lines: int
     """Return how many letters a reading has beyond its ink, if its `repeated` letters account for them."""
     if not (repeated and is_latin(reading.text)):  # the ink of other scripts is measured less exactly
         return 0
-    lines = [line for line in reading.text.splitlines() if letters_in(line)]
-    # A line of the text takes a printed line or more, which tells one line too many where letters cannot.
-    surplus = min(len(lines) - ink_lines, len(lines) - len(set(lines)))
+    lines = [*filter(None, map(letters_in, reading.text.splitlines()))]
+    copies = [line for before, line in pairwise(lines) if line == before]
+    # A line of the text takes a printed line or more, which shows one copy too many where letters cannot.
+    if copies and len(lines) > ink_lines:
+        return sum(map(len, copies[: len(lines) - ink_lines]))
     written, printed = len(letters_in(reading.text)), max(ink.marks, ink.letters)
-    is_long = written > _MOST_TEXT * printed + _SLACK_LETTERS or (surplus > 0 and written > printed)
+    is_long = written > _MOST_TEXT * printed + _SLACK_LETTERS
     return written - printed if is_long and repeated > (written - printed) / 2 else 0
