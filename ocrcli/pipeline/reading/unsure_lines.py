@@ -21,13 +21,13 @@ from ocrcli.pipeline.reading.queries import Query, Steps
 from ocrcli.readers.lines.spelling import substance
 from ocrcli.readers.lines.words import ReadLine
 
-_UNSURE_WORD, _UNSURE_NUMBER = 0.6, 0.5  # confidences
+_UNSURE_WORD, _UNSURE_NUMBER = 0.6, 0.4  # confidences. Below them, most readings are wrong
 _MOST_UNSURE = 0.05  # of a page's words. So few are stamps, signatures and specks, and flag no page
 _ILLEGIBLE = 0.35  # likewise. With more it is the page that is in doubt, and the VLM has no more luck
 _FEWEST_UNSURE = 3  # words
 _NUMBER = re.compile(r"\d\D?\d")  # a lone digit that is unsure is more often a tick or a speck
-_VLM_WEIGHT = math.log(30)  # how much likelier a spelling is for being the VLM's
-_AS_LIKELY = math.log(3)  # a number of the VLM's that fits worse than by this is taken, but stays in doubt
+# How much likelier a text is for being the VLM's. It knows words better than the line reader, but not digits.
+_VLM_WORD, _VLM_NUMBER = math.log(30), math.log(2)
 _SAME_LINE = 50  # rapidfuzz's score, out of 100, for two readings of one line
 # The lines are shown to the VLM one under another, as a small page.
 _MOST_LINES = 12
@@ -110,9 +110,8 @@ def _is_settled(line: ReadLine, place: int, other: str, readings: list[Reading])
     if substance(other) == substance(word.text):
         return True
     ours, theirs = (line.log_chance(text, place, place + 1) for text in (word.text, other))
-    if theirs + _VLM_WEIGHT < ours or not _replace(word, other, readings):
-        return False
-    return not _NUMBER.search(other) or theirs > ours - _AS_LIKELY
+    weight = _VLM_NUMBER if _NUMBER.search(f"{word.text}  {other}") else _VLM_WORD
+    return theirs + weight > ours and _replace(word, other, readings)
 
 
 def _replace(word: Word, text: str, readings: list[Reading]) -> bool:
