@@ -74,9 +74,9 @@ class LineCard:
 def line_card() -> LineCard:
     table = tomllib.loads((files("ocrcli.configs") / "pp-ocr.toml").read_text(encoding="utf-8"))
     recognisers = [
-        Recogniser(**own | {"repository": _repository(own["repository"])}) for own in table["recognisers"]
+        Recogniser(repository=_repository(own.pop("repository")), **own) for own in table.pop("recognisers")
     ]
-    return LineCard(**table | {"detector": _repository(table["detector"]), "recognisers": recognisers})
+    return LineCard(detector=_repository(table.pop("detector")), recognisers=recognisers, **table)
 
 
 def _repository(table: dict[str, Any]) -> Repository:

@@ -1,5 +1,6 @@
 """Finds the line reader's files: in the folder that `--line-model` names, or on the hub."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,7 +29,7 @@ class LineModel:
         return (self.detector, *self.recognisers)
 
 
-def line_sources(options: Options) -> list[Path] | list[Repository]:
+def line_sources(options: Options) -> Sequence[Path | Repository]:
     """Return where the detector is sought, and then each recogniser. With `--line-model none`, nowhere."""
     if not options.line_model:
         return line_card().repositories(options.lang)
