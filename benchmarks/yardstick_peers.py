@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 Read = Callable[[Path], str]
 
@@ -28,7 +29,7 @@ def liteparse() -> Read:
 def rapidocr() -> Read:
     from rapidocr import RapidOCR
 
-    engine = RapidOCR()
+    engine: Any = RapidOCR()  # its type allows for results of a single step, which have no text
     return lambda path: _paragraphs(engine(str(path)).txts or ())
 
 
