@@ -12,7 +12,7 @@ from rapidfuzz.distance import Levenshtein
 from ocrcli.core.document import table_text
 from ocrcli.core.geometry import grown, share_inside, union, whole_pixels
 from ocrcli.core.lines import words_of
-from ocrcli.core.words import Word
+from ocrcli.core.words import GAP, Word, box_of
 from ocrcli.pipeline.checks.doubts import doubts_of
 from ocrcli.pipeline.checks.readings import Problem, Reading, letters_in, marked_text
 from ocrcli.pipeline.checks.scripts import lacking_script
@@ -21,6 +21,7 @@ from ocrcli.pipeline.reading.queries import Query, Steps
 from ocrcli.readers.lines.spelling import substance
 from ocrcli.readers.lines.words import ReadLine
 
+_CAUSES = "as happens with handwriting, and with a script that --lang has not added"
 _UNSURE_WORD, _UNSURE_NUMBER = 0.6, 0.4  # confidences. Below them, most readings are wrong
 _MOST_UNSURE = 0.05  # of a page's words. So few are stamps, signatures and specks, and flag no page
 _ILLEGIBLE = 0.35  # likewise. With more it is the page that is in doubt, and the VLM has no more luck
@@ -41,21 +42,21 @@ def check_unsure_lines(
 ) -> Steps[None]:
     """Correct the readings' unsure words where the VLM's fit the ink, and add a doubt for each other one."""
     figures = [reading.box for reading in readings if reading.is_picture]
-    lines = [line for line in lines if not any(share_inside(line.box, box) > 1 / 2 for box in figures)]
-    words = [word for word in words_of(lines) if letters_in(word.text)]
+    text = (line for line in lines if not any(share_inside(line.box, box) > 1 / 2 for box in figures))
+    body = dict.fromkeys(words_of(text))
+    words = [word for word in words_of(lines) if letters_in(word.text) and (word in body or _is_number(word))]
     unsure = [word for word in words if (word.confidence or 0) < _UNSURE_WORD]
-    if len(unsure) > max(_ILLEGIBLE * len(words), _FEWEST_UNSURE):
-        context.doubt(
-            "the line reader was unsure of much of the text, as happens with handwriting and with a script "
-            "that it lacks; --lang adds some, and `ocr models list` has larger models",
-            union(word.box for word in unsure),
-        )
+    unread = [word for word in body if word.text == GAP]
+    if len(unsure) + len(unread) > max(_ILLEGIBLE * (len(words) + len(unread)), _FEWEST_UNSURE):
+        context.doubt(f"the line reader could not read much of the text, {_CAUSES}", box_of(unsure + unread))
         return
+    for word in unread:
+        context.doubt(f"the line reader could not read some writing, {_CAUSES}", word.box)
 
     def in_doubt(own: list[Word]) -> list[Word]:
         if len(own) >= max(_MOST_UNSURE * len(words), min(_FEWEST_UNSURE, len(words))):
             return own
-        return [word for word in own if _NUMBER.search(word.text) and (word.confidence or 0) < _UNSURE_NUMBER]
+        return [word for word in own if _is_number(word) and (word.confidence or 0) < _UNSURE_NUMBER]
 
     asked = [line for line in lines if not {*line.words}.isdisjoint(in_doubt(unsure))]
     asked = [line for line in asked if not lacking_script(line.text, context.card)]
@@ -74,6 +75,10 @@ def check_unsure_lines(
     context.doubts += doubts_of(
         _problem(word, others.get(word), lines, readings) for word in in_doubt(unsure)
     )
+
+
+def _is_number(word: Word) -> bool:
+    return bool(_NUMBER.search(word.text))
 
 
 def _stacked(context: PageContext, lines: list[ReadLine]) -> Query:
@@ -138,4 +143,4 @@ def _problem(word: Word, other: str | None, lines: Sequence[ReadLine], readings:
     reason = f'the line reader was unsure of "{word.text}"' + (f', which may be "{other}"' if other else "")
     reading = next((each for each in readings if share_inside(word.box, each.box) > 1 / 2), None)
     # Each number keeps its own doubt, however many words about it are unsure.
-    return Problem(reason, word.box, 1, reading, kind=None if _NUMBER.search(word.text) else "unsure")
+    return Problem(reason, word.box, 1, reading, kind=None if _is_number(word) else "unsure")

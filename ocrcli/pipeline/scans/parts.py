@@ -25,7 +25,7 @@ from ocrcli.sources.ink.sheet import Sheet
 
 _FEWEST_LETTERS = 8  # in a figure's ink. A photograph's grain may pass for fewer
 _ON_LAYER = 0.3  # of a box's area. With more under the layer's lines, the layer has that text
-_LEGIBLE = 0.7  # a label's confidence. One with less stays in the figure's image alone
+_LEGIBLE = 0.85  # a label's confidence. One with less stays in the figure's image alone
 _LEAST_TEXT_SHARE = 0.12  # of a picture's area. A chart's labels cover less
 
 

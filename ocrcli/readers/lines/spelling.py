@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ocrcli.core.text import UNSPACED
 from ocrcli.core.word_list import is_english
-from ocrcli.core.words import Word
+from ocrcli.core.words import GAP, Word
 from ocrcli.readers.lines.words import SURE, ReadLine
 
 _LONGEST_WORD = 30  # characters. A longer one is a sentence without spaces, and has too many spellings
@@ -63,7 +63,7 @@ class _Vocabulary:
 
 def _respelt(line: ReadLine, place: int, page: _Vocabulary) -> Word:
     word = line.words[place]
-    if (word.confidence or 0) >= SURE or len(word.text) > _LONGEST_WORD:
+    if (word.confidence or 0) >= SURE or len(word.text) > _LONGEST_WORD or word.text == GAP:
         return word
     chances = {t: math.exp(line.log_chance(t, place, place + 1)) for t in sorted(line.spellings(place))}
     weighed = {text: chance * page.weight(text) for text, chance in chances.items()}

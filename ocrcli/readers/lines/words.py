@@ -1,10 +1,11 @@
 """Turns a recogniser's steps into words, each with a box that hugs its ink."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise, starmap
+from operator import attrgetter
 from statistics import fmean, median_low
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from ocrcli.core.geometry import Transform
 from ocrcli.core.lines import Line
 from ocrcli.core.text import right_to_left_share
-from ocrcli.core.words import ASCENT, DESCENT, LEVELLING, Word
+from ocrcli.core.words import ASCENT, DESCENT, GAP, LEVELLING, Word
 from ocrcli.readers.lines.lattice import Character, Step, best_characters, likely_texts, log_chance
 from ocrcli.readers.lines.recogniser import HEIGHT, STEP
 from ocrcli.readers.lines.strips import Strip
@@ -20,6 +21,11 @@ from ocrcli.readers.lines.strips import Strip
 SURE = 0.95  # a word's confidence. Above it, a second look hardly ever changes the word
 _PLAIN_SPACE = 0.45  # its chance
 _FAINT_SPACES = ((0.05, 3), (0.005, 10))  # a chance, and the pixels by which the gap is wider than usual
+# For writing that was not read. In pixels of the recogniser's input.
+_LETTER_ROWS = slice(HEIGHT // 6, -HEIGHT // 6)
+_LEAST_STROKE, _SHORTEST_UNREAD = 10, 40
+_FEWEST_STROKES = 5  # about three letters. A tick box has four
+_REACH = 2  # steps, that a character's ink may lie from where it was read
 _LEFT_TO_RIGHT = re.compile(r"[A-Za-z\d]+(?:[.,:/][A-Za-z\d]+)*")
 _TYPE_SIZE = 0.75  # of a strip's height
 _MIDDLE_ROWS = slice(HEIGHT // 4, -HEIGHT // 4)  # which hold no underline, and nothing of another line
@@ -63,9 +69,11 @@ class ReadLine(Line):
 
 def read_line(steps: Sequence[Step], strip: Strip, rgb: np.ndarray, alphabet: str = "") -> ReadLine | None:
     """Return the line that a strip holds, given its image and the steps that were read from that."""
-    if not (characters := [each for each in best_characters(steps) if not each.text.isspace()]):
+    ink = _ink(rgb)
+    characters = [each for each in best_characters(steps) if not each.text.isspace()]
+    if not (characters := sorted([*characters, *_unread(characters, ink)], key=attrgetter("first"))):
         return None
-    is_inked = _ink(rgb)[_MIDDLE_ROWS].any(axis=0)
+    is_inked = ink[_MIDDLE_ROWS].any(axis=0)
     groups = _at_spaces(characters, steps, is_inked)
     gaps = [_widest_gap(is_inked, a[-1], b[0]) for a, b in pairwise(groups)]
     inked = np.flatnonzero(is_inked)
@@ -112,6 +120,19 @@ def _with_numbers_reversed(text: str) -> str:
     return _LEFT_TO_RIGHT.sub(lambda found: found[0][::-1], text)
 
 
+def _unread(characters: list[Character], ink: np.ndarray) -> Iterator[Character]:
+    """Yield a GAP for each stretch of writing that was passed over, as a script that it lacks is."""
+    is_tall = ink[_LETTER_ROWS].sum(axis=0) >= _LEAST_STROKE  # dots, dashes and underlines are lower
+    ends = [-_REACH, *(character.end for character in characters)]
+    starts = [*(character.first for character in characters), ink.shape[1] // STEP + _REACH]
+    for end, start in zip(ends, starts, strict=True):
+        left, right = STEP * (end + _REACH), STEP * (start - _REACH)
+        if right - left >= _SHORTEST_UNREAD:
+            strokes = np.flatnonzero(np.diff(is_tall[left:right], prepend=False))[::2]
+            if len(strokes) >= _FEWEST_STROKES:
+                yield Character(GAP, int(left + strokes[0]) // STEP, int(left + strokes[-1]) // STEP + 1, 0)
+
+
 def _at_spaces(
     characters: list[Character], steps: Sequence[Step], is_inked: np.ndarray
 ) -> list[list[Character]]:
@@ -125,8 +146,12 @@ def _at_spaces(
     groups = [characters[:1]]
     for before, after in pairwise(characters):
         chance = max((step.get(" ", 0) for step in steps[before.end : after.first]), default=0)
-        if chance > _PLAIN_SPACE or any(
-            chance > least and width(before, after) >= usual() + wider for least, wider in _FAINT_SPACES
+        if (
+            GAP in (before.text, after.text)
+            or chance > _PLAIN_SPACE
+            or any(
+                chance > least and width(before, after) >= usual() + wider for least, wider in _FAINT_SPACES
+            )
         ):
             groups.append([])
         groups[-1].append(after)
@@ -144,7 +169,8 @@ def _ink(rgb: np.ndarray) -> np.ndarray:
 
 def _widest_gap(is_inked: np.ndarray, before: Character, after: Character) -> tuple[float, float]:
     """Return the start and the end of the widest stretch of bare paper between two characters."""
-    start, end = before.first * STEP + STEP // 2, after.first * STEP + STEP // 2
+    last = before.end - 1 if before.text == GAP else before.first
+    start, end = last * STEP + STEP // 2, after.first * STEP + STEP // 2
     edges = np.flatnonzero(np.diff(~is_inked[start:end], prepend=False, append=False)).reshape(-1, 2)
     if not len(edges):
         return (start + end - STEP / 2) / 2, (start + end + STEP / 2) / 2
