@@ -108,8 +108,10 @@ class Line:
         if -_LEAST_DROP < rise < _LEAST_RISE:
             return ""
         # Only the source's own level text has a size and a baseline that can be trusted.
-        if word.turn is None or word.field is not None or not word.font or (word.is_scanned and word.spaced):
+        if word.turn is None or word.field is not None or not word.font:
             return ""
+        if word.is_scanned and not any(w.line == word.line and w.size > word.size for w in self.words):
+            return ""  # its place was measured apart from the others'
         if word.size > _FULL_SIZE * self.size:
             # A note's number may be raised without being set smaller, and must not join the figure before it.
             is_drawn_with_line = any(w.line == word.line for w in self.words if w.baseline == self.baseline)

@@ -66,7 +66,7 @@ def find_structure(page: PageWords, detections: list[Detection] | None = None) -
     tiers = _vertical_tiers(columns, page)
     regions = split_at_entries(group_words(rest.words, detections), entries) if rest.words else []
     if regions and page.is_scanned:
-        regions = with_whole_paragraphs(with_formulas(regions, rest))
+        regions = with_whole_paragraphs(with_formulas(regions, rest), rest)
     regions = find_tables(regions, rest) if regions else []
     regions = label_and_order([*with_pictures(regions, rest), *entries, *rows, *tiers, *listings], page)
     regions = [part for region in regions for part in tiers.get(region) or [_finished(region, page)]]
@@ -88,7 +88,7 @@ def _detect(page: PageWords) -> list[Detection]:
         for word in page.words
     ]
     level = [Line(line) for line in by_line(words) if line[0].turn == 0]
-    return detect_among_words(level, page) if level else []
+    return detect_among_words(level, page.rules, page.size) if level else []
 
 
 def _are_misled(detections: list[Detection], words: list[Word]) -> bool:

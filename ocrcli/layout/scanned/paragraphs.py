@@ -1,10 +1,11 @@
 """Holds the layout model's regions to a scan's own paragraphs, which it breaks up or lumps together."""
 
 import re
+from collections.abc import Iterable
 from itertools import groupby, pairwise
 from operator import attrgetter
 
-from ocrcli.core.words import Word, box_of, by_line, plain
+from ocrcli.core.words import PageWords, Word, box_of, by_line, plain
 from ocrcli.layout.heading_lines import HEADINGS, PROSE
 from ocrcli.layout.regions import Region
 
@@ -12,27 +13,33 @@ _SURE = 0.5  # confidence, of a heading's best word. Less is a logo, a stamp or 
 _FULL_LINE = 7  # words. A shorter line did not wrap
 _FEWEST_WRAPPED = 2  # lines of a paragraph that begin in mid-sentence
 _FEWEST_WORDS = 20  # of a paragraph. A chart's title or a diagram's box has fewer
+_FEWEST_LABELS = 6  # short texts among such paragraphs, for them to be a chart's
 _SMALL_START = re.compile(r"\(?[a-z]+\)?[ ,]|[a-z]+$")  # which "a) Scope" and "iPhone" lack
 
 
-def with_whole_paragraphs(regions: list[Region]) -> list[Region]:
-    return _without_stray_headings([part for region in regions for part in _apart(region)])
+def with_whole_paragraphs(regions: list[Region], page: PageWords) -> list[Region]:
+    prose = {words[0].block for words in _paragraphs(page.words) if _is_prose(words)}
+    return _without_stray_headings([part for region in regions for part in _apart(region, prose)])
 
 
-def _apart(region: Region) -> list[Region]:
-    """Take the prose out of a picture, and part the paragraphs that stand side by side in one region."""
-    paragraphs = [[*words] for _, words in groupby(region.words, attrgetter("block"))]
-    prose = [words for words in paragraphs if _is_prose(words)]
-    if region.label == "table" or not prose:
+def _paragraphs(words: Iterable[Word]) -> list[list[Word]]:
+    return [[*own] for _, own in groupby(words, attrgetter("block"))]
+
+
+def _apart(region: Region, prose: set[int]) -> list[Region]:
+    """Take the `prose` paragraphs out of a picture, and out of a region in which they stand side by side."""
+    paragraphs = _paragraphs(region.words)
+    own = [words for words in paragraphs if words[0].block in prose]
+    if region.label == "table" or not own:
         return [region]
-    boxes = sorted(map(box_of, prose), key=lambda box: box[1])
-    if region.label != "image" and all(a[3] < b[1] + prose[0][0].size for a, b in pairwise(boxes)):
+    boxes = sorted(map(box_of, own), key=lambda box: box[1])
+    if region.label != "image" and all(a[3] < b[1] + own[0][0].size / 2 for a, b in pairwise(boxes)):
         return [region]
-    others = [words for words in paragraphs if words not in prose]
-    if region.label == "image" and others:
-        labels = [word for words in others for word in words]
-        return [Region("image", box_of(labels), words=labels), *map(_text, prose)]
-    return [*map(_text, paragraphs)]
+    others = [words for words in paragraphs if words[0].block not in prose]
+    if len(others) < (1 if region.label == "image" else _FEWEST_LABELS):
+        return [*map(_text, paragraphs)]
+    labels = [word for words in others for word in words]
+    return [Region("image", box_of(labels), words=labels), *map(_text, own)]
 
 
 def _text(words: list[Word]) -> Region:

@@ -4,14 +4,12 @@ The layout model knows neither, and makes columns, pictures and headings of thei
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from itertools import pairwise
 from statistics import median
 
-from ocrcli.core.geometry import Box, grown
 from ocrcli.core.lines import Line, find_lines, words_of
 from ocrcli.core.words import PageWords, Word, box_of, by_line, plain, usual_size
-from ocrcli.layout.neighbours import neighbours
 from ocrcli.layout.pictures import with_pictures
 from ocrcli.layout.prose import layer_block, text_blocks
 from ocrcli.layout.regions import Region

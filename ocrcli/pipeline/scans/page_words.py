@@ -10,11 +10,12 @@ from PIL.Image import Image
 from ocrcli.core.geometry import Box, Transform
 from ocrcli.core.lines import Line, words_of
 from ocrcli.core.words import PageWords, usual_size
-from ocrcli.pipeline.scans.pieces import recut_lines, find_paragraphs
+from ocrcli.pipeline.scans.pieces import find_paragraphs, recut_lines
 from ocrcli.sources.scan.lettering import Lettering, measure_lettering, shades_in
+from ocrcli.sources.scan.raised import with_raised_numbers
 from ocrcli.sources.scan.rules import find_rules
 from ocrcli.sources.scan.shapes import find_shapes, rules_apart_from, word_mask
-from ocrcli.sources.scan.signs import with_note_marks, with_signs
+from ocrcli.sources.scan.signs import with_signs
 from ocrcli.sources.scan.typesetting import typeset
 
 _BODY_SIZE = 10  # points. A scan does not say its size, and the layout's rules and model expect this
@@ -61,7 +62,7 @@ def _level_paragraphs(
     return [
         [
             (
-                with_note_marks(pixels, with_signs(pixels, line, lettering, is_word), lettering),
+                with_raised_numbers(pixels, with_signs(pixels, line, lettering, is_word), lettering),
                 lettering.paper,
             )
             for line, (_, lettering) in zip(own, paragraph, strict=True)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from ocrcli.core.geometry import Box, union
+from ocrcli.core.geometry import Box, grown, union
 from ocrcli.core.lines import Line, words_of
 from ocrcli.core.words import Word
 from ocrcli.layout.neighbours import neighbours
@@ -16,11 +16,15 @@ from ocrcli.sources.scan.lettering import Lettering
 _MARKER = re.compile(r"\(?(?:[0-9]{1,3}(?:\.[0-9]{1,2})*[.)]?|[A-Za-z][.)]|[ivx]{2,4}[.)])|[^\w\s]")
 _OPENING = re.compile(r"\W?[^\W\d]")  # of an item, a note or a heading
 # In ems.
-_SPACE, _AFTER_A_MARKER = 0.6, 3.5
+_SPACE = 0.6  # no gutter is narrower
+_WIDEST_JOIN = 4  # after an item's number, or in a loose line of a narrow column
 _SAME_BASELINE = 0.4  # as the line reader gives it, which is roughly
-_WIDEST_SPACE = 1.5  # a justified line stays under it
+_WIDEST_SPACE = 1.5  # a wider gap may be a gutter that the detector ran across
 _NEXT_LINE = 1.6  # from a baseline to the next line's small letters. A blank line makes it more
+
 _OTHER_SIZE = 1.35  # times the size of the line above
+_OTHER_ROUGH_SIZE = 2  # likewise beside it, before either is measured
+_FEW_WORDS = 2  # fewer than a column's line has
 
 
 def recut_lines(lines: Sequence[Line], rules: list[Box]) -> list[Line]:
@@ -28,42 +32,52 @@ def recut_lines(lines: Sequence[Line], rules: list[Box]) -> list[Line]:
     upright = Rules(upright_rules(rules))
 
     def are_apart(a: Word, b: Word) -> bool:
-        slack, middle = a.size / 4, (a.box[1] + a.box[3]) / 2
-        is_ruled = upright.parting(a.box[2] - slack, b.box[0] + slack, middle)
-        return bool(is_ruled) or b.box[0] - a.box[2] > _WIDEST_SPACE * a.size
+        return _is_ruled(a, b, upright) or b.box[0] - a.box[2] > _WIDEST_SPACE * a.size
 
     pieces = [Line(piece) for line in lines for piece in line.split(are_apart)]
     return _joined(pieces, upright)
 
 
 def _joined(pieces: list[Line], upright: Rules) -> list[Line]:
-    """Join each piece to the next if only a space parts them, or if it is that one's number or bullet."""
+    """Join each piece to the next on its line, unless they may be in different columns."""
+    boxes = [piece.box for piece in pieces]
     reaches = [
-        (p.box[2], p.baseline - p.size / 2, p.box[2] + _reach(p), p.baseline - p.size / 4) for p in pieces
+        grown((p.box[2], p.baseline, p.box[2], p.baseline), _WIDEST_JOIN * p.size, 2 * p.size) for p in pieces
     ]
     following: dict[int, int] = {}
-    for place, near in enumerate(neighbours(reaches, [piece.box for piece in pieces])):
+    for place, near in enumerate(neighbours(reaches, boxes)):
         piece = pieces[place]
-        after = [n for n in near if pieces[n].box[0] > piece.words[-1].box[0] and n != place]
-        if (nearest := min(after, key=lambda n: pieces[n].box[0], default=None)) is None:
-            continue
-        other = pieces[nearest]
-        is_level = abs(other.baseline - piece.baseline) < _SAME_BASELINE * other.size
-        is_near = other.box[0] - piece.box[2] < _SPACE * other.size or _OPENING.match(other.text)
-        slack = piece.size / 4
-        is_ruled = upright.parting(piece.box[2] - slack, other.box[0] + slack, reaches[place][1])
-        if (
-            is_level
-            and is_near
-            and not is_ruled
-            and max(piece.size, other.size) < 2 * min(piece.size, other.size)
-        ):
-            following[place] = nearest
+        level = [n for n in near if abs(pieces[n].baseline - piece.baseline) < _SAME_BASELINE * piece.size]
+        after = [n for n in level if boxes[n][0] > piece.words[-1].box[0]]
+        if (nearest := min(after, key=boxes.__getitem__, default=None)) is not None:
+            around = [pieces[n] for n in near if n not in level]
+            if not _is_ruled(piece.words[-1], pieces[nearest].words[0], upright) and _go_together(
+                piece, pieces[nearest], around
+            ):
+                following[place] = nearest
     return [Line(words_of(pieces[place] for place in own)) for own in _chains(len(pieces), following)]
 
 
-def _reach(piece: Line) -> float:
-    return piece.size * (_AFTER_A_MARKER if _MARKER.fullmatch(piece.text) else _SPACE)
+def _is_ruled(a: Word, b: Word, upright: Rules) -> bool:
+    slack = a.size / 4  # a word's box may take in a rule that it touches
+    return bool(upright.parting(a.box[2] - slack, b.box[0] + slack, (a.box[1] + a.box[3]) / 2))
+
+
+def _go_together(piece: Line, after: Line, around: list[Line]) -> bool:
+    """Return whether a space parts two pieces, or the first is the second's number or bullet.
+
+    A wide space in justified prose is told from a gutter by the lines `around`, which run across it.
+    """
+    if max(piece.size, after.size) > _OTHER_ROUGH_SIZE * min(piece.size, after.size):
+        return False
+    if after.box[0] - piece.box[2] < _SPACE * after.size:
+        return True
+    if _MARKER.fullmatch(piece.text):
+        return bool(_OPENING.match(after.text))
+    middle = (piece.box[2] + after.box[0]) / 2
+    sides = {line.baseline > piece.baseline for line in around if line.box[0] < middle < line.box[2]}
+    is_short = min(len(piece.words), len(after.words)) <= _FEW_WORDS
+    return after.text[0].islower() and len(sides) >= (1 if is_short else 2)
 
 
 def _chains(count: int, following: dict[int, int]) -> list[list[int]]:

@@ -37,6 +37,10 @@ class Lettering(NamedTuple):
     paper: float
     ink: float
 
+    def inked(self, grey: np.ndarray) -> np.ndarray:
+        """Return which pixels differ from its paper by over half as much as its ink does."""
+        return np.abs(grey.astype(np.int16) - self.paper) > abs(self.ink - self.paper) / 2
+
 
 def measure_lettering(grey: np.ndarray, words: Sequence[Word]) -> Lettering:
     """Return the type of level words that stand side by side."""
@@ -71,7 +75,8 @@ def measure_lettering(grey: np.ndarray, words: Sequence[Word]) -> Lettering:
     rises, drops, weights = np.array([_reach(word.text) for word in words]).T
     sizes = heights / (rises + drops)
     weights *= (_SIZES[0] * rough < sizes) & (sizes < _SIZES[1] * rough)
-    outlines = by_word(np.add, np.abs(np.diff(dark, axis=1, append=np.float32(0))))
+    down, across = (np.diff(dark, axis=axis, append=np.float32(0)) for axis in (0, 1))
+    outlines = by_word(np.add, np.sqrt(down * down + across * across))
     strokes = (2 * (areas * cover).sum(axis=0) / (outlines * cover).sum(axis=0).clip(1)).tolist()
     if not weights.any():
         return Lettering(0.0, words[0].baseline, strokes, paper, ink)

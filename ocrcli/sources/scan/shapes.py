@@ -22,6 +22,7 @@ _GRAIN = 3  # times the usual difference between cells. Less is the grain of the
 _RECTANGULAR = 0.85  # of its box, that shading fills
 _LEAST_DRAWN = 0.2  # of a picture's box. A signature, a ring round a total or a frame fills less
 _LEAST_DETAIL = 0.4  # of a picture that reaches the edge. A shadow, or what is beyond the paper, has less
+_MOST_STEMS = 3  # that stand in line by chance. A rule that touches the words beside it passes more
 _RIM = 2  # cells on each side of a rule or of shading's edge, which it darkens
 # Of a level rule and of an upright one. With more, it is the strokes of letters. A word's box may be too low.
 _MOST_IN_WORDS, _MOST_IN_A_WORD = 0.7, 0.4
@@ -51,8 +52,8 @@ def rules_apart_from(is_word: np.ndarray, rules: list[Box]) -> list[Box]:
         inside = is_word[_cells(rule, 1)].ravel()
         if rule[0] < rule[2]:
             return bool(inside.mean() > _MOST_IN_WORDS)
-        is_one_stem = np.count_nonzero(np.diff(inside, prepend=False, append=False)) == 2
-        return bool(is_one_stem and inside.mean() > _MOST_IN_A_WORD)
+        stems = np.count_nonzero(np.diff(inside, prepend=False, append=False)) // 2
+        return bool(stems <= _MOST_STEMS and inside.mean() > _MOST_IN_A_WORD)
 
     return [rule for rule in rules if not is_stroke(rule)]
 

@@ -1,8 +1,6 @@
-"""Finds what the line reader passes over or does not tell apart: bullets, tick boxes and notes' marks."""
+"""Finds the bullets and tick boxes before a scan's lines, which the line reader often passes over."""
 
-import re
 from dataclasses import replace
-from unicodedata import normalize
 
 import numpy as np
 
@@ -18,15 +16,11 @@ _CLEAR = 0.2  # of paper on each side of a sign
 _BULLET_SIDES = (0.17, 0.58)  # a smaller dot is dirt
 _BULLET_RISES = (0.15, 0.55)  # of its middle. A full stop is lower
 _BOX_SIDES = (0.6, 1.25)
-_UNDER_A_MARK = 0.22  # of bare paper, from the baseline up
-_NARROWEST_MARK = 0.15  # a raised 1
-_MARK_SIZE, _MARK_RISE, _MARK_PITCH = 0.65, 0.35, 0.34  # as in most fonts
 
 _SQUARE = 1.35  # times its short side, that a sign's long one is at the most
 _SOLID = 0.6  # of its box, that a bullet fills. A disc fills 0.79
 _SIDE_INKED = 0.85  # of each side of a tick box. A round letter leaves its corners bare
 _TICKED = (0.08, 0.7)  # of a box's inside. With more, it is a legend's key or a letter
-_LAST_DIGITS = re.compile(r"(?<=.[^-\u2212])[0-9\xb2\xb3\xb9\u2070\u2074-\u2079]{1,3}$")
 _READ_AS = {"·": "•", "\u30fb": "•", "□": "☐"}  # what the line reader writes when it does see one
 
 
@@ -38,7 +32,7 @@ def with_signs(grey: np.ndarray, line: Line, lettering: Lettering, taken: np.nda
     em, start = first.size, first.box[0]
     band = (start - _REACH * em, first.baseline - _RISE * em, start + em, first.baseline + _DROP * em)
     left, top, right, bottom = whole_pixels(band, *grey.shape[::-1])
-    ink = _ink(grey[top:bottom, left:right], lettering)
+    ink = lettering.inked(grey[top:bottom, left:right])
     runs = np.flatnonzero(np.diff(ink.any(axis=0), prepend=False, append=False)).reshape(-1, 2).tolist()
     before = [n for n, (_, end) in enumerate(runs) if left + end < start + _CLEAR * em]
     if not before or not first.text[0].isalnum():
@@ -69,42 +63,3 @@ def _sign(ink: np.ndarray, box: Box, label: Word) -> str | None:
     if _BOX_SIDES[0] < long < _BOX_SIDES[1] and inside.size and min(sides) > _SIDE_INKED:
         return "☐" if inside.mean() < _TICKED[0] else "☒" if inside.mean() < _TICKED[1] else None
     return None
-
-
-def with_note_marks(grey: np.ndarray, line: Line, lettering: Lettering) -> Line:
-    """Return a line with each raised number that ends a word made a small word of its own."""
-    words = []
-    for word in line.words:
-        digits = _LAST_DIGITS.search(word.text)
-        width = _raised_width(grey, word, lettering) if digits else 0
-        if not digits or not _NARROWEST_MARK < width / word.size < _MARK_PITCH * (len(digits[0]) + 1):
-            words.append(word)
-            continue
-        # After a figure, only the width tells how many digits are raised.
-        count = len(digits[0])
-        if word.text[-count - 1].isdecimal():
-            count = min(count, max(round(width / (_MARK_PITCH * word.size)), 1))
-        left, top, right, bottom = word.box
-        size, baseline = _MARK_SIZE * word.size, word.baseline - _MARK_RISE * word.size
-        mark = replace(
-            word, text=normalize("NFKC", word.text[-count:]), size=size, baseline=baseline, spaced=False
-        )
-        words.append(replace(word, text=word.text[:-count], box=(left, top, right - width, bottom)))
-        words.append(replace(mark, box=(right - width, top, right, baseline)))
-    return Line(words)
-
-
-def _raised_width(grey: np.ndarray, word: Word, lettering: Lettering) -> int:
-    """Return how many columns at a word's end have ink only well above the baseline."""
-    left, top, right, bottom = whole_pixels((*word.box[:3], word.baseline), *grey.shape[::-1])
-    ink = _ink(grey[top:bottom, left:right], lettering)
-    split = len(ink) - round(_UNDER_A_MARK * word.size)
-    low, high = (np.flatnonzero(rows.any(axis=0)) for rows in (ink[split:], ink[:split]))
-    raised = high[high > low[-1]] if len(low) else low
-    # The top of a 7 juts out past its foot, but is joined to it.
-    starts = raised[~ink[:, raised - 1].any(axis=0)]
-    return int(raised[-1] + 1 - starts[0]) if len(starts) else 0
-
-
-def _ink(crop: np.ndarray, lettering: Lettering) -> np.ndarray:
-    return np.abs(crop.astype(np.int16) - lettering.paper) > abs(lettering.ink - lettering.paper) / 2

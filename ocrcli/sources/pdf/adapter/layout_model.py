@@ -18,9 +18,9 @@ import pymupdf
 import yaml
 from pymupdf import features, mupdf
 
-from ocrcli.core.geometry import Box, Transform, turned_size, union
+from ocrcli.core.geometry import Box, Size, Transform, turned_size, union
 from ocrcli.core.lines import Line
-from ocrcli.core.words import PageWords, plain
+from ocrcli.core.words import plain
 from ocrcli.sources.base import Detection
 from ocrcli.sources.pdf.rotation import turn_of, unrotated
 
@@ -55,7 +55,6 @@ _NAME = "layout_rf2.4.1"
 # A node's features are its share of digits, these, and what MuPDF measures of it.
 _NODE_KINDS = {"is_text": 1, "is_vector": 0, "is_image": 0, "is_hline_vector": 0, "is_vline_vector": 0}
 _FONTS = ("helv", "hebo")  # plain and bold, for words that have no PDF
-_PIXEL = "BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID 80> EI"  # a grey image, which stands in for any
 
 
 class _Band(NamedTuple):
@@ -94,27 +93,20 @@ def detect_on_page(page: pymupdf.Page, turn: int = 0) -> list[Detection]:
     ]
 
 
-def detect_among_words(lines: Iterable[Line], shown: PageWords) -> list[Detection]:
+def detect_among_words(lines: Iterable[Line], rules: Iterable[Box], size: Size) -> list[Detection]:
     """Return the regions among lines that came from no PDF. The model reads only PDFs, so one is made."""
-    width, height = shown.size
+    width, height = size
     with pymupdf.open() as pdf:
         page = pdf.new_page(width=width, height=height)
         for font in _FONTS:
             page.insert_font(font)
-        content = [f"1 0 0 -1 0 {height:f} cm .5 w .8 g"]
-        content += [f"{_rectangle(box)} f" for box in shown.fills]
-        content += [f"{a:f} {b:f} m {c:f} {d:f} l S" for a, b, c, d in shown.rules]
-        content += [f"q {c - a:f} 0 0 {d - b:f} {a:f} {b:f} cm {_PIXEL} Q" for a, b, c, d in shown.images]
-        content += ["0 g", *map(_typeset, lines)]
+        content = [f"1 0 0 -1 0 {height:f} cm .5 w", *map(_typeset, lines)]
+        content += [f"{a:f} {b:f} m {c:f} {d:f} l S" for a, b, c, d in rules]
         number = pdf.get_new_xref()
         pdf.update_object(number, "<<>>")
         pdf.update_stream(number, "\n".join(content).encode(), compress=False)
         page.set_contents(number)
         return detect_on_page(page)
-
-
-def _rectangle(box: Box) -> str:
-    return f"{box[0]:f} {box[1]:f} {box[2] - box[0]:f} {box[3] - box[1]:f} re"
 
 
 def _typeset(line: Line) -> str:
