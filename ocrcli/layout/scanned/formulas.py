@@ -31,7 +31,8 @@ def with_formulas(regions: list[Region], page: PageWords) -> list[Region]:
     if not seeds:
         return regions
     em = usual_size(page.words)
-    scraps = [region for region in regions if region not in seeds and _is_scrap(region)]
+    are_seeds = {*seeds}
+    scraps = [region for region in regions if region not in are_seeds and _is_scrap(region)]
     pieces = [(line, region) for region in (*seeds, *scraps) for line in by_line(region.words)]
     pieces = [(line, region) for line, region in pieces if not _is_sentence(line)]
     boxes = [grown(_reach(line, region), _BESIDE * em, _ABOVE * em) for line, region in pieces]
@@ -40,7 +41,7 @@ def with_formulas(regions: list[Region], page: PageWords) -> list[Region]:
         words = sorted((word for place in group for word in pieces[place][0]), key=lambda word: word.line)
         text = plain(words)
         has_signs = _SIGN.search(text) or len(_TERM.findall(text)) >= _FEWEST_TERMS
-        if has_signs and any(pieces[place][1] in seeds for place in group):
+        if has_signs and any(pieces[place][1] in are_seeds for place in group):
             formulas.append(Region("display_formula", _box_with_signs(words, page, em), words=words))
     taken = {word for formula in formulas for word in formula.words}
     return [*(part for region in regions for part in _rest(region, taken)), *formulas]

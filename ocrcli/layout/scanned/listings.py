@@ -1,4 +1,4 @@
-"""Finds the listings on a scan. A fixed pitch is not enough there, since tills and typewriters have one too."""
+"""Finds the listings on a scan. A fixed pitch is not enough there, as tills and typewriters have one."""
 
 import re
 from itertools import groupby

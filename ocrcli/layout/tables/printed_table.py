@@ -45,6 +45,8 @@ class PrintedTable:
     @cached_property
     def is_drawn_by_row(self) -> bool:
         """Whether it has several columns, and the page's drawing keeps coming back to the first."""
+        if self.words[0].is_scanned:
+            return False
         phrases = sorted((phrase for line in self.lines for phrase in line), key=lambda p: p.words[0].line)
         return sum(before.first > 0 == phrase.first for before, phrase in pairwise(phrases)) > 1
 

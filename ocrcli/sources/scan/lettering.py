@@ -16,7 +16,7 @@ _DESCENDER, _COMMA, _SQUARE_RISE, _SQUARE_DROP = 0.21, 0.14, 0.82, 0.1
 # The dot of an i does not count, since only the ink that is joined to a word's middle is measured.
 _RISES = re.compile(r"[\dbdfhkl()\[\]{}/|!?%&$£€#@\u0431\u0444]")
 _DROPS = re.compile(r"[gjpqyç()\[\]{}|@\u0434\u0440\u0443\u0444\u0446\u0449]")
-# How much a word's measure counts. Capitals differ little between fonts, and descenders and small letters more.
+# How much a word's measure counts. Fonts differ little in their capitals, and more in their other letters.
 _SURE, _FAIR, _ROUGH = 1.0, 0.2, 0.02
 
 _MARGIN = 0.6  # ems above and below the words' boxes, which are rough

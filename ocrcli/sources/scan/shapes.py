@@ -1,6 +1,6 @@
 """Finds what a scan shows apart from its words: rules, shaded rectangles, drawings and pictures."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,17 +15,21 @@ _CELL = 0.15  # the page is looked at in squares of this size
 _AROUND_WORDS = 0.12  # accents, brackets and blur reach this far beyond a word's box
 _SMALLEST_SHAPE = 0.7  # on its short side. Dirt, dots and dashes are smaller
 _SMALLEST_PICTURE = 2.5  # likewise. A smaller shape is an icon, or a letter that was not read
+_SMALLEST_GRAPH = 6  # likewise. A signature is lower
 # In grey levels.
 _FAINTEST_EDGE, _PLAIN_EDGE = 8, 40  # between neighbouring cells: of pale shading, and of a drawn stroke
 _GRAIN = 3  # times the usual difference between cells. Less is the grain of the paper
 
 _RECTANGULAR = 0.85  # of its box, that shading fills
 _LEAST_DRAWN = 0.2  # of a picture's box. A signature, a ring round a total or a frame fills less
+_MOST_WRITTEN = 0.03  # of a graph's box. A table or a frame has more words in it
 _LEAST_DETAIL = 0.4  # of a picture that reaches the edge. A shadow, or what is beyond the paper, has less
 _MOST_STEMS = 3  # that stand in line by chance. A rule that touches the words beside it passes more
 _RIM = 2  # cells on each side of a rule or of shading's edge, which it darkens
 # Of a level rule and of an upright one. With more, it is the strokes of letters. A word's box may be too low.
 _MOST_IN_WORDS, _MOST_IN_A_WORD = 0.7, 0.4
+
+_Place = tuple[slice, slice]  # rows and columns
 
 
 class Shapes(NamedTuple):
@@ -75,22 +79,41 @@ def find_shapes(
     is_drawn = ((contrast > _PLAIN_EDGE) | is_tinted) & ~is_word
     for box in fills:
         is_drawn[_cells(grown(box, _RIM, _RIM), 1)] &= False
+    is_ruled = np.zeros(shades.shape, bool)
     for rule in rules:
-        is_drawn[_cells(grown(rule, _RIM * cell, _RIM * cell), cell)] = False
-    labels, _ = scipy.ndimage.label(is_drawn, np.ones((3, 3)))
+        is_ruled[_cells(grown(rule, _RIM * cell, _RIM * cell), cell)] = True
+    is_drawn &= ~is_ruled
+
     drawings, images = [], []
-    for rows, columns in scipy.ndimage.find_objects(labels):
-        box = scaled((columns.start, rows.start, columns.stop, rows.stop), cell, cell)
-        side = min(rows.stop - rows.start, columns.stop - columns.start) / em
-        is_at_edge = 0 in box[:2] or rows.stop == len(shades) or columns.stop == shades.shape[1]
-        if is_at_edge and (contrast[rows, columns] > faintest).mean() < _LEAST_DETAIL:
+    for place, side in _patches(is_drawn, contrast > faintest, em):
+        if (contrast[place] > _PLAIN_EDGE).sum() < side * em * _RIM:  # it has no outline, and is a stain
             continue
-        if side > _SMALLEST_SHAPE:
-            drawings.append(box)
-        if side > _SMALLEST_PICTURE and is_drawn[rows, columns].mean() > _LEAST_DRAWN:
-            images.append(box)
+        drawings.append(place)
+        if side > _SMALLEST_PICTURE and is_drawn[place].mean() > _LEAST_DRAWN:
+            images.append(place)
+    # A graph or a line drawing has little ink, and its axes and its grid cut that in pieces.
+    for place, side in _patches(is_drawn | is_ruled, contrast > faintest, em):
+        is_sparse = side > _SMALLEST_GRAPH and is_word[place].mean() < _MOST_WRITTEN
+        if is_sparse and is_drawn[place].sum() > side * em * _RIM:  # as much as one line across it
+            images.append(place)
+
+    def boxes(places: list[_Place]) -> list[Box]:
+        return [scaled((x.start, y.start, x.stop, y.stop), cell, cell) for y, x in places]
+
     fills = [scaled(box, cell, cell) for box in fills]
-    return Shapes(rules, fills, [*drawings, *fills, *(grown(rule, 1, 1) for rule in rules)], images)
+    return Shapes(
+        rules, fills, [*boxes(drawings), *fills, *(grown(rule, 1, 1) for rule in rules)], boxes(images)
+    )
+
+
+def _patches(is_drawn: np.ndarray, is_uneven: np.ndarray, em: float) -> Iterator[tuple[_Place, float]]:
+    """Yield the place of each connected patch that is no speck or shadow, and its short side in ems."""
+    height, width = is_drawn.shape
+    for rows, columns in scipy.ndimage.find_objects(scipy.ndimage.label(is_drawn, np.ones((3, 3)))[0]):
+        side = min(rows.stop - rows.start, columns.stop - columns.start) / em
+        is_at_edge = 0 in (rows.start, columns.start) or rows.stop == height or columns.stop == width
+        if side > _SMALLEST_SHAPE and not (is_at_edge and is_uneven[rows, columns].mean() < _LEAST_DETAIL):
+            yield (rows, columns), side
 
 
 def _even_areas(
@@ -120,7 +143,7 @@ def _spread(values: np.ndarray, pick: np.ufunc) -> np.ndarray:
     return pick(pick(values[:, :-2], values[:, 2:]), values[:, 1:-1])
 
 
-def _cells(box: Box, cell: int) -> tuple[slice, slice]:
+def _cells(box: Box, cell: int) -> _Place:
     """Return the rows and the columns of the cells that a box reaches."""
     left, top, right, bottom = (max(int(side / cell), 0) for side in box)
     return slice(top, bottom + 1), slice(left, right + 1)

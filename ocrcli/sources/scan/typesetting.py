@@ -19,6 +19,9 @@ _BOLDER = 1.2  # times the usual thickness of strokes. Bold type has about 1.5, 
 _STROKE_GROWTH = 0.8  # power of the size. Blur thickens small type, and large type is cut finer
 _SMALL_TYPE = 0.85  # of the usual size. Strokes are seldom any finer in smaller type, or in small capitals
 _LEAST_RUN = 1.0  # of evidence, for a line to have a bold beginning: a few letters that are plainly so
+_LEAST_LINE = (
+    0.25  # likewise for it to be bold throughout, which keeps a short figure from being so by chance
+)
 _FEWEST_TYPED = 3  # lengths of word in a paragraph, to show that its pitch is fixed
 _PITCH_ERROR = 0.15  # pitches, by which a letter's width varies. In proportional type it is twice that
 _TYPED_WORDS = 0.75  # the share that must fit the pitch. Others were misread, or end in a narrow stop
@@ -90,7 +93,7 @@ def _count_bold(line: Line, weights: list[float]) -> int:
     best = max(evidence)
     if best - max(evidence[-1], 0) > _LEAST_RUN:
         return evidence.index(best)
-    return len(weights) if evidence[-1] > 0 else 0
+    return len(weights) if evidence[-1] > _LEAST_LINE else 0
 
 
 def _has_fixed_pitch(lines: list[Line]) -> bool:
