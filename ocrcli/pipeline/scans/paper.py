@@ -19,7 +19,7 @@ _EDGE = 0.12  # from one cell to the next but one
 _SAME_TINT = 0.25  # between two colours of one patch, beyond their ratio in the main patch
 
 _SHARP = 0.7  # of the change over seven cells, that an edge has in three. A shadow's edge is softer
-_NARROWEST = 3  # cells. A narrower gap in an edge does not join two patches
+_NARROWEST = (3, 3)  # cells. A narrower gap in an edge does not join two patches
 _LEAST_TEXT = 0.03  # of the text, on a patch that is a part of the paper
 _SHADED = 0.75  # of the light on the paper's brightest part. With less on another, the light is uneven
 _FEW = 0.1  # of the paper, which may be lighter or darker than that, as at a book's spine
@@ -100,7 +100,8 @@ def _bare(logarithms: np.ndarray, under_text: tuple[np.ndarray, np.ndarray]) -> 
     cores, count = scipy.ndimage.label(scipy.ndimage.minimum_filter(near < _EDGE, _NARROWEST))
     if not count:
         return np.zeros_like(is_soft)
-    patches = cores[tuple(scipy.ndimage.distance_transform_edt(cores == 0, None, False, True))]
+    nearest = scipy.ndimage.distance_transform_edt(cores == 0, return_distances=False, return_indices=True)
+    patches = cores[tuple(nearest)]
     is_own = np.bincount(patches[under_text], minlength=count + 1) > _LEAST_TEXT * len(under_text[0])
     rim = scipy.ndimage.binary_dilation(is_own[patches]) & ~is_own[patches]
     is_small = np.bincount(patches.ravel()) < np.count_nonzero(is_own[patches])  # or it may be the desk

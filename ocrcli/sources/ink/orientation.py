@@ -38,13 +38,13 @@ class Orientation:
         """Return the picture turned. It is cut to the view, or else enlarged so that it keeps its corners."""
         if self.view:
             back = self.view.projection.inverse.matrix
-            numbers, paper = (back / back[2, 2]).ravel()[:8].tolist(), paper_colour(image)
+            numbers, fill = (back / back[2, 2]).ravel()[:8].tolist(), paper_colour(image)
             flat = image.transform(
                 self.view.size,
                 Image.Transform.PERSPECTIVE,
                 numbers,
                 Image.Resampling.BICUBIC,
-                fillcolor=paper,
+                fillcolor=fill,
             )
             return Orientation(self.turn).applied(flat)
         if not (self.turn or self.skew):

@@ -60,7 +60,8 @@ def place_words(page: Page, picture: Picture, old: OldText) -> list[list[Word]]:
         if not (old.well_encoded or old.badly_encoded):
             return not is_from_layer
         from_mask, shares = ink()
-        points = centres(np.reshape([*map(from_mask.then(to_picture), shares[box][0].boxes)], (-1, 4)))
+        mask_to_picture, (marks, _) = from_mask.then(to_picture), shares[box]
+        points = centres(np.reshape([mask_to_picture(mark) for mark in marks.boxes], (-1, 4)))
         is_misspelt = blocks[box][0].type != "formula" and inside(points, old.badly_encoded).any()
         has_text = is_from_layer or inside(points, old.well_encoded).sum() > _COVERED * len(points)
         return bool(is_misspelt or not has_text)
