@@ -269,3 +269,13 @@ def test_whatever_goes_wrong_each_printed_word_comes_out_once(seed):
     context = scanned(*(paragraph(lines, 5 * number) for number, lines in enumerate(printed)))
     settled, _ = outcome(context, *map(written, filter(None, texts)))
     assert sorted(" ".join(settled).split()) == sorted(" ".join(map(" ".join, printed)).split())
+
+
+def test_a_number_that_the_vlm_split_between_blocks_is_made_whole():
+    context = scanned(line("Total", 0), line("74.06", 0, 30))
+    assert outcome(context, written("Total"), written("74"), written("06")) == (["Total", "74.06"], [])
+
+
+def test_a_notes_mark_that_the_line_reader_dropped_is_kept():
+    context = with_reply(scanned(line("as the survey shows", 0)), "as the survey2 shows", -0.001)
+    assert outcome(context, written("as the survey2 shows"))[0] == ["as the survey2 shows"]

@@ -13,13 +13,14 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
 
-from ocrcli.pipeline.cross_check.tokens import Printed, Written, letters, stretches
+from ocrcli.pipeline.cross_check.tokens import LOOKALIKES, Printed, Written, letters, stretches
 
 _LONG_SEED, _SHORT_SEED = 24, 8  # letters with which a run must begin, in the first passes
 _MOST_OUT_OF_BOX = 0.2  # of the long runs' words, for the VLM's boxes to be believed
 _CANDIDATES = 3  # places that are tried on each side of the expected one, which keeps the time linear
-_DISTINCT = 5  # letters. A shorter run is found anywhere by chance
-_ALIKE, _ALIKE_ALONE = 50, 70  # rapidfuzz's scores, out of 100, beside a pair and away from any
+_SEARCHED = 100  # likewise, unpaired words that a misread one is compared with
+_DISTINCT = 5  # letters. A shorter word is like some other by chance
+_ALIKE, _ALIKE_ALONE = 50, 65  # rapidfuzz's scores, out of 100, beside a pair in its line and elsewhere
 _SHAPES = ((1, 1), (1, 2), (2, 1), (1, 3), (3, 1))  # tokens on each side, where words are spaced otherwise
 _LONG_RUN = 4  # pairs. Fewer in a row may be common words that a skipped line shares with a doubled one
 _NEAR = 3  # tokens
@@ -150,13 +151,21 @@ class Alignment:
         while True:
             shapes = (Pair(_beside(pair[0], p, way), _beside(pair[1], w, way)) for p, w in _SHAPES)
             scores = {new: self._likeness(new) for new in shapes if self._may_pair(new, pair)}
-            if max(scores.values(), default=0) < _ALIKE:
+            best = max(scores, key=scores.__getitem__, default=None)
+            if not best or scores[best] < (_ALIKE if self._continues(best, pair) else _ALIKE_ALONE):
                 return
-            self._add(pair := max(scores, key=scores.__getitem__))
+            self._add(pair := best)
+
+    def _continues(self, pair: Pair, neighbour: Pair | None) -> bool:
+        """Return whether two pairs are of one line and one passage."""
+        if not (neighbour and neighbour.printed):
+            return False
+        (printed, written), (beside, own) = self.sides(pair), self.sides(neighbour)
+        return beside[0].line is printed[0].line and own[0].passage is written[0].passage
 
     def _likeness(self, pair: Pair) -> float:
         """Return how alike a pair's sides are, or 0 if one has a token at its edge that only lessens that."""
-        printed, written = ([token.key for token in side] for side in self.sides(pair))
+        printed, written = ([token.key.translate(LOOKALIKES) for token in side] for side in self.sides(pair))
         longer, (other,) = sorted((printed, written), key=len, reverse=True)
         whole, *parts = (fuzz.ratio("".join(keys), other) for keys in (longer, longer[1:], longer[:-1]))
         return whole if whole > max(parts) else 0
@@ -168,26 +177,26 @@ class Alignment:
                 return False
         printed, written = self.sides(pair)
         is_one_line = printed[0].line is printed[-1].line or (len(printed) == 2 and printed[0].is_broken)
-        is_in_place = self._in_box(pair.printed.start, pair.written.start) is not False
-        if neighbour and neighbour.printed and not is_in_place:  # a box may be too short for its last line
-            (beside, *_), (own, *_) = self.sides(neighbour)
-            is_in_place = beside.line is printed[0].line and own.passage is written[0].passage
+        # A box may be too short for its last line.
+        is_in_place = self._in_box(pair[0].start, pair[1].start) is not False or self._continues(
+            pair, neighbour
+        )
         return is_one_line and is_in_place and written[0].passage is written[-1].passage
 
     def _pair_alike(self) -> None:
         """Pair the misread words that have no paired neighbour."""
-        free = {n: t.key for n, t in enumerate(self.printed) if not self.of_printed[n]}
+        free = [place for place in range(len(self.printed)) if not self.of_printed[place]]
+        keys, expected = [self.printed[place].key for place in free], 0
         for place, token in enumerate(self.written):
-            if self.of_written[place] or token.is_opaque:
-                continue
-            found = process.extract(token.key, free, scorer=fuzz.ratio, score_cutoff=_ALIKE)
-            for _, score, other in found:
-                is_distinct = score >= _ALIKE_ALONE and len(token.key) >= _DISTINCT
-                if not self.of_written[place] and (is_distinct or self._in_box(other, place)):
-                    start = Pair(range(other, other), range(place, place))
-                    self._grow(start, 1)
-                    if self.of_written[place]:
-                        self._grow(start, -1)
+            if not (self.of_written[place] or token.is_opaque):
+                first = max(bisect_left(free, expected) - _SEARCHED, 0)
+                near = keys[first : first + 2 * _SEARCHED]
+                for *_, found in process.extract(token.key, near, scorer=fuzz.ratio, score_cutoff=_ALIKE):
+                    other = free[first + found]
+                    if len(token.key) >= _DISTINCT or self._in_box(other, place):
+                        self._grow(Pair(range(other, other), range(place, place)), 1)
+            if pair := self.of_written[place]:
+                expected = pair.printed.stop
 
     def _drop_accidents(self) -> None:
         """Free each short run of pairs that has nothing but its words to say that it is in its place."""

@@ -54,7 +54,7 @@ class Comparison:
     def __init__(
         self, readings: Sequence[Reading], lines: Sequence[ReadLine], sheet: Sheet, regions: Sequence[Region]
     ) -> None:
-        self._lines, self._ink, self._page = lines, sheet.runs, (0, 0, *sheet.image.size)
+        self._ink, self._page = sheet.runs, (0, 0, *sheet.image.size)
         self._reading_of = {id(b): r for r in readings for b in (*r.blocks, *r.labels)}
         self.regions = regions
         self.blocks = [block for reading in readings for block in (*reading.blocks, *reading.labels)]
@@ -113,7 +113,8 @@ class Comparison:
     @cached_property
     def _unread_ink(self) -> list[InkRun]:
         runs = [run for run in self._ink if run.letters > _RULE_LETTERS]
-        legible = [line.box for line in self._lines if line.confidence >= LEGIBLE]
+        lines = {token.line for token in self.printed}  # a line of signs may be the VLM's "x" or "O"
+        legible = [line.box for line in lines if line.confidence >= LEGIBLE]
         return [runs[place] for place in np.flatnonzero(shares(runs, legible).sum(axis=1) < 1 / 2)]
 
     @cached_property

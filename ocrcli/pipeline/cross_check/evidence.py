@@ -11,6 +11,7 @@ from rapidfuzz.distance import Postfix, Prefix
 
 from ocrcli.core.word_list import is_english
 from ocrcli.pipeline.cross_check.tokens import (
+    LOOKALIKES,
     Printed,
     Written,
     by_line,
@@ -38,7 +39,6 @@ _SHORTEST_WORD = 3  # letters. The word list has most shorter strings
 _DASHES = str.maketrans("\u2010\u2011\u2012\u2013\u2014\u2212", "------")
 _SEPARATOR = re.compile(r"(?<=\d)[.,:/-](?=\d)")
 _NUMBER = re.compile(r"(?<![^\W\d])\d|\d\d")  # and not one digit amid a word's letters
-_LOOKALIKES = str.maketrans("oli", "011")
 _DIGIT_BY_LETTER = re.compile(r"(?<=\d)(?=[^\W\d])|(?<=[^\W\d])(?=\d)")
 _MINUS = re.compile(r"(?:^|[\s(:=$£¥€])-[$£¥€]?\.?\d")
 # What stands around a word is left as the VLM wrote it, but for a number's sign or point.
@@ -48,7 +48,7 @@ _CORE = re.compile(r"(?:[-\u2013\u2212]?[$£¥€]?\.?(?=\d))?[^\W_](?:.*[^\W_])
 class Verdict(NamedTuple):
     printed: str  # without the punctuation around it
     written: str  # likewise
-    odds: float  # that the printed one is right
+    is_printed: bool  # that one is the likelier
     is_settled: bool
     is_number: bool
 
@@ -80,10 +80,19 @@ def weigh(printed: Sequence[Printed], written: Sequence[Written], sureness: Sure
     odds = min(margin, _most_from_lines(key_of(ours), key_of(theirs)), max(_log_odds(own), 0) + _FIRST_CHOICE)
     odds += _LOOKS_RIGHT * _looks_better(ours, theirs) - min(_log_odds(vlm), _MOST_FROM_VLM)
     is_number = bool(_NUMBER.search(ours) or _NUMBER.search(theirs))
-    winner, chance = (ours, own) if odds > 0 else (theirs, vlm)
-    is_plausible = chance >= PLAUSIBLE or _is_listed(winner)  # for both may be wrong
-    is_settled = is_plausible and abs(odds) >= (_SETTLED_NUMBER if is_number else _SETTLED)
-    return Verdict(ours, theirs, odds, is_settled, is_number)
+    # In handwriting both are unsure, and the line reader is the more so.
+    is_printed = odds > 0 and own >= min(vlm, PLAUSIBLE)
+    # Both may be wrong.
+    is_plausible = own >= PLAUSIBLE if is_printed else vlm >= PLAUSIBLE or _is_listed(theirs)
+    is_settled = is_plausible and (odds if is_printed else -odds) >= (
+        _SETTLED_NUMBER if is_number else _SETTLED
+    )
+    return Verdict(ours, theirs, is_printed, is_settled, is_number)
+
+
+def chance_of(token: Printed) -> float:
+    """Return the line reader's chance for a token, whatever its case and its punctuation."""
+    return _chances([token], token.key, token.key, key_of)[0]
 
 
 def core(text: str) -> str:
@@ -138,7 +147,7 @@ def _log_odds(chance: float) -> float:
 
 def _most_from_lines(ours: str, theirs: str) -> float:
     """Return the most that the line reader counts for. It is sure of the faults that it makes most often."""
-    if ours != theirs and ours.translate(_LOOKALIKES) == theirs.translate(_LOOKALIKES):
+    if ours != theirs and ours.translate(LOOKALIKES) == theirs.translate(LOOKALIKES):
         return _FIRST_CHOICE
     is_cut_short = ours != theirs and (theirs.startswith(ours) or theirs.endswith(ours))
     return _MOST_AGAINST_A_MARK if is_cut_short else _MOST_FROM_LINES
@@ -146,7 +155,7 @@ def _most_from_lines(ours: str, theirs: str) -> float:
 
 def _looks_better(ours: str, theirs: str) -> int:
     """Return 1 if the first text is the likelier whatever the print is, -1 if the second is, or else 0."""
-    if key_of(ours).translate(_LOOKALIKES) == key_of(theirs).translate(_LOOKALIKES):
+    if key_of(ours).translate(LOOKALIKES) == key_of(theirs).translate(LOOKALIKES):
         mixes = len(_DIGIT_BY_LETTER.findall(theirs)) - len(_DIGIT_BY_LETTER.findall(ours))
         if mixes:
             return 1 if mixes > 0 else -1

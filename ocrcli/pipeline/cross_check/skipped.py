@@ -11,6 +11,7 @@ from ocrcli.core.text import UNSPACED, join_two
 from ocrcli.core.word_list import is_english
 from ocrcli.pipeline.checks.readings import marked_text
 from ocrcli.pipeline.cross_check.comparison import LEGIBLE, SURE, Comparison, Extra, holds
+from ocrcli.pipeline.cross_check.evidence import PLAUSIBLE, chance_of
 from ocrcli.pipeline.cross_check.tokens import (
     Printed,
     Written,
@@ -29,7 +30,6 @@ _SHORTEST_LINE = 3  # letters. A speck or a tick may be read as fewer, so those 
 _SHORTEST_ILLEGIBLE = 5  # letters. A logo or a stain may be read as fewer
 _LONG_WORD, _FEWEST_WORDS = 4, 2  # letters, and how many such words show a line to be prose
 _MOST_OF_A_TABLE = 0.5  # of its words. With more skipped, the rest goes too, so that it stays whole
-_UNSURE_WORD = 0.6  # the line reader's confidence
 
 
 def find_skipped(comparison: Comparison, adds_lines: bool) -> None:
@@ -122,10 +122,10 @@ def _report(comparison: Comparison, places: Sequence[int]) -> None:
         return
     reason = f"text is missing that the line reader reads as {quoted(printed_text(tokens))}"
     comparison.changes.append(comparison.problem(reason, printed_box(tokens), None, "skipped"))
-    for word in dict.fromkeys(token.word for token in tokens):
-        if (word.confidence or 0) < _UNSURE_WORD:
-            reason = f"only the line reader has {quoted(word.text)}, and it is unsure of it"
-            comparison.doubts.append(comparison.problem(reason, word.box, None, "unsure"))
+    for token in tokens:
+        if (token.word.confidence or 0) < PLAUSIBLE and chance_of(token) < PLAUSIBLE:
+            reason = f"only the line reader has {quoted(printed_text([token]))}, and it is unsure of it"
+            comparison.doubts.append(comparison.problem(reason, token.word.box, None, "unsure"))
 
 
 def _add_to_figure(comparison: Comparison, box: Box, text: str) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import accumulate
 
@@ -104,9 +104,13 @@ def _refilled(table: Block, printed: Sequence[Printed], ink: list[InkRun]) -> li
 
 def _has_misplaced_cell(comparison: Comparison, table: Block) -> bool:
     words: defaultdict[Passage, list[Printed]] = defaultdict(list)
+    counts = Counter(token.key for token in comparison.printed_in(table))
     for place in comparison.places_in[id(table)]:
-        if (written := comparison.partner(place)) and comparison.printed[place].word.turn == 0:
-            words[written.passage].append(comparison.printed[place])
+        token, written = comparison.printed[place], comparison.partner(place)
+        # Wrapped cells are not printed in the order of writing, so a word that recurs may be mispaired.
+        is_known = counts[token.key] == 1 or not token.key.isalpha()
+        if written and is_known and token.word.turn == 0:
+            words[written.passage].append(token)
     cells = [(passage.cell, _firm_box(own)) for passage, own in words.items() if passage.cell]
     return bool(cells) and (_clashes(cells, 0) or _clashes(cells, 1))
 

@@ -20,6 +20,7 @@ from ocrcli.readers.lines.words import ReadLine
 _IN_WORD = rf"[^\s:{UNSPACED[1:]}"
 # A label's colon ends a token, as the line reader often has no space after it. A time's does not.
 _TOKEN = re.compile(rf"{UNSPACED}|{_IN_WORD}+(?:(?<=\d):{_IN_WORD}+)*:*")
+LOOKALIKES = str.maketrans("oli", "011")  # in a key
 _NO_CONTENT = re.compile(r"[^\w$%£¥€]|_")
 
 

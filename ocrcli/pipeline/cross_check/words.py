@@ -7,7 +7,7 @@ from ocrcli.core.geometry import grown
 from ocrcli.core.spellings import LINE_END
 from ocrcli.pipeline.checks.readings import NUMBER
 from ocrcli.pipeline.cross_check.alignment import Pair
-from ocrcli.pipeline.cross_check.comparison import LEGIBLE, SURE, Comparison, Extra
+from ocrcli.pipeline.cross_check.comparison import SURE, Comparison, Extra
 from ocrcli.pipeline.cross_check.evidence import PLAUSIBLE, Sureness, agree, core, weigh
 from ocrcli.pipeline.cross_check.tokens import (
     Printed,
@@ -107,18 +107,19 @@ def _settle(
         problem = comparison.problem(
             f"a {kind} differs: {readings}", printed_box(printed), first.passage.block, kind
         )
-        may_change = all(token.line.confidence >= LEGIBLE for token in printed)
-        if may_change and verdict.odds > 0 and first.passage is written[-1].passage:
+        if verdict.is_printed:
             _replace(written, verdict.printed)
+        if verdict.is_printed or not verdict.is_settled:
             (comparison.changes if verdict.is_settled else comparison.doubts).append(problem)
-        elif verdict.odds > 0 or not verdict.is_settled:
-            comparison.doubts.append(problem)
 
 
 def _replace(written: Sequence[Written], text: str) -> None:
-    old = written_text(written)
-    start = written[0].start + old.index(core(old))
-    written[0].passage.edits.append((start, start + len(core(old)), text))
+    """Put a text in place of the tokens, and keep the punctuation around them."""
+    first, *others = by_passage(written)
+    old = written_text(first)
+    start = first[0].start + old.index(core(old))
+    first[0].passage.edits.append((start, start + len(core(old)), text))
+    remove([token for own in others for token in own])
 
 
 def _restore_capitals(printed: Sequence[Printed], written: Sequence[Written]) -> None:
