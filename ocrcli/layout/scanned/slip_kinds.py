@@ -6,13 +6,14 @@ from statistics import median
 from typing import Literal
 
 from ocrcli.core.lines import Line, find_lines, words_of
+from ocrcli.core.text import UNSPACED
 from ocrcli.core.words import PageWords, box_of, by_line
 from ocrcli.layout.tables.drawn import Drawn
 from ocrcli.layout.tables.frames import find_frames
 from ocrcli.layout.tables.rulings import Rules, level_rules
 
 AMOUNT = re.compile(r"(?:\d[.,]\d\d|[$€£¥\uffe5₩] ?\d[\d,.]*|\d ?[円元원])(?: ?[^\W\d]{1,3}| ?[*#-])?$")
-LABEL = re.compile(r"(?:[^\s:]+ ){0,4}[^\s:]*[^\s\d:] ?[:\uff1a](?!//)")
+LABEL = re.compile(rf"(?!{UNSPACED}{{9}})(?:[^\s:]+ ){{0,4}}[^\s:]{{0,20}}[^\s\d:] ?[:\uff1a](?!//)")
 _WORD = re.compile(r"[^\W\d]{2}")  # a graph's figures also stand before lines
 FEWEST_LABELS = 4  # of a form
 _FEWEST_AMOUNTS = 2  # of a receipt: a price and a total
@@ -38,7 +39,12 @@ def slip_kind(page: PageWords) -> Literal["receipt", "form"] | None:
 
 
 def is_full(line: Line) -> bool:
-    return len(line.words) >= _FULL_LINE
+    return count_words(line) >= _FULL_LINE
+
+
+def count_words(line: Line) -> int:
+    """Return about how many words a line has, even in Chinese or Japanese, which have no spaces."""
+    return len(line.words) + len(re.findall(UNSPACED, line.text)) // 2
 
 
 def _is_receipt(rows: list[Line], prose: list[Line]) -> bool:

@@ -14,11 +14,12 @@ from ocrcli.layout.lists import is_item, mark_items
 from ocrcli.layout.pictures import with_pictures
 from ocrcli.layout.prose import layer_block, text_blocks
 from ocrcli.layout.regions import Region
-from ocrcli.layout.scanned.slip_kinds import AMOUNT, FEWEST_LABELS, LABEL, is_full, slip_kind
+from ocrcli.layout.scanned.slip_kinds import AMOUNT, FEWEST_LABELS, LABEL, count_words, is_full, slip_kind
 from ocrcli.layout.tables import find_tables
 from ocrcli.layout.typefaces import TITLE_SIZE, typeface_of
 
 _TYPED_RULE = re.compile(r"[-_=*.~\u2014 ]{5,}")
+_STOPS = tuple(".:\u3002\uff1a")
 _LONGEST_HEADING = 8  # words
 _FIGURES_TO_A_LABEL = 3  # with more, a label is the title of some rows of accounts
 _SURE = 0.8  # confidence. Less is a stamp, a logo or handwriting, and no heading
@@ -127,8 +128,8 @@ def _goes_on(above: Line, row: Line) -> bool:
         return False
     if row.text[0].islower():
         return True
-    is_open = last.words[-1].text.islower() or len(last.words) >= _PROSE_LINE
-    return is_open and not (last.text.endswith((".", ":")) or LABEL.match(row.text))
+    is_open = last.words[-1].text.islower() or count_words(last) >= _PROSE_LINE
+    return is_open and not (last.text.endswith(_STOPS) or LABEL.match(row.text))
 
 
 def _is_heading(row: Line, size: float, page: PageWords) -> bool:

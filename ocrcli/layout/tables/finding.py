@@ -14,11 +14,13 @@ from ocrcli.layout.tables.growing import count_level, grown_table
 from ocrcli.layout.tables.lookalikes import is_chart, is_index, is_prose
 from ocrcli.layout.tables.phrases import phrase_lines
 from ocrcli.layout.tables.printed_table import lay_out
+from ocrcli.layout.tables.rows import is_record
 from ocrcli.layout.tables.side_by_side import tables_side_by_side
 from ocrcli.layout.tables.trimming import is_row, trimmed
 from ocrcli.layout.tables.unlabelled import aligned, between_rules, is_table
 
 _FEWEST_WORDS = 3  # in a frame
+_FEWEST_RECORDS = 3  # rows of a label and several figures. A chart's scales make one or two
 _LEAST_LEVEL = 2 / 3  # of the words beside a frame. A chart's labels are seldom level with its rows
 
 
@@ -32,6 +34,10 @@ class TableRegion(Region):
 def find_tables(regions: list[Region], page: PageWords) -> list[Region]:
     """Return the regions with the layout model's tables corrected. Each word stays in one region."""
     free = FreeWords(regions, page)
+    for region in regions if page.is_scanned else ():
+        # On a scan, the model may take a table that has few lines for a picture.
+        if region.label == "image" and _is_all_records(region.words) and not free.has_drawing(region.words):
+            region.label = "table"
     framed = _framed(free)
     frames_of: defaultdict[Region, list[int]] = defaultdict(list)
     for number, words in framed.items():
@@ -83,6 +89,12 @@ def _framed(free: FreeWords) -> dict[int, list[Word]]:
             free.take(words)
             tables.append(words)
     return dict(enumerate(tables))
+
+
+def _is_all_records(words: list[Word]) -> bool:
+    lines = phrase_lines(words)
+    records = [line for line in lines if line[2:] and is_record(line)]
+    return len(records) >= max(_FEWEST_RECORDS, len(lines) / 2)
 
 
 def _has_rows(words: list[Word]) -> bool:
