@@ -74,8 +74,8 @@ def _is_form(pieces: list[Line], rows: list[Line], prose: list[Line], page: Page
     wrapped = {*prose}
     count = sum(
         1
-        for piece, below in zip(pieces, [*pieces[1:], None], strict=True)
-        if not piece.text[0].islower() and below not in wrapped
+        for piece, below in pairwise([*pieces, None])
+        if piece and not piece.text[0].islower() and below not in wrapped
         if LABEL.match(piece.text) or has_blank(piece)
     )
     abreast = sum(sum(is_full(Line(piece)) for piece in by_line(row.words)) > 1 for row in rows)
