@@ -113,7 +113,7 @@ def test_an_inverted_photo_is_read_and_its_boxes_lie_on_the_picture(read, storin
     assert " ".join(block["content"] for block in page["blocks"]) == " ".join(LINES)
     top, left = np.argwhere(np.asarray(flat)[..., 0] < 128).min(axis=0)
     first = AT_AN_ANGLE((left, top, left + 34, top + 16))
-    assert page["lines"][0]["words"][0]["bbox"] == pytest.approx(first, abs=5)
+    assert page["lines"][0]["words"][0]["bbox"] == pytest.approx(first, abs=7)
     assert '{"text": "The","bbox": [' in Path("output/a.json").read_text()
 
     read(photo, "-f", "pdf", "--overwrite")  # from the page store

@@ -32,8 +32,8 @@ def placed(text, lines, image=None, skew=None, **fields):
 
 
 def places(words):
-    """The text, left, right and top of each word, to the nearest character."""
-    return [(word.text, *(round(word.box[side], -1) for side in (0, 2, 1))) for word in words]
+    """The text, left and right of each word, and the top of its line, to the nearest character."""
+    return [(w.text, *(round(place, -1) for place in (*w.box[::2], w.baseline - 15))) for w in words]
 
 
 def test_a_corrected_joined_or_parted_word_takes_the_place_of_the_printed_one():
@@ -83,15 +83,21 @@ def test_a_leaning_word_keeps_its_length_and_its_centre():
     leaning = line("the harbourmaster", 100, 100, skew=20)
     left, top, right, bottom = placed("the harbourmaster", [leaning], skew=20)[1].box
     box = leaning.words[1].bbox
-    assert (left + right, top + bottom) == pytest.approx((box[0] + box[2], box[1] + box[3]), abs=2)
-    assert (right - left, bottom - top) == pytest.approx((130, 20), abs=1)
+    assert (left + right, top + bottom) == pytest.approx((box[0] + box[2], box[1] + box[3]), abs=4)
+    assert right - left == pytest.approx(130, abs=1)
+
+
+def test_a_line_that_was_found_too_low_takes_its_size_from_its_width():
+    low = line(LEFT[0], 100, 100).model_copy(update={"size": 17})
+    sizes = [placed(LEFT[0], [own])[0].size for own in (line(LEFT[0], 100, 100), low)]
+    assert sizes[0] == pytest.approx(sizes[1], rel=0.1)
 
 
 def test_a_column_runs_down_the_page():
     column = ScanLine(size=20, angle=90, words=[ScanWord("港口的水探", (400, 100, 419, 200), 1)])
     (word,) = placed("港口的水深", [column])
     assert (word.text, word.turn) == ("港口的水深", 270)
-    assert word.box == pytest.approx((400, 100, 420, 200), abs=2)
+    assert word.box == pytest.approx((400, 100, 420, 200), abs=3)
 
 
 @pytest.mark.parametrize("read", [["xq zz 7"], LEFT[:2]], ids=["as nonsense", "without a line"])

@@ -17,7 +17,7 @@ from ocrcli.readers.lines.strips import Strip
 _LONG = 3  # times as long as it is high. A shorter strip has no direction of its own
 _WIDEST_FAN = 25  # degrees by which a line of a page in perspective may stray from the usual direction
 _FEWEST = 5  # lines or stems, from which a meeting point is found
-_LEAST_FAN = math.radians(2)  # from one end of the text to the other. Less does no harm, and scans have it
+_LEAST_FAN = math.radians(4)  # from one end of the text to the other. A scan of a creased receipt has 3
 _SURE = 6  # standard errors
 _OUTLYING = 3  # median errors
 _LEAST_ERROR = 0.03  # of a slope, times its weight

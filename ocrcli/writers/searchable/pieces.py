@@ -16,7 +16,7 @@ _LATEX_SYNTAX = re.compile(r"\\(?:math|text|left|right|operator)[a-z]*|[${}^_]")
 _FONT = pymupdf.Font("helv")  # only the proportions of its letters matter, and most type has much the same
 _PAST_THE_FONT = "\u0530"  # the first character after Latin, Greek and Cyrillic
 # In ems.
-_SPACE_WIDTH, _NARROWEST = 0.28, 0.2  # the second is the least for a piece, whose letters may have no width
+SPACE_WIDTH, _NARROWEST = 0.28, 0.2  # the second is the least for a piece, whose letters may have no width
 _WIDE_PUNCTUATION, _OTHER_LETTER = 0.7, 0.5  # a wide comma or bracket inks only part of its square
 
 
@@ -33,7 +33,7 @@ class TextPiece(NamedTuple):
         printed = self.text
         if "\\" in printed or "{" in printed:
             printed = _COMMAND.sub("x", _LATEX_SYNTAX.sub("", printed))
-        return max(sum(map(_advance, printed)), _NARROWEST) + _SPACE_WIDTH * bool(self.ending)
+        return max(sum(map(_advance, printed)), _NARROWEST) + SPACE_WIDTH * bool(self.ending)
 
 
 def pieces_of(text: str) -> list[TextPiece]:

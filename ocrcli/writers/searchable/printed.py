@@ -12,11 +12,16 @@ from ocrcli.core.geometry import Box, Transform
 from ocrcli.core.words import ASCENT, DESCENT, LEVELLING
 from ocrcli.writers.searchable.aligning import Span, spread
 from ocrcli.writers.searchable.lines import LineProfile, in_one_size, segments_of
-from ocrcli.writers.searchable.pieces import pieces_of
+from ocrcli.writers.searchable.pieces import SPACE_WIDTH, pieces_of
 
 # In ems.
 _REACH = (2, 0.3)  # across and down, by which a model's box may miss the centres of its own words
 _SAME_BASELINE = 0.15  # a word that is further from its line's, as in a photo, keeps its own
+
+# A line's height is found only roughly, and often too low. Viewers begin a paragraph wherever the size
+# changes, so it is taken from the words' widths, within these bounds.
+_NARROWER = 1.1  # times. Most type is narrower than the font whose widths are known
+_MOST_GROWTH = 1.5  # times
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,9 @@ def _levelled(line: ScanLine, to_level: Transform) -> list[_Word]:
     outlines = (boxes[:, 2:] - boxes[:, :2]).sum(axis=1) * to_level.zoom
     lengths = outlines / (abs(math.cos(angle)) + abs(math.sin(angle))) - (ASCENT + DESCENT) * size
     lengths, baselines = lengths.clip(DESCENT * size), y + (ASCENT - DESCENT) / 2 * size
+    ems = sum(piece.width for word in line.words for piece in pieces_of(word.text))
+    by_width = float(lengths.sum()) / max(ems - SPACE_WIDTH * len(line.words), SPACE_WIDTH)
+    size = min(max(_NARROWER * by_width, size), _MOST_GROWTH * size)
     words: list[_Word] = []
     for word, middle, length, baseline in zip(line.words, x, lengths, baselines.tolist(), strict=True):
         left, right = float(middle - length / 2), float(middle + length / 2)
