@@ -6,7 +6,7 @@ from math import log
 import pytest
 from PIL import Image, ImageDraw
 from stand_ins import element, reply_of
-from typeset import LEFT, RIGHT, Typeset, doctags, font, paragraphs, read_page, texts, unsure
+from typeset import LEFT, Typeset, doctags, font, read_page, texts, unsure
 
 from ocrcli.catalog.cards import all_cards
 from ocrcli.core.geometry import area, share_inside
@@ -76,6 +76,18 @@ def test_a_page_is_turned_only_if_its_lines_agree(sheet, guess, legible, turn, i
     assert len(boxes) == len(legible)
 
 
+@pytest.mark.parametrize(("guess", "turn"), [(90, 90), (180, 0)])
+def test_without_probabilities_only_a_sideways_page_is_turned(sheet, guess, turn):
+    guessed = replace(sheet, orientation=Orientation(guess), is_surely_upright=False)
+    context = PageContext(guessed, CARD, Options(), (), ())
+    steps, reply = confirm_turn(context), replace(reply_of(element("text", LEFT[0])), logprobs=())
+    queries = next(steps)
+    with pytest.raises(StopIteration):
+        while queries := steps.send([response(reply, query) for query in queries]):
+            pass
+    assert (context.sheet.orientation.turn, len(context.doubts)) == (turn, 1)
+
+
 def test_the_model_is_not_asked_which_way_is_up_after_the_line_reader(sheet):
     context = PageContext(replace(sheet, is_surely_upright=False), CARD, Options(), (), (), Scan((), ()))
     assert not [*confirm_turn(context)]
@@ -105,9 +117,8 @@ def words_of(page):
     [
         ("buoys", 0.2, False, 'the model was unsure of "buoys"'),
         ("buoys", 0.2, True, None),
-        ("busys", 0.6, False, None),
-        ("busys", 0.6, True, 'the model was unsure of "busys", which may be "buoys"'),
-        ("busys", 0.99, True, None),
+        ("buoys", 0.6, False, None),
+        ("busys", 0.2, True, 'the model was unsure of "busys", which may be "buoys"'),
     ],
 )
 def test_an_unsure_word_is_quoted_and_boxed(ocr, reader, monkeypatch, written, probability, has_tesseract, reason):
@@ -122,7 +133,7 @@ def test_an_unsure_word_is_quoted_and_boxed(ocr, reader, monkeypatch, written, p
     assert [doubt["reason"] for doubt in result["doubts"]] == [reason] * bool(reason)
     for doubt in result["doubts"]:
         assert share_inside(lines[3].words[1].box, doubt["bbox"]) > 0.9
-        assert area(doubt["bbox"]) < 2 * area(lines[3].box)
+        assert area(doubt["bbox"]) < area(lines[3].box) / 2
 
 
 def test_a_passage_that_is_written_twice_in_one_place_is_kept_once(ocr, reader):
@@ -188,3 +199,28 @@ def test_a_table_is_compared_with_its_rules(ocr, reader, rows, reasons):
     reader.script = lambda _: reply_of(table)
     found = [doubt["reason"] for doubt in read_page(ocr, "a.png", "--no-repair")["doubts"]]
     assert [reason for reason in found if "table" in reason] == reasons
+
+
+LAYER_LINE, OTHER_LINE = (Line([Word("tide", (0, 0, 40, 10))], usable=usable) for usable in (True, False))
+ANSWERED, FAILED = [Reply()], [Reply(error="no server")]
+
+
+@pytest.mark.parametrize(
+    ("page", "replies", "lines", "names"),
+    [
+        ("blank", [], None, ["ink"]),
+        ("layer", [], [LAYER_LINE], ["ink"]),
+        ("layer", ANSWERED, [LAYER_LINE], ["ink", "text-layer"]),
+        ("alone", ANSWERED, [OTHER_LINE], ["ink", "tesseract"]),
+        ("alone", FAILED, None, []),
+        ("VLM first", ANSWERED, [], ["ink", "pp-ocr"]),
+        ("lines first", [], [], ["ink"]),
+        ("lines first", FAILED, [], ["ink"]),
+        ("lines first", ANSWERED, [], ["ink", "granite-docling"]),
+    ],
+)
+def test_a_page_names_only_what_it_was_checked_against(sheet, page, replies, lines, names):
+    scan = Scan((OTHER_LINE,), ()) if "first" in page else None
+    kind = {"uses_layer": page == "layer", "is_blank": page == "blank", "uses_lines": page == "lines first"}
+    context = PageContext(sheet, CARD, Options(), (), (), scan, responses=[*map(response, replies)])
+    assert checked_against(context, PageAnalysis(sheet, SIZE, *SIZE, (), **kind), lines) == names

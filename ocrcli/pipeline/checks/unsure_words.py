@@ -22,10 +22,15 @@ _WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|(?<=\d)[.,:/-](?=\d))+"
 _TAG = re.compile(r"<[^<>\s]*>")
 _MATHS = re.compile(r"\$[^$]*[\\^_][^$]*\$")  # LaTeX has many ways to write one thing
 
-_UNSURE, _UNSURE_IF_DISPUTED = 0.5, 0.8
+# The probability of a word's least likely token. In Granite-Docling's readings of scans, three words in five
+# are wrong under this, and one in five just above it.
+_UNSURE = 0.4
+_MOST_LISTED = 12  # words of a page. With more, those of one block may share a doubt
 _BOX_ERROR = 1.5  # heights of a letter, by which a model's box may be off
 _SAME_WORD = 0.5  # similarity, above which another reader's word is its reading of the same ink
-_PLACE_ERROR, _PLACE_SLACK = 0.06, 3  # of the letters to the nearer end of the text, and letters to spare
+# How far a word may be from where its letters put it: a share of those to the text's nearer end, a share of
+# those by which the text misfits its ink, and a few more. The box then holds nine words in ten, or more.
+_PLACE_ERROR, _PLACE_MISFIT, _PLACE_SLACK = 0.01, 0.15, 3
 
 
 @dataclass
@@ -52,19 +57,17 @@ def unsure_words(
     for box, reply in replies:
         _add_probabilities([w for w in words if not box or area(intersection(w.reading.box, box))], reply)
     coverage, reach = Coverage(runs, readings), _BOX_ERROR * typical_height(runs) if runs else 0
-    for word in words:
-        if word.probability is None or word.probability >= _UNSURE_IF_DISPUTED:
-            continue
+    unsure = [word for word in words if word.probability is not None and word.probability < _UNSURE]
+    kind = "unsure" if len(unsure) > _MOST_LISTED else None
+    for word in unsure:
         place = _place(word, coverage.owned(word.reading))
-        near = grown(union([place, word.reading.box]), reach, reach)
+        near = grown(place, reach, reach)
         lines = [line for line in reference_text if area(intersection(line.box, near))]
-        if word.text.casefold() in _WORD.findall(" ".join(paragraph_texts(lines)).casefold()):
-            continue
-        reason = f'the model was unsure of "{word.text}"'
-        if other := _other_reading(word.text, lines, grown(place, reach, reach)):
-            yield Problem(f'{reason}, which may be "{other.text}"', other.box, 1, word.reading, kind="unsure")
-        elif word.probability < _UNSURE:
-            yield Problem(reason, place, 1, word.reading, kind="unsure")
+        if word.text.casefold() not in _WORD.findall(" ".join(paragraph_texts(lines)).casefold()):
+            reason = f'the model was unsure of "{word.text}"'
+            if other := _other_reading(word.text, lines, near):
+                reason, place = f'{reason}, which may be "{other.text}"', other.box
+            yield Problem(reason, place, len(word.text), word.reading, kind=kind)
 
 
 def _words_of(reading: Reading) -> list[_Written]:
@@ -86,7 +89,8 @@ def _place(word: _Written, runs: list[InkRun]) -> Box:
     """Return the stretch of a reading's ink that lies as far through it as the word does through its text."""
     ordered = [run for line in lines_of(runs) for run in sorted(line, key=lambda run: run.box[0])]
     written, printed = sum(len(own.text) for own in _words_of(word.reading)), letters_of(runs)
-    error = _PLACE_ERROR * min(word.start, written - word.start) + _PLACE_SLACK + abs(written - printed) / 4
+    from_end = min(word.start, written - word.start)
+    error = _PLACE_ERROR * from_end + _PLACE_MISFIT * abs(written - printed) + _PLACE_SLACK
     start, end = (at * printed / written for at in (word.start - error, word.start + len(word.text) + error))
     boxes = []
     for run, before in zip(ordered, accumulate((run.letters for run in ordered), initial=0.0), strict=False):

@@ -38,7 +38,7 @@ def confirm_turn(context: PageContext) -> Steps[None]:
 
 
 def _best_turn(context: PageContext) -> Steps[int]:
-    """Return the turn that the samples show to be needed. In doubt it is 0, and the page is flagged."""
+    """Return the turn that the samples show to be needed. If they disagree, flag the page."""
     sheet, guess = context.sheet, context.sheet.orientation.turn
     samples, votes = _samples(sheet), Counter[int]()
     # One line suffices where the ink agrees with it, and the page is sideways or has no other.
@@ -51,8 +51,13 @@ def _best_turn(context: PageContext) -> Steps[int]:
                 return vote
         elif not (guess or votes):  # nothing speaks for a turn
             return 0
-    if sheet.writing:
-        context.doubt("the page may be sideways or upside down, but that is not sure, so it was not turned")
+    if not sheet.writing:
+        return 0
+    if guess % 180 and all(value is None for own in context.responses for value in own.reply.logprobs):
+        # A server may give no probabilities. The lines do run down the page, so it cannot stay as it came.
+        context.doubt("the page was turned by the shapes of its letters alone, so it may be upside down")
+        return guess
+    context.doubt("the page may be sideways or upside down, but that is not sure, so it was not turned")
     return 0
 
 
