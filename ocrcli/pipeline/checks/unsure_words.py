@@ -27,10 +27,12 @@ _MATHS = re.compile(r"\$[^$]*[\\^_][^$]*\$")  # LaTeX has many ways to write one
 _UNSURE = 0.4
 _MOST_LISTED = 12  # words of a page. With more, those of one block may share a doubt
 _BOX_ERROR = 1.5  # heights of a letter, by which a model's box may be off
+_LOWEST_LETTER = 0.5  # likewise. Lower ink is a dashed line or dirt
 _SAME_WORD = 0.5  # similarity, above which another reader's word is its reading of the same ink
 # How far a word may be from where its letters put it: a share of those to the text's nearer end, a share of
-# those by which the text misfits its ink, and a few more. The box then holds nine words in ten, or more.
+# those by which the text misfits its ink, and a few more. The box then holds about nine words in ten.
 _PLACE_ERROR, _PLACE_MISFIT, _PLACE_SLACK = 0.01, 0.15, 3
+_LEAST_ROOM = 0.7  # of a word's letters. Narrow ones, such as i and 1, have fewer strokes
 
 
 @dataclass
@@ -56,12 +58,14 @@ def unsure_words(
     words = [word for reading in texts for word in _words_of(reading)]
     for box, reply in replies:
         _add_probabilities([w for w in words if not box or area(intersection(w.reading.box, box))], reply)
-    coverage, reach = Coverage(runs, readings), _BOX_ERROR * typical_height(runs) if runs else 0
+    writing = [run for run in runs if run.is_writing]
+    height = typical_height(writing) if writing else 0
+    coverage = Coverage([run for run in runs if run.height > _LOWEST_LETTER * height], readings)
     unsure = [word for word in words if word.probability is not None and word.probability < _UNSURE]
     kind = "unsure" if len(unsure) > _MOST_LISTED else None
     for word in unsure:
         place = _place(word, coverage.owned(word.reading))
-        near = grown(place, reach, reach)
+        near = grown(place, _BOX_ERROR * height, _BOX_ERROR * height)
         lines = [line for line in reference_text if area(intersection(line.box, near))]
         if word.text.casefold() not in _WORD.findall(" ".join(paragraph_texts(lines)).casefold()):
             reason = f'the model was unsure of "{word.text}"'
@@ -92,13 +96,16 @@ def _place(word: _Written, runs: list[InkRun]) -> Box:
     from_end = min(word.start, written - word.start)
     error = _PLACE_ERROR * from_end + _PLACE_MISFIT * abs(written - printed) + _PLACE_SLACK
     start, end = (at * printed / written for at in (word.start - error, word.start + len(word.text) + error))
-    boxes = []
+    pieces = []  # the letters and the box of each run's part of the stretch
     for run, before in zip(ordered, accumulate((run.letters for run in ordered), initial=0.0), strict=False):
-        if run.letters and start < before + run.letters and end > before:
+        first, last = max(start - before, 0), min(end - before, run.letters)
+        if first < last:
             left, top, right, bottom = run.box
-            a, b = (min(max((at - before) / run.letters, 0), 1) * (right - left) for at in (start, end))
-            boxes.append(run.box if run.is_vertical else (left + a, top, left + b, bottom))
-    return union(boxes) if boxes else word.reading.box
+            a, b = (left + (right - left) * at / run.letters for at in (first, last))
+            pieces.append((last - first, run.box if run.is_vertical else (a, top, b, bottom)))
+    # A scrap of the line before or after is too short to hold the word, and would widen the box to both.
+    roomy = [box for letters, box in pieces if letters >= _LEAST_ROOM * len(word.text) * printed / written]
+    return union(roomy or [box for _, box in pieces] or [word.reading.box])
 
 
 def _other_reading(text: str, lines: Sequence[Line], place: Box) -> Word | None:

@@ -12,7 +12,7 @@ from ocrcli.pipeline.cross_check.page import cross_check, unread_doubts
 from ocrcli.pipeline.reading.context import PageContext
 from ocrcli.sources.ink.runs import InkRun
 
-_QUOTING_TASKS = ("page", "text", "table", "code", "formula")  # a chart's values, say, are not printed
+QUOTING_TASKS = ("page", "text", "table", "code", "formula")  # a chart's values, say, are not printed
 
 
 class LineCheck:
@@ -20,7 +20,7 @@ class LineCheck:
 
     def __init__(self, context: PageContext, wants_all_text: bool) -> None:
         self._context, self._wants_all_text = context, wants_all_text
-        self._lines = context.scan.lines if context.scan and context.options.task in _QUOTING_TASKS else ()
+        self._lines = context.scan.lines if context.scan and context.options.task in QUOTING_TASKS else ()
         self._illegible: list[Box] = []
         self._may_lack_text = False
         self._responses: int | None = None  # how many the VLM had given at the last check
