@@ -23,7 +23,7 @@ _OTHER_SIZE = 1.25  # times the type of the next line. A smaller step may be onl
 _LEAST_FIXED_PITCH = 0.9  # of the characters. A listing may have a few from another font
 _LEAST_CODE_LINES = 1 / 3  # that must have a sign of code, on a typewritten page
 _NARROWEST_PITCH = 0.1  # points. Glyphs with no width would make an indent endless
-_FEWEST_VERSES = 3  # lines. Two of prose often begin with capitals
+_FEWEST_VERSES, _FEWEST_EVEN_VERSES = 3, 5  # lines, if ragged and if not. Fewer may have capitals by chance
 _LEAST_VERSE = 0.85  # of its lines that begin with a capital, since a long one may be turned over
 _LONGEST_VERSE = 60  # characters
 _STOPS = tuple(".:?!\u201d\u3002\u300d\uff01\uff1f")
@@ -132,8 +132,9 @@ def _is_verse(lines: list[Line]) -> bool:
     """Return whether lines each begin anew, as those of a poem, an address or a ledger do."""
     starts = [next(filter(str.isalnum, line.text), "") for line in lines]
     are_new = sum(start.isupper() or start.isdecimal() for start in starts) >= _LEAST_VERSE * len(lines)
-    is_ragged = all(len(line.text) < _LONGEST_VERSE and not line.text.isupper() for line in lines[1:])
-    return len(lines) >= _FEWEST_VERSES and are_new and is_ragged
+    are_short = all(len(line.text) < _LONGEST_VERSE and not line.text.isupper() for line in lines[1:])
+    is_ragged = any(abs(a.box[2] - b.box[2]) > a.size for a, b in pairwise(lines[:-1]))
+    return are_new and are_short and len(lines) >= (_FEWEST_VERSES if is_ragged else _FEWEST_EVEN_VERSES)
 
 
 def _opens_paragraph(above: Line, line: Line, below: Line, ends_short: bool) -> bool:

@@ -14,12 +14,13 @@ _FULL_LINE = 7  # words. A shorter line did not wrap
 _FEWEST_WRAPPED = 2  # lines of a paragraph that begin in mid-sentence
 _FEWEST_WORDS = 20  # of a paragraph. A chart's title or a diagram's box has fewer
 _FEWEST_LABELS = 6  # short texts among such paragraphs, for them to be a chart's
-_SMALL_START = re.compile(r"\(?[a-z]+\)?[ ,]|[a-z]+$")  # which "a) Scope" and "iPhone" lack
+# A word in small letters, which is not an item's, as in "a) Scope", or a name, as "iPhone" is.
+_SMALL_START = re.compile(r"(?!\(?(?:[a-z]|[ivx]+)[.)] [A-Z])\(?([^\W\d]+)")
 
 
 def with_whole_paragraphs(regions: list[Region], page: PageWords) -> list[Region]:
     prose = {words[0].block for words in _paragraphs(page.words) if _is_prose(words)}
-    return _without_stray_headings([part for region in regions for part in _apart(region, prose)])
+    return _rejoined([part for region in regions for part in _apart(region, prose)])
 
 
 def _paragraphs(words: Iterable[Word]) -> list[list[Word]]:
@@ -51,32 +52,30 @@ def _is_prose(words: list[Word]) -> bool:
     return len(words) >= _FEWEST_WORDS and wrapped >= _FEWEST_WRAPPED
 
 
-def _without_stray_headings(regions: list[Region]) -> list[Region]:
-    """Return the regions with each heading that is a part of a paragraph put back into that."""
-    prose = {word.line: region for region in regions if region.label in PROSE for word in region.words}
-    lines = {line[0].line: line for region in regions for line in by_line(region.words)}
-    kept = []
-    for region in regions:
-        first, last, host = region.words[0], region.words[-1], None
-        if region.label in HEADINGS:
-            above, below = (lines.get(number, [first]) for number in (first.line - 1, last.line + 1))
-            if (
-                above[0].block == first.block
-                and above[0].size == first.size
-                and _is_small(plain(region.words))
-            ):
-                host = prose.get(first.line - 1)
-            elif below[0].block == last.block and _is_small(plain(below)) and lines[last.line][_FULL_LINE:]:
-                host = prose.get(last.line + 1)
-            if all((word.confidence or 0) < _SURE for word in region.words):
-                region.label = "text"
-        if host:
-            host.absorb(region)
-            host.words.sort(key=lambda word: word.line)
+def _rejoined(regions: list[Region]) -> list[Region]:
+    """Join the regions that break a paragraph in mid-sentence. Either may have been taken for a heading."""
+    kept: list[Region] = []
+    for region in sorted(regions, key=lambda region: region.words[0].line):
+        if region.label in HEADINGS and all((word.confidence or 0) < _SURE for word in region.words):
+            region.label = "text"
+        if kept and _runs_on(kept[-1], region):
+            kept[-1].label = "text" if kept[-1].label in HEADINGS else kept[-1].label
+            kept[-1].absorb(region)
         else:
             kept.append(region)
     return kept
 
 
+def _runs_on(above: Region, region: Region) -> bool:
+    last, first = above.words[-1], region.words[0]
+    labels = {above.label, region.label}
+    if (last.block, last.line + 1) != (first.block, first.line) or region.label == "list_item":
+        return False
+    if not (labels <= {*PROSE, *HEADINGS} and labels.intersection(PROSE) and _is_small(plain(region.words))):
+        return False
+    return above.label in PROSE or len(by_line(above.words)[-1]) >= _FULL_LINE
+
+
 def _is_small(text: str) -> bool:
-    return bool(_SMALL_START.match(text))
+    start = _SMALL_START.match(text)
+    return start is not None and start[1].islower()

@@ -36,6 +36,7 @@ class Lettering(NamedTuple):
     strokes: list[float]  # the mean thickness of each word's
     paper: float
     ink: float
+    is_sure: bool = False  # its size was measured on capitals, figures or tall letters
 
     def inked(self, grey: np.ndarray) -> np.ndarray:
         """Return which pixels differ from its paper by over half as much as its ink does."""
@@ -82,7 +83,7 @@ def measure_lettering(grey: np.ndarray, words: Sequence[Word]) -> Lettering:
         return Lettering(0.0, words[0].baseline, strokes, paper, ink)
     size = weighted_median(sizes.tolist(), weights.tolist())
     baseline = weighted_median((top + tops + heights - drops * size).tolist(), weights.tolist())
-    return Lettering(size, baseline, strokes, paper, ink)
+    return Lettering(size, baseline, strokes, paper, ink, bool(weights.max() > _ROUGH))
 
 
 def weighted_median(values: Sequence[float], weights: Sequence[float]) -> float:

@@ -92,6 +92,8 @@ def find_shapes(
         if side > _SMALLEST_PICTURE and is_drawn[place].mean() > _LEAST_DRAWN:
             images.append(place)
     # A graph or a line drawing has little ink, and its axes and its grid cut that in pieces.
+    for box in (box for box in fills if not is_word[_cells(box, 1)].any()):  # as its bars are
+        is_drawn[_cells(grown(box, _RIM, _RIM), 1)] = True
     for place, side in _patches(is_drawn | is_ruled, contrast > faintest, em):
         is_sparse = side > _SMALLEST_GRAPH and is_word[place].mean() < _MOST_WRITTEN
         if is_sparse and is_drawn[place].sum() > side * em * _RIM:  # as much as one line across it

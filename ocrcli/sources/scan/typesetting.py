@@ -71,9 +71,10 @@ def _length(line: Line) -> int:
 def _paragraph_sizes(paragraph: Sequence[tuple[Line, Lettering]]) -> list[float]:
     sizes = [lettering.size for _, lettering in paragraph]
     usual = weighted_median(sizes, [_length(line) for line, _ in paragraph])
-    sizes = [usual if abs(size - usual) < _SAME_IN_A_PARAGRAPH * usual else size for size in sizes]
-    # A last line may be a single word, which is too little to measure.
-    return [*sizes[:-1], usual if len(paragraph[-1][0].words) == 1 else sizes[-1]]
+    return [
+        own.size if own.is_sure and abs(own.size - usual) > _SAME_IN_A_PARAGRAPH * usual else usual
+        for _, own in paragraph
+    ]
 
 
 def _common_sizes(sizes: list[float], lengths: list[int]) -> list[float]:
