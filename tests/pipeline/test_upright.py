@@ -10,7 +10,6 @@ from photos import AT_AN_ANGLE, LINES, photographed, shaded, write, written
 from PIL import Image
 
 from ocrcli.catalog.line_models import LineModel
-from ocrcli.core.geometry import grown
 from ocrcli.pipeline.scans.upright import read_upright
 from ocrcli.readers.lines import detector
 from ocrcli.readers.lines.reader import load_line_reader
@@ -123,7 +122,7 @@ def test_an_inverted_photo_is_read_and_its_boxes_lie_on_the_picture(read, storin
     ):
         (hit,) = pdf.search_for(word["text"])
         x, y = np.subtract(photo.size, np.multiply((hit.tl + hit.br) / 2, photo.width / pdf.rect.width))
-        assert pymupdf.Point(x, y) in pymupdf.Rect(grown(word["bbox"], -5, -5))
+        assert (x, y) == pytest.approx(np.reshape(word["bbox"], (2, 2)).mean(axis=0), abs=4)
 
 
 def test_the_first_lines_are_kept_if_the_level_page_shows_too_few(line_reader, monkeypatch):

@@ -17,7 +17,10 @@ from ocrcli.readers.lines.strips import Strip
 _LONG = 3  # times as long as it is high. A shorter strip has no direction of its own
 _WIDEST_FAN = 25  # degrees by which a line of a page in perspective may stray from the usual direction
 _FEWEST = 5  # lines or stems, from which a meeting point is found
-_LEAST_FAN = math.radians(4)  # from one end of the text to the other. A scan of a creased receipt has 3
+# From one end of the text to the other.
+_LEAST_FAN = math.radians(2)  # less does no harm
+_WIDE_FAN = math.radians(4)  # this needs no second sign. A scan of a creased receipt has 3 degrees
+
 _SURE = 6  # standard errors
 _OUTLYING = 3  # median errors
 _LEAST_ERROR = 0.03  # of a slope, times its weight
@@ -38,7 +41,7 @@ class _Fan(NamedTuple):
 
     slope: float
     rate: float = 0
-    is_plain: bool = False  # they are plainly not parallel
+    spread: float = 0  # the angle between the outermost, if they are plainly not parallel
 
 
 def main_lines(strips: list[Strip]) -> tuple[float, list[Strip]]:
@@ -68,7 +71,8 @@ def flattening(image: Image, direction: float, lines: list[Strip], is_photo: boo
     level = [strip.transformed(to_level) for strip in lines]
     across = _fan(np.array([(s.x, s.y, math.tan(math.radians(s.angle)), s.length / s.height) for s in level]))
     down = _fan(_stems(image, lines, to_level))
-    if not (is_photo or across.is_plain or down.is_plain):
+    is_photo = is_photo or across.spread > _WIDE_FAN or bool(across.spread and down.spread)
+    if not (is_photo or down.spread):
         return None
     ends = np.array([[s.to_image((x, s.height / 2) * 2)[:2] for x in (0, s.length)] for s in lines])
     height = float(np.median([strip.height for strip in lines]))
@@ -77,7 +81,7 @@ def flattening(image: Image, direction: float, lines: list[Strip], is_photo: boo
     if min(by_stems.depths(ends).min(), without.depths(ends).min()) < _NEAREST_HORIZON:
         return None
     (straight, shear), (plain, plain_shear) = (_margins(p.points(ends), height) for p in (by_stems, without))
-    if not (is_photo or across.is_plain or straight > _PLAINLY_STRAIGHTER * plain):
+    if not (is_photo or straight > _PLAINLY_STRAIGHTER * plain):
         return None
     flat, shear = (without, plain_shear) if plain > _PLAINLY_STRAIGHTER * straight else (by_stems, shear)
     return flat.then(Transform(c=shear).then(Transform.rotation(90 * (direction > 45))))
@@ -110,10 +114,11 @@ def _fan(samples: np.ndarray) -> _Fan:
         return _Fan(0)
     (rate, slope), variances = np.polyfit(crossings[kept], slopes[kept], 1, w=weights[kept], cov=True)
     error = math.sqrt(variances[0, 0])
-    is_plain = abs(rate) > _SURE * error and abs(rate) * np.ptp(crossings[kept]) > _LEAST_FAN
+    spread = float(abs(rate) * np.ptp(crossings[kept]))
+    is_plain = abs(rate) > _SURE * error and spread > _LEAST_FAN
     # A rate that is small beside its error counts for little.
     trusted = rate**3 / (rate**2 + (2 * error) ** 2 or 1)
-    return _Fan(float(slope), float(trusted), bool(is_plain))
+    return _Fan(float(slope), float(trusted), spread if is_plain else 0)
 
 
 def _median(values: np.ndarray, weights: np.ndarray) -> float:

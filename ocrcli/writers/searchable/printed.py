@@ -16,7 +16,7 @@ from ocrcli.writers.searchable.pieces import SPACE_WIDTH, pieces_of
 
 # In ems.
 _REACH = (2, 0.3)  # across and down, by which a model's box may miss the centres of its own words
-_SAME_BASELINE = 0.15  # a word that is further from its line's, as in a photo, keeps its own
+_SAME_BASELINE = 0.1  # a word that is further from its line's, as in a photo, keeps its own
 
 # A line's height is found only roughly, and often too low. Viewers begin a paragraph wherever the size
 # changes, so it is taken from the words' widths, within these bounds.
@@ -66,10 +66,11 @@ def _levelled(line: ScanLine, to_level: Transform) -> list[_Word]:
     # A box is the outline of a word that leans, and is as high as the type.
     outlines = (boxes[:, 2:] - boxes[:, :2]).sum(axis=1) * to_level.zoom
     lengths = outlines / (abs(math.cos(angle)) + abs(math.sin(angle))) - (ASCENT + DESCENT) * size
-    lengths, baselines = lengths.clip(DESCENT * size), y + (ASCENT - DESCENT) / 2 * size
+    lengths = lengths.clip(DESCENT * size)
     ems = sum(piece.width for word in line.words for piece in pieces_of(word.text))
     by_width = float(lengths.sum()) / max(ems - SPACE_WIDTH * len(line.words), SPACE_WIDTH)
     size = min(max(_NARROWER * by_width, size), _MOST_GROWTH * size)
+    baselines = y + (ASCENT - DESCENT) / 2 * size
     words: list[_Word] = []
     for word, middle, length, baseline in zip(line.words, x, lengths, baselines.tolist(), strict=True):
         left, right = float(middle - length / 2), float(middle + length / 2)
