@@ -8,6 +8,7 @@ from scanned import PAGE, box, grid, line, paragraph, scanned, with_reply, writt
 from ocrcli.core.document import rows_of
 from ocrcli.core.lines import paragraph_texts
 from ocrcli.core.spellings import LINE_END
+from ocrcli.core.words import GAP
 from ocrcli.pipeline.cross_check.page import cross_check, settle_line, settle_reading
 
 FIRST = ["The harbour was sounded at low tide", "and the depths were all entered in", "the pilot's own log."]
@@ -159,6 +160,13 @@ def test_what_the_line_reader_cannot_read_stands_as_the_vlm_has_it(seen, text, k
     assert [reading.text for reading in readings] == [ONE, text]
     assert readings[0].is_confirmed
     assert seen or not readings[1].is_confirmed
+
+
+def test_writing_that_the_line_reader_passed_over_is_the_vlms_or_else_reported():
+    printed = line(f"Signed on Monday by {GAP} for the harbour board", 0)
+    text = printed.text.replace(GAP, "Ann")
+    assert outcome(scanned(printed, unread=[printed.words[4].box] * 3), written(text)) == ([text], [])
+    assert check(scanned(printed), written(text.replace("Ann ", ""))).illegible == [printed.words[4].box]
 
 
 def test_a_formula_keeps_no_prose_out_and_its_numbers_are_checked():

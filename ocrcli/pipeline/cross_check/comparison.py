@@ -9,10 +9,11 @@ import numpy as np
 
 from ocrcli.core.document import Block
 from ocrcli.core.geometry import Box, area, intersection
+from ocrcli.core.words import GAP, box_of
 from ocrcli.layout.regions import Region
 from ocrcli.pipeline.checks.coverage import shares
 from ocrcli.pipeline.checks.readings import Problem, Reading
-from ocrcli.pipeline.cross_check.alignment import Alignment
+from ocrcli.pipeline.cross_check.alignment import align
 from ocrcli.pipeline.cross_check.tokens import (
     Printed,
     Written,
@@ -56,18 +57,18 @@ class Comparison:
     ) -> None:
         self._ink, self._page = sheet.runs, (0, 0, *sheet.image.size)
         self._reading_of = {id(b): r for r in readings for b in (*r.blocks, *r.labels)}
-        self.regions = regions
+        self.lines, self.regions = lines, regions
         self.blocks = [block for reading in readings for block in (*reading.blocks, *reading.labels)]
         self.passages = {id(block): passages_of(block) for block in self.blocks}
         self._has_box = {id(b) for b in self.blocks if area(b.bbox) < _TELLING_BOX * area(self._page)}
         self.printed = printed_tokens(lines)
         alphabet = "".join({line.alphabet for line in lines})
         self.written = written_tokens((p for own in self.passages.values() for p in own), alphabet)
-        self.alignment = Alignment(self.printed, self.written, self._in_box)
+        self.pairing = align(self.printed, self.written, self._in_box)
         self.places_in: defaultdict[int, list[int]] = defaultdict(list)  # the printed tokens of each block
-        for pair in self.alignment.pairs:
+        for pair in self.pairing.pairs:
             self.places_in[id(self.written[pair.written.start].passage.block)] += pair.printed
-        self.extras = [*map(self._extra, self.alignment.unpaired_written())]
+        self.extras = [*map(self._extra, self.pairing.unpaired_written())]
 
         self.skipped: set[int] = set()  # the printed tokens that are to be brought in
         self.covered: dict[int, Written] = {}  # those that stand within an unpaired text, such as a formula
@@ -95,7 +96,7 @@ class Comparison:
 
     def partner(self, place: int, side: int = 0) -> Written | None:
         """Return the first written token that is paired with a printed one, or the last if `side` is -1."""
-        pair = self.alignment.of_printed[place]
+        pair = self.pairing.of_printed[place]
         return self.written[pair.written[side]] if pair else None
 
     def has_ink_for(self, count: float, place: Box, must_be_writing: bool = False) -> bool:
@@ -114,7 +115,13 @@ class Comparison:
     def _unread_ink(self) -> list[InkRun]:
         runs = [run for run in self._ink if run.letters > _RULE_LETTERS]
         lines = {token.line for token in self.printed}  # a line of signs may be the VLM's "x" or "O"
-        legible = [line.box for line in lines if line.confidence >= LEGIBLE]
+        legible = [
+            box_of(words)
+            for line in lines
+            if line.confidence >= LEGIBLE
+            for words in line.split(lambda a, b: GAP in (a.text, b.text))
+            if words[0].text != GAP
+        ]
         return [runs[place] for place in np.flatnonzero(shares(runs, legible).sum(axis=1) < 1 / 2)]
 
     @cached_property
@@ -131,13 +138,13 @@ class Comparison:
     def _place_of(self, stretch: range) -> Box:
         """Return its block's box, or else the page, cut down to the lines between its paired neighbours."""
         block = self.written[stretch.start].passage.block
-        has_box = self.alignment.boxes_hold and id(block) in self._has_box
+        has_box = self.pairing.boxes_hold and id(block) in self._has_box
         left, top, right, bottom = block.bbox if has_box else self._page
         before, after = (
             self.printed[pair.printed.start].line.box
             if pair and (self.written[pair.written.start].passage.block is block or not has_box)
             else None
-            for pair in (self.alignment.of_written[place] for place in (stretch.start - 1, stretch.stop))
+            for pair in (self.pairing.of_written[place] for place in (stretch.start - 1, stretch.stop))
         )
         start, end = before[1] if before else top, after[3] if after else bottom
         # Where the two are in different columns, they bound nothing.

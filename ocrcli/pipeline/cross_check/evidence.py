@@ -5,10 +5,12 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 from rapidfuzz.distance import Postfix, Prefix
 
+from ocrcli.core.text import UNSPACED
 from ocrcli.core.word_list import is_english
 from ocrcli.pipeline.cross_check.tokens import (
     LOOKALIKES,
@@ -33,6 +35,7 @@ _MOST_FROM_VLM = 5.0  # however sure it was. It is as sure of many a word that i
 _UNKNOWN_SURENESS = 0.9  # as from a server that gives no probabilities
 _LOOKS_RIGHT = 3.0  # for a word of the word list, and for "1680" against "168o"
 PLAUSIBLE = 0.5  # a model's own chance for its word
+_IMPOSSIBLE = -1000.0  # for a text that is too long for its steps
 _SETTLED, _SETTLED_NUMBER = 1.5, 2.5
 _SHORTEST_WORD = 3  # letters. The word list has most shorter strings
 
@@ -90,11 +93,6 @@ def weigh(printed: Sequence[Printed], written: Sequence[Written], sureness: Sure
     return Verdict(ours, theirs, is_printed, is_settled, is_number)
 
 
-def chance_of(token: Printed) -> float:
-    """Return the line reader's chance for a token, whatever its case and its punctuation."""
-    return _chances([token], token.key, token.key, key_of)[0]
-
-
 def core(text: str) -> str:
     found = _CORE.search(text)
     return found[0] if found else text
@@ -117,20 +115,31 @@ def _chances(
     printed: Sequence[Printed], ours: str, theirs: str, fold: Callable[[str], str]
 ) -> tuple[float, float]:
     """Return the line reader's chance for its own text, and the logarithm of its odds against the other."""
-    lines = by_line(printed)
-    cuts = [(own[0].line, own[0].index, own[-1].index + 1) for own in lines]
-    steps = [_folded(s, fold) for line, a, b in cuts for s in line.steps[line.cuts[a] : line.cuts[b]]]
-    seen = best_characters(steps)
-    whole, ours, theirs = "".join(c.text for c in seen), *("".join(map(fold, t)) for t in (ours, theirs))
+    spans = [(own[0].line, own[0].index, own[-1].index + 1) for own in by_line(printed)]
+    words = [word for line, first, end in spans for word in line.words[first:end]]
+    whole, ours, theirs = (
+        "".join(map(fold, printed[0].line.as_steps_run(text)))
+        for text in (" ".join(word.text for word in words), ours, theirs)
+    )
     # A line with no spaces is one word, of which these tokens are a part.
-    start, end = (at, at + len(ours)) if (at := whole.find(ours)) >= 0 else (0, len(whole))
-    other, chance = whole[:start] + theirs + whole[end:], math.prod(c.chance for c in seen[start:end])
-    # The time grows with the square of the length, so all but a character of what both share is left out.
-    first = max(Prefix.similarity(whole, other) - 1, 0)
-    last = max(Postfix.similarity(whole[first + 1 :], other[first + 1 :]) - 1, 0)
+    other = whole.replace(ours, theirs, 1) if ours in whole else theirs
+    scores = [
+        _scores([_folded(step, fold) for steps in look for step in steps], whole, other)
+        for look in zip(*(line.views(first, end) for line, first, end in spans), strict=False)
+    ]
+    own, alternative = map(fmean, zip(*scores, strict=True))
+    is_part = re.search(UNSPACED, whole)
+    return math.exp(own) if is_part else math.prod(word.confidence or 0 for word in words), own - alternative
+
+
+def _scores(steps: Sequence[Step], *texts: str) -> list[float]:
+    """Return each text's `log_chance` where they differ. Its time grows with the square of the length."""
+    seen = best_characters(steps)
+    best = "".join(character.text for character in seen)
+    first = max(min(Prefix.similarity(best, text) for text in texts) - 1, 0)
+    last = max(min(Postfix.similarity(best[first + 1 :], text[first + 1 :]) for text in texts) - 1, 0)
     steps = steps[seen[first - 1].end if first else 0 : seen[-last].first if last else None]
-    own, alternative = (log_chance(steps, text[first : len(text) - last]) for text in (whole, other))
-    return chance, own - alternative
+    return [max(log_chance(steps, text[first : len(text) - last]), _IMPOSSIBLE) for text in texts]
 
 
 def _folded(step: Step, fold: Callable[[str], str]) -> Step:

@@ -9,9 +9,10 @@ from ocrcli.core.geometry import Box, share_inside
 from ocrcli.core.options import LINE_READER
 from ocrcli.core.text import UNSPACED, join_two
 from ocrcli.core.word_list import is_english
+from ocrcli.core.words import GAP
 from ocrcli.pipeline.checks.readings import marked_text
 from ocrcli.pipeline.cross_check.comparison import LEGIBLE, SURE, Comparison, Extra, holds
-from ocrcli.pipeline.cross_check.evidence import PLAUSIBLE, chance_of
+from ocrcli.pipeline.cross_check.evidence import PLAUSIBLE
 from ocrcli.pipeline.cross_check.tokens import (
     Printed,
     Written,
@@ -37,7 +38,7 @@ def find_skipped(comparison: Comparison, adds_lines: bool) -> None:
     standing = [extra for extra in comparison.extras if extra.stands]
     own = () if adds_lines else filter(None, map(comparison.printed_in, comparison.blocks))
     wanted = [*map(printed_box, own)]
-    free = (n for n in range(len(comparison.printed)) if not comparison.alignment.of_printed[n])
+    free = (n for n in range(len(comparison.printed)) if not comparison.pairing.of_printed[n])
     for places in stretches(free, lambda place: comparison.printed[place].line):
         tokens = comparison.printed[places.start : places.stop]
         if not (adds_lines or any(holds(box, tokens[0]) for box in wanted)):
@@ -52,6 +53,8 @@ def find_skipped(comparison: Comparison, adds_lines: bool) -> None:
             comparison.skipped.update(places)
         elif not is_legible and len(text) >= _SHORTEST_ILLEGIBLE:
             comparison.illegible.append(printed_box(tokens))
+    gaps = (word.box for line in comparison.lines for word in line.words if word.text == GAP and adds_lines)
+    comparison.illegible += [gap for gap in gaps if not any(share_inside(gap, e.place) for e in standing)]
 
 
 def bring_in(comparison: Comparison) -> None:
@@ -63,8 +66,8 @@ def bring_in(comparison: Comparison) -> None:
         places_in[id(home)].append(place)
     for home in {id(homes[place]): homes[place] for place in sorted(left)}.values():
         if home and _is_taken_whole(comparison, home, own := places_in[id(home)]):
-            for pair in filter(None, (comparison.alignment.of_printed[n] for n in own if n not in left)):
-                remove(comparison.alignment.sides(pair)[1])
+            for pair in filter(None, (comparison.pairing.of_printed[n] for n in own if n not in left)):
+                remove(comparison.pairing.sides(pair)[1])
             left.difference_update(own)
             _report(comparison, own)
             if not (home.type == "figure" and _add_to_figure(comparison, home.bbox, home.content)):
@@ -99,10 +102,10 @@ def _has_other_words(tokens: Sequence[Printed], written: Sequence[Written]) -> b
 
 def _is_written_beside(comparison: Comparison, places: range, text: str) -> bool:
     """Return whether the VLM joined it to another piece, as it does a drop capital or a broken word's end."""
-    alignment = comparison.alignment
-    before, after = alignment.of_printed[places.start - 1], alignment.of_printed[places.stop]
-    for pair in filter(None, (before, after, after and alignment.of_written[after.written.start - 1])):
-        printed, written = map(letters, alignment.sides(pair))
+    pairing = comparison.pairing
+    before, after = pairing.of_printed[places.start - 1], pairing.of_printed[places.stop]
+    for pair in filter(None, (before, after, after and pairing.of_written[after.written.start - 1])):
+        printed, written = map(letters, pairing.sides(pair))
         if written in (printed + text, text + printed) and not text.isdecimal():
             return True
     return False
@@ -118,14 +121,14 @@ def _is_taken_whole(comparison: Comparison, home: Block, places: list[int]) -> b
 
 def _report(comparison: Comparison, places: Sequence[int]) -> None:
     """Record the change, and doubt the words that are brought in on weak evidence."""
-    if not (tokens := [comparison.printed[n] for n in places if not comparison.alignment.of_printed[n]]):
+    if not (tokens := [comparison.printed[n] for n in places if not comparison.pairing.of_printed[n]]):
         return
     reason = f"text is missing that the line reader reads as {quoted(printed_text(tokens))}"
     comparison.changes.append(comparison.problem(reason, printed_box(tokens), None, "skipped"))
-    for token in tokens:
-        if (token.word.confidence or 0) < PLAUSIBLE and chance_of(token) < PLAUSIBLE:
-            reason = f"only the line reader has {quoted(printed_text([token]))}, and it is unsure of it"
-            comparison.doubts.append(comparison.problem(reason, token.word.box, None, "unsure"))
+    for word in dict.fromkeys(token.word for token in tokens):
+        if (word.confidence or 0) < PLAUSIBLE:
+            reason = f"only the line reader has {quoted(word.text)}, and it is unsure of it"
+            comparison.doubts.append(comparison.problem(reason, word.box, None, "unsure"))
 
 
 def _add_to_figure(comparison: Comparison, box: Box, text: str) -> bool:

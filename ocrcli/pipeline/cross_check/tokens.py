@@ -20,6 +20,7 @@ from ocrcli.readers.lines.words import ReadLine
 _IN_WORD = rf"[^\s:{UNSPACED[1:]}"
 # A label's colon ends a token, as the line reader often has no space after it. A time's does not.
 _TOKEN = re.compile(rf"{UNSPACED}|{_IN_WORD}+(?:(?<=\d):{_IN_WORD}+)*:*")
+_MOST_FOREIGN = 0.2  # of a passage's tokens. With more, it is in a language that the line reader lacks
 LOOKALIKES = str.maketrans("oli", "011")  # in a key
 _NO_CONTENT = re.compile(r"[^\w$%£¥€]|_")
 
@@ -57,7 +58,7 @@ class Token:
 class Written(Token):
     passage: Passage
     is_maths: bool = False  # it is a whole formula
-    is_foreign: bool = False  # it has a letter that the line reader cannot write
+    is_foreign: bool = False  # it has a letter that the line reader cannot write, or many around it do
 
     @property
     def is_opaque(self) -> bool:
@@ -111,6 +112,9 @@ def written_tokens(passages: Iterable[Passage], alphabet: str) -> list[Written]:
                 key = key_of(LATEX_COMMAND.sub("", text[start:end]).strip("$"))
                 own.append(Written(key or "\\", start, end, len(text), passage, is_maths=True))
             done = end
+        if sum(token.is_foreign for token in own) > _MOST_FOREIGN * len(own):
+            for token in own:  # the line reader may have a script's letters, and yet not be made to read it
+                token.is_foreign |= token.key.isalpha()
         tokens += _with_stops(own)
     return tokens
 

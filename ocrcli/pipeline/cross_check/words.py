@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from ocrcli.core.geometry import grown
 from ocrcli.core.spellings import LINE_END
+from ocrcli.core.words import GAP
 from ocrcli.pipeline.checks.readings import NUMBER
-from ocrcli.pipeline.cross_check.alignment import Pair
 from ocrcli.pipeline.cross_check.comparison import SURE, Comparison, Extra
 from ocrcli.pipeline.cross_check.evidence import PLAUSIBLE, Sureness, agree, core, weigh
+from ocrcli.pipeline.cross_check.pairs import Pair, joined
 from ocrcli.pipeline.cross_check.tokens import (
     Printed,
     Written,
@@ -31,15 +32,15 @@ def quoted(text: str) -> str:
 
 def settle_words(comparison: Comparison, sureness: Sureness) -> None:
     pairs: list[Pair] = []
-    for pair in comparison.alignment.pairs:
+    for pair in comparison.pairing.pairs:
         if pairs and _has_slip_between(comparison, last := pairs[-1], pair):
-            pairs[-1] = Pair(*(range(a.start, b.stop) for a, b in zip(last, pair, strict=True)))
+            pairs[-1] = joined(last, pair)
             slip = comparison.written[last.written.stop]
             comparison.extras = [extra for extra in comparison.extras if extra.tokens[0] is not slip]
         else:
             pairs.append(pair)
     for pair in pairs:
-        _settle(comparison, *comparison.alignment.sides(pair), sureness)
+        _settle(comparison, *comparison.pairing.sides(pair), sureness)
     for extra in comparison.extras:
         _settle_extra(comparison, extra, sureness)
 
@@ -69,9 +70,10 @@ def _has_slip_between(comparison: Comparison, first: Pair, second: Pair) -> bool
     if not 0 < second.written.start - first.written.stop <= _LONGEST_SLIP:
         return False
     written = comparison.written[first.written.start : second.written.stop]
-    line, other = (comparison.printed[pair.printed.start].line for pair in (first, second))
+    before, after = comparison.printed[first.printed.stop - 1], comparison.printed[second.printed.start]
     is_one_text = written[0].passage is written[-1].passage and not any(t.is_opaque for t in written)
-    return is_one_text and line is other and first.printed.stop == second.printed.start
+    are_neighbours = before.line is after.line and before.stop == after.start
+    return is_one_text and are_neighbours and GAP not in before.text[before.end : before.stop]
 
 
 def _settle_extra(comparison: Comparison, extra: Extra, sureness: Sureness) -> None:

@@ -50,14 +50,14 @@ class ReadLine(Line):
 
     def log_chance(self, text: str, first: int = 0, end: int | None = None) -> float:
         """Return the logarithm of the chance that `words[first:end]` are this text, spaces apart."""
-        return fmean(log_chance(steps, self._as_steps_run(text)) for steps in self.views(first, end))
+        return fmean(log_chance(steps, self.as_steps_run(text)) for steps in self.views(first, end))
 
     def spellings(self, place: int) -> set[str]:
         """Return a word's own text, and the others that the recogniser found likely."""
         texts = (text for steps in self.views(place, place + 1) for text in likely_texts(steps) if text)
-        return {self.words[place].text, *map(self._as_steps_run, texts)}
+        return {self.words[place].text, *map(self.as_steps_run, texts)}
 
-    def _as_steps_run(self, text: str) -> str:
+    def as_steps_run(self, text: str) -> str:
         return _with_numbers_reversed(text) if self.is_from_right else text
 
     @property
