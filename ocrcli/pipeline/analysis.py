@@ -99,6 +99,8 @@ def analyse_page(file: OpenFile, number: int, options: AnalysisOptions, with_lay
             found = analyse_layer(layer, options, picture.image.size)
     except Exception as error:
         found = LayerAnalysis(warnings=(_with_cause(_LAYER_FAILED, error),))
+    if options.line_model:  # which may take as long again on a newspaper's page
+        file.restart_timer()
     return _with_ink(picture, found, options, is_first=number == 1)
 
 

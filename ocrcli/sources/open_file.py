@@ -23,6 +23,13 @@ _MOST_PRINTED_BYTES = 65536  # only the first complaint is wanted
 
 
 class OpenFile:
+    seconds: float | None = None  # that the sandbox allows for the present call
+
+    def restart_timer(self) -> None:
+        """Give what follows the whole of the call's time. This timer needs no interpreter lock."""
+        if self.seconds:
+            faulthandler.dump_traceback_later(self.seconds, exit=True)
+
     def open(self, path: Path, password: str | None, dpi: int) -> int:
         """Open a file in place of the last one, and return its number of pages."""
         if hasattr(self, "source"):
@@ -78,8 +85,8 @@ def main(parent: Pipe) -> None:
     file = OpenFile()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     for number, (function, arguments, seconds) in enumerate(parent, 1):
-        # This timer needs no interpreter lock, and ends a hang even if the parent has been killed.
-        faulthandler.dump_traceback_later(seconds, exit=True)
+        file.seconds = seconds
+        file.restart_timer()  # which ends a hang even if the parent has been killed
         try:
             answer = function(file, *arguments)
         except OcrError as error:

@@ -42,8 +42,8 @@ def check_unsure_lines(
 ) -> Steps[None]:
     """Correct the readings' unsure words where the VLM's fit the ink, and add a doubt for each other one."""
     figures = [reading.box for reading in readings if reading.is_picture]
-    text = (line for line in lines if not any(share_inside(line.box, box) > 1 / 2 for box in figures))
-    body = dict.fromkeys(words_of(text))
+    outside = (line for line in lines if not any(share_inside(line.box, box) > 1 / 2 for box in figures))
+    body = dict.fromkeys(words_of(outside))
     words = [word for word in words_of(lines) if letters_in(word.text) and (word in body or _is_number(word))]
     unsure = [word for word in words if (word.confidence or 0) < _UNSURE_WORD]
     unread = [word for word in body if word.text == GAP]
@@ -103,9 +103,9 @@ def _counterparts(line: ReadLine, text: str) -> Iterator[tuple[int, str]]:
     end = text.find(" ", found.dest_end - 1)
     other = text[text.rfind(" ", 0, found.dest_start + 1) + 1 : end if end > 0 else None]
     parts = [""] * len(line.words)
-    for _, start, end, other_start, other_end in Levenshtein.opcodes(own, other):
-        for offset, character in enumerate(other[other_start:other_end]):
-            parts[own.count(" ", 0, min(start + offset, end))] += character
+    for edit in Levenshtein.opcodes(own, other):
+        for offset, character in enumerate(other[edit.dest_start : edit.dest_end]):
+            parts[own.count(" ", 0, min(edit.src_start + offset, edit.src_end))] += character
     yield from ((place, part.strip()) for place, part in enumerate(parts) if part.strip())
 
 

@@ -1,6 +1,7 @@
 """Reads the ink that the line detector passed over, such as a lone digit in a table's cell."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 from PIL.Image import Image
@@ -30,7 +31,7 @@ def missed_lines(
         return []
     em, boxes = usual_size(words_of(lines)), np.array([run.box for run in runs])
     covered = sum(overlaps(boxes, grown(line.box, _MARGIN * em, 0)) for line in lines)
-    free = [runs[place] for place in np.flatnonzero(covered < _MOST_COVERED) if not runs[place].is_vertical]
+    free = [run for run in compress(runs, np.less(covered, _MOST_COVERED)) if not run.is_vertical]
     short = [run for run in free if not run.is_writing and _HEIGHTS[0] < run.height / em < _HEIGHTS[1]]
     short = [run for run in short if _stands_with_text(run, lines)] if len(short) <= _MOST_TRIED else []
     tried = [*(run for run in free if run.is_writing), *short]

@@ -1,7 +1,7 @@
 """Finds the lines of text in an image. The network marks the core of each, which is then grown."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import product
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from ocrcli.core.errors import explain_load_failure
 from ocrcli.readers.lines.network import Network
 from ocrcli.readers.lines.strips import Strip
 
-_MEAN, _DEVIATION = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _STRIDE = 32  # each side of the network's input is a multiple of this
 # In pixels of the network's input. Its time and memory grow with the area.
 _FIRST_AREA = 1_000_000  # enough for a page of ordinary type
@@ -97,7 +97,7 @@ class LineDetector:
                 yield core, points
 
 
-def usual_angle(strips: "Iterator[Strip] | list[Strip]") -> float:
+def usual_angle(strips: Iterable[Strip]) -> float:
     """Return the angle, from -45 to 45 degrees, along or across which most of the long strips lie."""
     long = [((s.angle + 45) % 90 - 45, s.length) for s in strips if s.length >= _ELONGATED * s.height]
     return _weighted_quantile(long, 1 / 2) if long else 0.0

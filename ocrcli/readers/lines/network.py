@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import yaml
+from numpy.typing import ArrayLike
 
 from ocrcli.catalog.line_card import NETWORK_FILE, SETTINGS_FILE
 from ocrcli.core.errors import explain_load_failure
@@ -33,9 +34,9 @@ class Network:
             )
         self._input = self._session.get_inputs()[0].name
 
-    def __call__(self, rgb: np.ndarray, mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
+    def __call__(self, rgb: np.ndarray, mean: ArrayLike, deviation: ArrayLike) -> np.ndarray:
         """Return the output for one image of bytes. The mean and deviation are for blue, green and red."""
         planes = np.ascontiguousarray(rgb.transpose(2, 0, 1)[::-1], np.float32)
-        planes *= (1 / (255 * deviation))[:, None, None]
-        planes -= (mean / deviation)[:, None, None]
+        planes *= np.divide(1 / 255, deviation, dtype=np.float32).reshape(-1, 1, 1)
+        planes -= np.divide(mean, deviation, dtype=np.float32).reshape(-1, 1, 1)
         return self._session.run(None, {self._input: planes[None]})[0][0]

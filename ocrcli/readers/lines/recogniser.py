@@ -10,7 +10,7 @@ from ocrcli.readers.lines.network import Network
 
 HEIGHT = 48  # pixels of its input
 STEP = 8  # pixels along the line, for each of its outputs
-_HALF = np.float32([0.5] * 3)
+_MEAN = _DEVIATION = 0.5
 _PADDING = 128  # the grey that it was trained to see after a line's end
 _NARROWEST = 64  # pixels
 _WIDEST, _OVERLAP = 3200, 160  # pixels. A longer line is read in parts, as attention grows with its square
@@ -36,7 +36,7 @@ class LineRecogniser:
     def _read(self, rgb: np.ndarray) -> list[Step]:
         width = rgb.shape[1]
         padded = np.pad(rgb, [(0, 0), (0, max(_NARROWEST - width, 0)), (0, 0)], constant_values=_PADDING)
-        chances = self._network(padded, _HALF, _HALF)[: width // STEP]
+        chances = self._network(padded, _MEAN, _DEVIATION)[: width // STEP]
         if chances.shape[1] != len(self.characters):
             raise ModelError(
                 f"The recogniser in {self._folder} has {chances.shape[1]} characters, but its settings list "

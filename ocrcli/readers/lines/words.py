@@ -73,7 +73,7 @@ def read_line(steps: Sequence[Step], strip: Strip, rgb: np.ndarray, alphabet: st
     characters = [each for each in best_characters(steps) if not each.text.isspace()]
     if not (characters := sorted([*characters, *_unread(characters, ink)], key=attrgetter("first"))):
         return None
-    is_inked = ink[_MIDDLE_ROWS].any(axis=0)
+    is_inked = ink[_MIDDLE_ROWS].max(axis=0)
     groups = _at_spaces(characters, steps, is_inked)
     gaps = [_widest_gap(is_inked, a[-1], b[0]) for a, b in pairwise(groups)]
     inked = np.flatnonzero(is_inked)

@@ -1,0 +1,160 @@
+"""The default without a GPU: the line reader reads first, and the VLM only what that leaves open."""
+
+import io
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+from layer_pages import new_page, with_prose
+from PIL import Image, ImageDraw, ImageFont
+from scanned import box, grid, paragraph, scanned
+from stand_ins import element, reply_of
+from typeset import LEFT, Typeset, paragraphs, read_page, texts
+
+from ocrcli.catalog.cards import all_cards
+from ocrcli.core.document import Block
+from ocrcli.core.words import GAP
+from ocrcli.layout.structure import FORMULA
+from ocrcli.pipeline.reading.from_lines import read_from_lines, unread_writing
+from ocrcli.pipeline.scans.missed_lines import missed_lines
+from ocrcli.readers.lines import detector
+
+PROSE = ["the boats came back to the harbour late in the day"] * 6
+
+
+def read(*parts, vlm=None, kind="text", confidence=0.3, needs_model=None, **options):
+    """The blocks' texts, the doubts, and how often the VLM was asked, on a made-up scan."""
+    context = scanned(*parts, **options)
+    context.card = all_cards()["granite-docling"]
+    context.sheet = replace(context.sheet, image=context.sheet.image.convert("RGB"))
+    context.scan.regions[-1].needs_model = needs_model
+    for word in (word for line in context.scan.lines for word in line.words if word.confidence < 0.9):
+        word.confidence = confidence
+    steps, asked = read_from_lines(context, context.scan), 0
+    try:
+        queries = next(steps)
+        while True:
+            asked += len(queries)
+            blocks = [Block(type=kind, bbox=queries[0].box, content=vlm)]
+            response = {"reply": reply_of(vlm), "blocks": blocks.copy, "problem": None, "is_final": False}
+            queries = steps.send([SimpleNamespace(query=query, **response) for query in queries])
+    except StopIteration as end:
+        return [reading.text for reading in end.value.values()], context.doubts, asked
+
+
+@pytest.mark.parametrize(
+    ("vlm", "expected", "doubt"),
+    [
+        ("Total 1,350 paid", "Total 1,350 paid", None),
+        ("Total 1,850 paid", "Total 1,850 paid", None),  # the ink fits that about as well
+        ("Total 7,950 paid", "Total 1,350 paid", 'unsure of "1,350", which may be "7,950"'),
+        ("", "Total 1,350 paid", 'unsure of "1,350", which may be "1,850"'),
+    ],
+)
+def test_an_unsure_number_is_settled_by_the_vlm_or_doubted_with_both_readings(vlm, expected, doubt):
+    found, doubts, asked = read(paragraph(PROSE), paragraph(["Total 1,[38]50 paid"], 8), vlm=vlm)
+    assert (found[1], asked) == (expected, 1)
+    assert [(doubt in d.reason, d.bbox) for d in doubts] == ([(True, box(8, 8, 6, 11))] if doubt else [])
+
+
+def test_the_vlm_corrects_a_cell_and_never_a_sure_word():
+    table = grid([["Item", "Price"], ["Rope", "each 4[38]0"]], 8)
+    table[1].cells[-1].text, table[1].content = "each 430", "Item\tPrice\nRope\teach 430"
+    assert read(paragraph(PROSE), table, vlm="reach 480")[0][1] == "Item\tPrice\nRope\teach 480"
+
+
+def test_with_no_vlm_the_number_is_doubted():
+    _, doubts, asked = read(paragraph(PROSE), paragraph(["Total 1,[38]50"], 8), model="pp-ocr")
+    assert (len(doubts), asked) == (1, 0)
+
+
+def test_one_unsure_word_costs_nothing_and_several_are_doubted():
+    assert read(paragraph(PROSE), paragraph(["signed [JT]ones"], 8))[1:] == ([], 0)
+    _, doubts, asked = read(paragraph(PROSE), paragraph(["[JT]ones [ao]nd [SB]ons [Ll]td"], 8), vlm="")
+    assert (len(doubts), asked) == (1, 1)
+
+
+def test_a_page_that_is_mostly_unsure_gets_one_doubt_and_no_request():
+    _, (doubt,), asked = read(paragraph(["[ao]b [ce]d [ft]g [hb]i sure"] * 3))
+    assert "much of the text" in doubt.reason and not asked
+
+
+def test_a_gap_is_doubted_at_its_place():
+    _, (doubt,), _ = read(paragraph(PROSE), paragraph([f"From {GAP} today"], 8))
+    assert "--lang" in doubt.reason and doubt.bbox == box(8, 8, 5, 6)
+
+
+def test_a_formula_is_the_vlms_or_else_is_doubted():
+    def parts():
+        return paragraph(PROSE), paragraph(["x = a2"], 8)
+
+    found, doubts, asked = read(*parts(), vlm="x=a^{2}", kind="formula", needs_model=FORMULA)
+    assert (found[1], doubts, asked) == ("x=a^{2}", [], 1)
+    found, (doubt,), asked = read(*parts(), needs_model=FORMULA, model="pp-ocr")
+    assert (found[1], asked) == ("x = a2", 0) and "plain characters" in doubt.reason
+
+
+def test_writing_outside_every_line_is_doubted():
+    context = scanned(paragraph(PROSE), unread=[box(20, 20, 0, 30), box(30, 30, 0, 4)])
+    assert [d.bbox for d in unread_writing(context.sheet, context.scan.lines, [])] == [box(20, 20, 0, 30)]
+
+
+@pytest.mark.parametrize(("column", "text", "is_kept"), [(12, "1", True), (30, "1", False), (30, "7", True)])
+def test_a_lone_stroke_that_the_detector_missed_is_a_digit_only_in_a_column_of_them(column, text, is_kept):
+    context = scanned(grid([["Rope", "12"], ["Nails", ""]]), unread=[box(1, 1, column, column + 1)])
+    runs = [replace(run, is_writing=run.marks > 1) for run in context.sheet.runs]
+    found = paragraph([text], 1, column)[0]
+    reader = SimpleNamespace(recognise=lambda _, strips: found * len([*strips]))
+    assert missed_lines(reader, context.sheet.image, runs, context.scan.lines) == found * is_kept
+
+
+@pytest.fixture
+def real(ocr, reader, line_model, drawing_here, monkeypatch):
+    monkeypatch.setattr(detector, "_FIRST_AREA", 250_000)
+    return lambda file, *flags: read_page(ocr, file, "--line-model", line_model, *flags)
+
+
+def test_a_clean_scan_loads_no_vlm(real, reader):
+    page = real(Typeset((640, 200)).add(LEFT[3:], 60, 60).save())
+    assert (page["status"], texts(page), reader.loads) == ("ok", paragraphs(LEFT[3:]), 0)
+    assert (page["blocks"][0]["reader"], page["checked_against"]) == ("pp-ocr", ["ink"])
+
+
+def pdf_with_picture(draw):
+    image, file = Image.new("RGB", (640, 400), "white"), io.BytesIO()
+    draw(ImageDraw.Draw(image), ImageFont.load_default(26))
+    image.save(file, "PNG")
+    page = new_page()
+    with_prose(page)
+    page.insert_image((50, 150, 290, 300), stream=file.getvalue())
+    page.parent.save("report.pdf")
+    return "report.pdf"
+
+
+def diagram(draw, font):
+    draw.ellipse((200, 90, 440, 330), "teal")
+    draw.text((40, 30), "Inlet valve", "black", font)
+    draw.text((460, 340), "Pressure 40", "black", font)
+
+
+@pytest.mark.parametrize("flags", [(), ("-m", "granite-docling")])
+def test_a_pictured_diagrams_words_stay_with_its_figure(real, reader, flags):
+    page = real(pdf_with_picture(diagram), *flags)
+    figures = [block["content"] for block in page["blocks"] if block["type"] == "figure"]
+    assert (figures, page["status"], reader.loads) == (["Inlet valve\nPressure 40"], "ok", 0)
+    assert page["blocks"][0]["source"] == "text-layer"
+
+
+def test_a_pictured_table_becomes_a_table_with_no_vlm(real, reader):
+    rows = [["Harbour", "Boats", "Tonnes"], *([f"North pier {n}", f"{n}40", f"{n},250"] for n in range(2, 8))]
+
+    def table(draw, font):
+        for row, cells in enumerate(rows):
+            for column, text in enumerate(cells):
+                left, top = 20 + 200 * column, 20 + 50 * row
+                draw.rectangle((left, top, left + 200, top + 50), outline="black", width=2)
+                draw.text((left + 14, top + 10), text, "black", font)
+
+    reader.script = lambda request: reply_of(element("text", "invented"))
+    page = real(pdf_with_picture(table))
+    assert (texts(page)[-1], reader.loads) == ("\n".join(map("\t".join, rows)), 0)
