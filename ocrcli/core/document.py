@@ -58,7 +58,7 @@ class Block(BaseModel):
     confidence: float | None = None
     level: int | None = None  # of a heading or list item, from 1
     marker: str | None = None  # a list item's number, as in "3."
-    type_size: float | None = None  # of a heading from the text layer, in points
+    type_size: float | None = None  # of a heading from words, in points. On a scan the usual type is 10
     # Paragraphs run past it: a line in a margin, a margin note, an inset, ruby, or a block in mid-sentence.
     running: bool | None = None
     continues: bool | None = None  # it is the rest of the last block of its type before it

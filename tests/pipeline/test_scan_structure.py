@@ -1,4 +1,4 @@
-"""A scan's blocks from its picture and from words as the line reader gives them: in rough boxes, in no order."""
+"""A scan's blocks from its picture, and from words in rough boxes and no order, as the line reader has."""
 
 import io
 import random
@@ -201,13 +201,20 @@ def test_a_listing_is_code_and_typewritten_prose_is_not():
     assert Scan().add(PROSE, 100, 250, name="cour").read() == [("text", " ".join(PROSE))]
 
 
-def test_a_notes_mark_is_parted_from_the_figure_before_it():
+@pytest.mark.parametrize(("figure", "expected"), [("2021", "2021$^{14}$"), ("7937", "793714")])
+def test_a_notes_mark_is_parted_from_a_year_but_no_other_figure_is_cut(figure, expected):
     scan = Scan().add(PROSE[:3], 100, 250)
-    *words, year = scan.words("so the tender 27 towed them home in 2021", 100, 346)
+    *words, year = scan.words(f"so the tender 27 towed them home in {figure}", 100, 346)
     [mark] = scan.words("14", year.box[2] + 3, 337, size=15)
     box = (*year.box[:2], mark.box[2], year.box[3])
-    scan.lines.append(Line([*words, Word("202114", box, year.size, year.baseline, confidence=0.98)]))
-    assert scan.read()[0][1].endswith("tender 27 towed them home in 2021$^{14}$")
+    scan.lines.append(Line([*words, Word(f"{figure}14", box, year.size, year.baseline, confidence=0.98)]))
+    assert scan.read()[0][1].endswith(f"tender 27 towed them home in {expected}")
+
+
+def test_a_page_with_only_turned_words_keeps_them():
+    word = Word("82250337", (50, 100, 74, 220), turn=270, confidence=0.9)
+    [region] = find_scan_regions(Image.new("RGB", (300, 300), "white"), [Line([word])], is_first=True)
+    assert [block.content for block in region.blocks] == ["82250337"]
 
 
 def test_rules_are_found_when_askew_and_broken_but_not_in_text():

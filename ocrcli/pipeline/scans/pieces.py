@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ocrcli.core.geometry import Box, grown, union
 from ocrcli.core.lines import Line, words_of
-from ocrcli.core.words import Word
+from ocrcli.core.words import Word, is_right_to_left
 from ocrcli.layout.neighbours import neighbours
 from ocrcli.layout.order import reading_order
 from ocrcli.layout.regions import Region
@@ -68,6 +68,8 @@ def _go_together(piece: Line, after: Line, around: list[Line]) -> bool:
 
     A wide space in justified prose is told from a gutter by the lines `around`, which run across it.
     """
+    if is_right_to_left([*piece.words, *after.words]):  # whose order is the reverse
+        return False
     if max(piece.size, after.size) > _OTHER_ROUGH_SIZE * min(piece.size, after.size):
         return False
     if after.box[0] - piece.box[2] < _SPACE * after.size:

@@ -14,6 +14,8 @@ from ocrcli.sources.scan.lettering import Lettering
 _DIGITS = "[0-9\xb2\xb3\xb9\u2070\u2074-\u2079]{1,3}"
 _AT_END = re.compile(rf"(?<=.[^-\u2212]){_DIGITS}$|^{_DIGITS}$")  # a minus would be left behind
 _AT_START = re.compile(rf"{_DIGITS}(?=\W?[^\W\d])")
+# A figure that is faded or askew may seem to end in a mark, and would be spoilt by it. A year seldom is.
+_FIGURE, _YEAR = re.compile(r"\d[.,]?$"), re.compile(r"^\W?(?:19|20)\d\d[.,]?$")
 # In ems.
 _UNDER = 0.22  # of bare paper, from the baseline up
 _NARROWEST = 0.12  # a raised 1
@@ -40,6 +42,8 @@ def _parted(grey: np.ndarray, word: Word, lettering: Lettering, at_start: bool) 
         return [word]
     if word.text[:-count][-1:].isdecimal() and not at_start:  # only the width tells how many
         count = min(count, max(round(width / (_PITCH * word.size)), 1))
+    if not at_start and _FIGURE.search(word.text[:-count]) and not _YEAR.search(word.text[:-count]):
+        return [word]
     mark = replace(word, size=_SIZE * word.size, baseline=word.baseline - _RISE * word.size)
     place, cut = (count, left + width) if at_start else (len(word.text) - count, right - width)
     if not place:
