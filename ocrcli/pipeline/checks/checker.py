@@ -124,7 +124,7 @@ class Checker:
                 yield Problem(too_short, box, least.letters)
         elif letters := self.scale.shortfall(reading, least) or coverage.letters_outside(reading) / 2:
             yield Problem(too_short, box, letters)
-        elif letters := doubled_letters(reading, repeated, most, coverage.most_lines(reading)):
+        elif letters := repeated and doubled_letters(reading, repeated, most, coverage.most_lines(reading)):
             yield Problem("a passage is written more often than it is printed", box, letters)
         elif letters := self.scale.excess(reading, most):
             reason = "a block's text is too long for its ink, so some may be repeated or invented"

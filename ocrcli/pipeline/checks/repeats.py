@@ -57,7 +57,7 @@ def repeated_letters(readings: Sequence[Reading]) -> Counter[Reading]:
 
 def doubled_letters(reading: Reading, repeated: int, ink: Amount, ink_lines: int) -> float:
     """Return how many letters a reading has beyond its ink, if its `repeated` letters account for them."""
-    if not (repeated and is_latin(reading.text)):  # the ink of other scripts is measured less exactly
+    if not is_latin(reading.text):  # the ink of other scripts is measured less exactly
         return 0
     lines = [*filter(None, map(letters_in, reading.text.splitlines()))]
     copies = [line for before, line in pairwise(lines) if line == before]

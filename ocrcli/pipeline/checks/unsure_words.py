@@ -9,7 +9,7 @@ from rapidfuzz.distance import Indel
 
 from ocrcli.core.geometry import Box, area, grown, intersection, share_inside, union
 from ocrcli.core.lines import Line, paragraph_texts
-from ocrcli.core.words import Word
+from ocrcli.core.words import Word, is_right_to_left
 from ocrcli.pipeline.checks.coverage import Coverage
 from ocrcli.pipeline.checks.legibility import guessed_letters
 from ocrcli.pipeline.checks.readings import Problem, Reading
@@ -55,13 +55,16 @@ def unsure_words(
     """
     # A block that is a guess as a whole has its own doubt.
     texts = [r for r in readings if r.is_from_model and not (r.holds("formula") or guessed_letters(r))]
-    words = [word for reading in texts for word in _words_of(reading)]
+    words = {reading: _words_of(reading) for reading in texts}
     for box, reply in replies:
-        _add_probabilities([w for w in words if not box or area(intersection(w.reading.box, box))], reply)
+        shown = [reading for reading in texts if not box or area(intersection(reading.box, box))]
+        _add_probabilities([word for reading in shown for word in words[reading]], reply)
+    unsure = [word for own in words.values() for word in own if (word.probability or 1) < _UNSURE]
+    if not unsure:
+        return
     writing = [run for run in runs if run.is_writing]
     height = typical_height(writing) if writing else 0
     coverage = Coverage([run for run in runs if run.height > _LOWEST_LETTER * height], readings)
-    unsure = [word for word in words if word.probability is not None and word.probability < _UNSURE]
     kind = "unsure" if len(unsure) > _MOST_LISTED else None
     for word in unsure:
         place = _place(word, coverage.owned(word.reading))
@@ -91,6 +94,8 @@ def _add_probabilities(words: list[_Written], reply: Reply) -> None:
 
 def _place(word: _Written, runs: list[InkRun]) -> Box:
     """Return the stretch of a reading's ink that lies as far through it as the word does through its text."""
+    if is_right_to_left([Word(word.reading.text, word.reading.box)]):
+        return word.reading.box
     ordered = [run for line in lines_of(runs) for run in sorted(line, key=lambda run: run.box[0])]
     written, printed = sum(len(own.text) for own in _words_of(word.reading)), letters_of(runs)
     from_end = min(word.start, written - word.start)
