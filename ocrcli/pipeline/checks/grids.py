@@ -11,14 +11,15 @@ from ocrcli.pipeline.checks.coverage import Coverage
 from ocrcli.pipeline.checks.readings import Reading
 from ocrcli.readers.markup.tables import places_of
 from ocrcli.sources.ink.boxes import centres
-from ocrcli.sources.ink.runs import InkRun, typical_height
+from ocrcli.sources.ink.runs import typical_height
 from ocrcli.sources.ink.sheet import Sheet
 from ocrcli.sources.scan.rules import find_rules
 
 _EM = 1.6  # heights of a letter
 _SHORTEST_RULE = 0.5  # of the table's side. A shorter line may underline words within a cell
 _SAME_RULE = 0.5  # ems. Lines nearer than this are a double rule, or pieces of one
-_LETTER_HEIGHTS = (0.4, 1.5)  # ems. Lower ink is dirt, and taller ink is a piece of the rules
+_ON_A_RULE = 0.25  # ems. Ink whose middle is this near to an upright rule is a piece of it
+_LETTER_HEIGHTS = (0.4, 1.5)  # ems. Lower ink is dirt, and taller ink is a drawing
 
 
 def grid_doubts(readings: Sequence[Reading], sheet: Sheet) -> Iterator[Doubt]:
@@ -34,9 +35,13 @@ def grid_doubts(readings: Sequence[Reading], sheet: Sheet) -> Iterator[Doubt]:
         crossing = [rule for rule in rules if area(intersection(grown(rule, 1, 1), table.box))]
         box = grown(union([table.box, *crossing]), em, em)
         runs = [run for run in coverage.owned(table) + coverage.unowned() if share_inside(run.box, box)]
-        if letters := [run for run in runs if lowest * em < run.height < tallest * em]:
-            across, down = (_rule_places(rules, box, axis, em) for axis in (0, 1))
-            yield from _compare(table.blocks[0].cells or [], letters, across, down, box)
+        middles = centres(
+            np.array([r.box for r in runs if lowest * em < r.height < tallest * em]).reshape(-1, 4)
+        )
+        across, down = (_rule_places(rules, box, axis, em) for axis in (0, 1))
+        xs, ys = middles[(abs(middles[:, :1] - across) > _ON_A_RULE * em).all(axis=1)].T
+        inked = {*zip(np.searchsorted(down, ys) - 1, np.searchsorted(across, xs) - 1, strict=True)}
+        yield from _compare(table.blocks[0].cells or [], inked, across, down, box)
 
 
 def _rule_places(rules: Sequence[Box], box: Box, axis: int, em: float) -> list[float]:
@@ -53,11 +58,9 @@ def _rule_places(rules: Sequence[Box], box: Box, axis: int, em: float) -> list[f
 
 
 def _compare(
-    cells: list[Cell], runs: list[InkRun], across: list[float], down: list[float], box: Box
+    cells: list[Cell], inked: set[tuple[int, int]], across: list[float], down: list[float], box: Box
 ) -> Iterator[Doubt]:
-    """Yield where the cells lack what the runs of ink have, between the rules at `across` and `down`."""
-    xs, ys = centres(np.array([run.box for run in runs])).T
-    inked = {*zip(np.searchsorted(down, ys) - 1, np.searchsorted(across, xs) - 1, strict=True)}
+    """Yield where the cells lack what is `inked`: places in the grid of the rules `down` and `across`."""
     size, bands = grid_size(cells), []
     for axis, (name, places) in enumerate((("rows", down), ("columns", across))):
         # An empty row may be left out, and what lies outside the rules may be a caption or a note.
