@@ -111,6 +111,12 @@ def test_doubled_invented_and_skipped_text_is_mended(texts):
     assert outcome(two_paragraphs(), *map(written, texts)) == ([ONE, TWO], [])
 
 
+def test_a_reading_stands_for_the_ink_of_the_lines_that_it_took_in():
+    context = scanned(paragraph(FIRST))
+    (reading,) = check(context, written(FIRST[0], box(0))).readings
+    assert sorted(reading.parts) == sorted(own.box for own in context.scan.lines)
+
+
 def test_each_printed_line_is_claimed_once():
     rent = "Locker rent 2500.00 received"
     context = scanned(*(paragraph([rent], row) for row in range(8)))
@@ -220,6 +226,12 @@ def test_a_table_with_no_grid_of_its_own_is_refilled():
     rows = [*ROWS[:2], ["Two", "", ""], ROWS[3]]
     (table,) = check(scanned((grid(ROWS)[0], None)), written(rows, box(0, 3))).readings
     assert rows_in(table) == ROWS
+
+
+def test_a_table_that_cannot_be_mended_keeps_its_words_and_is_doubted():
+    texts, doubts = outcome(scanned((grid(ROWS)[0], None)), written([*ROWS[:2], ROWS[3]], box(0, 3)))
+    assert texts == [" ".join(filter(None, row)) for row in ROWS]
+    assert doubts == ["a table's rows and columns do not match its words"]
 
 
 def test_a_cell_that_the_line_reader_missed_stands():

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate
 
 from ocrcli.core.document import MARGIN_TYPES, Block, Cell, table_text
 from ocrcli.core.geometry import share_inside, union
@@ -21,14 +20,13 @@ _MAY_BE_EMPTY = ("figure", "checkbox", *MARGIN_TYPES)
 def rebuilt(comparison: Comparison, readings: Sequence[Reading]) -> list[Reading]:
     """Return the readings with their edits made, and each new block after the text printed before it."""
     following: defaultdict[int, list[Block]] = defaultdict(list)  # by the id of a block, or of None
-    if comparison.new:
-        partners = (
-            comparison.partner(n) or comparison.covered.get(n) for n in range(len(comparison.printed))
-        )
-        latest = [*accumulate(partners, lambda before, token: token or before)]
-        for first, block in sorted(comparison.new, key=lambda both: both[0]):
-            token = latest[first]
-            following[id(token and token.passage.block)].append(block)
+    latest, start = None, 0
+    for first, block in sorted(comparison.new, key=lambda both: both[0]):
+        for place in range(start, first + 1):
+            if token := comparison.partner(place) or comparison.covered.get(place):
+                latest = token.passage.block
+        following[id(latest)].append(block)
+        start = first
 
     def added(after: Block | None) -> list[Reading]:
         return [Reading(block.bbox, [block], is_confirmed=True) for block in following[id(after)]]

@@ -169,6 +169,7 @@ def _add_beside(comparison: Comparison, places: range, way: int) -> bool:
         gap = "\n" if kind == "code" else join_two(first, second)[len(first) : -len(second)]
     at = host.start + len(own) if way < 0 else host.start
     passage.edits.append((at, at, gap + text if way < 0 else text + gap))
+    comparison.places_in[id(passage.block)] += places
     return True
 
 

@@ -76,9 +76,11 @@ def _settle_table(comparison: Comparison, table: Block, context: PageContext) ->
     if lost > MOST_UNCONFIRMED * len(letters(printed)):  # too much of it is beyond the line reader
         comparison.doubts.append(problem)
         return
-    is_unclear = any(id(b) in grids for r in comparison.regions if r.table_words for b in r.blocks)
+    is_unclear = not grids or any(
+        id(b) in grids for r in comparison.regions if r.table_words for b in r.blocks
+    )
     words = [comparison.printed[place] for place in sorted({*places, *skipped})]
-    if (is_unclear or not grids) and (tables := _refilled(table, words, context.runs_in(box))):
+    if is_unclear and (tables := _refilled(table, words, context.runs_in(box))):
         comparison.gone.add(id(table))
         comparison.skipped -= skipped
         comparison.new += [(min(places), block) for block in tables]
