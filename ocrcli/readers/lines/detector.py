@@ -104,9 +104,9 @@ def usual_angle(strips: Iterable[Strip]) -> float:
 
 
 def _small_height(strips: list[Strip]) -> float:
-    return _weighted_quantile(
-        [(min(s.height, s.length), max(s.height, s.length)) for s in strips], _SMALL_LINES
-    )
+    """Return the height of the smaller lines. Each counts by about how many characters it has."""
+    sides = [sorted((strip.height, strip.length)) for strip in strips]
+    return _weighted_quantile([(short, long / short) for short, long in sides], _SMALL_LINES)
 
 
 def _weighted_quantile(pairs: list[tuple[float, float]], share: float) -> float:
