@@ -55,7 +55,7 @@ def response(reply, query=None):
         (0, [180, 180], 180, False),
         (180, [0], 0, False),  # faded capitals mislead the ink
         (180, [180, 0, 180], 0, True),
-        (180, [None, None, None], 0, True),
+        (180, [None, None, None], 0, False),
         (180, [180, None, 180], 180, False),
         (90, [90], 90, False),
         (90, [270, 270], 270, False),
@@ -87,7 +87,7 @@ def test_without_probabilities_only_a_sideways_page_is_turned(sheet, guess, turn
     with pytest.raises(StopIteration):
         while queries := steps.send([response(reply, query) for query in queries]):
             pass
-    assert (context.sheet.orientation.turn, len(context.doubts)) == (turn, 1)
+    assert (context.sheet.orientation.turn, len(context.doubts)) == (turn, bool(turn))
 
 
 def test_the_model_is_not_asked_which_way_is_up_after_the_line_reader(sheet):

@@ -28,7 +28,7 @@ _UNSURE = 0.4
 _MOST_LISTED = 12  # words of a page. With more, those of one block may share a doubt
 _BOX_ERROR = 1.5  # heights of a letter, by which a model's box may be off
 _LOWEST_LETTER = 0.5  # likewise. Lower ink is a dashed line or dirt
-_SAME_WORD = 0.5  # similarity, above which another reader's word is its reading of the same ink
+_SAME_WORD = 0.6  # similarity, above which another reader's word is its reading of the same ink
 # How far a word may be from where its letters put it: a share of those to the text's nearer end, a share of
 # those by which the text misfits its ink, and a few more. The box then holds about nine words in ten.
 _PLACE_ERROR, _PLACE_MISFIT, _PLACE_SLACK = 0.01, 0.15, 3

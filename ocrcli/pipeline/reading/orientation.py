@@ -51,13 +51,13 @@ def _best_turn(context: PageContext) -> Steps[int]:
                 return vote
         elif not (guess or votes):  # nothing speaks for a turn
             return 0
-    if not sheet.writing:
-        return 0
-    if guess % 180 and all(value is None for own in context.responses for value in own.reply.logprobs):
+    is_sideways = guess % 180 and sheet.writing
+    if is_sideways and all(value is None for own in context.responses for value in own.reply.logprobs):
         # A server may give no probabilities. The lines do run down the page, so it cannot stay as it came.
         context.doubt("the page was turned by the shapes of its letters alone, so it may be upside down")
         return guess
-    context.doubt("the page may be sideways or upside down, but that is not sure, so it was not turned")
+    if votes or is_sideways:  # shapes alone are no cause for doubt: upright Tamil can look upside down
+        context.doubt("the page may be sideways or upside down, but that is not sure, so it was not turned")
     return 0
 
 
