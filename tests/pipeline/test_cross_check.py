@@ -9,7 +9,7 @@ from ocrcli.core.document import rows_of
 from ocrcli.core.lines import paragraph_texts
 from ocrcli.core.spellings import LINE_END
 from ocrcli.core.words import GAP
-from ocrcli.pipeline.cross_check.page import cross_check, settle_line, settle_reading
+from ocrcli.pipeline.cross_check.page import cross_check, settle_reading
 
 FIRST = ["The harbour was sounded at low tide", "and the depths were all entered in", "the pilot's own log."]
 SECOND = ["Both buoys had drifted to the north", "of their marks by about 140 metres."]
@@ -259,15 +259,11 @@ def test_a_task_that_asks_for_a_table_does_not_miss_the_rest():
     assert [*map(rows_in, checked.readings)] == [ROWS]
 
 
-def test_a_region_and_a_line_are_settled_alone():
+def test_a_region_is_settled_alone():
     context = two_paragraphs()
     lines = context.scan.lines[3:]
     reading, doubts = settle_reading(context, written(SECOND[1].replace("140", "190"), box(4, 5)), lines)
     assert (reading.text, doubts) == (TWO, [])
-    assert settle_line(context, line("Rounding adj[nu]stment", 9), "Rounding adjustment") == (
-        "Rounding adjustment",
-        [],
-    )
 
 
 def test_the_lines_are_a_draft_in_paragraphs():

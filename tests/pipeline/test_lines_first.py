@@ -94,6 +94,13 @@ def test_a_formula_is_the_vlms_or_else_is_doubted():
     assert (found[1], asked) == ("x = a2", 0) and "plain characters" in doubt.reason
 
 
+@pytest.mark.parametrize(("kind", "expected"), [("code", "total = a_b + 1;"), ("text", "total = a b + 1;")])
+def test_a_listing_is_the_vlms_only_if_that_is_a_listing_too(kind, expected):
+    listing = paragraph(["total = a b + 1;"], 8, kind="code")
+    found, doubts, asked = read(paragraph(PROSE), listing, vlm="total = a_b + 1;", kind=kind)
+    assert (found[1], doubts, asked) == (expected, [], 1)
+
+
 def test_writing_outside_every_line_is_doubted():
     context = scanned(paragraph(PROSE), unread=[box(20, 20, 0, 30), box(30, 30, 0, 4)])
     assert [d.bbox for d in unread_writing(context.sheet, context.scan.lines, [])] == [box(20, 20, 0, 30)]

@@ -6,10 +6,10 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from ocrcli.core.document import Block, Doubt
+from ocrcli.core.document import Doubt
 from ocrcli.core.geometry import Box, share_inside
 from ocrcli.pipeline.checks.doubts import doubts_of
-from ocrcli.pipeline.checks.readings import Reading, marked_text
+from ocrcli.pipeline.checks.readings import Reading
 from ocrcli.pipeline.cross_check.comparison import Comparison
 from ocrcli.pipeline.cross_check.rebuilding import confirmed, rebuilt
 from ocrcli.pipeline.cross_check.skipped import bring_in, find_skipped
@@ -63,13 +63,6 @@ def settle_reading(
     is_confirmed = all(own.is_confirmed for own in checked.readings)
     settled = replace(reading, blocks=blocks, labels=[], is_confirmed=is_confirmed)
     return settled, [*checked.doubts, *unread_doubts(checked.illegible)]
-
-
-def settle_line(context: PageContext, line: ReadLine, text: str) -> tuple[str, list[Doubt]]:
-    """Return a line's text as it is settled between the line reader's words and the VLM's `text` for it."""
-    block = Block(type="text", bbox=line.box, content=text)
-    reading, doubts = settle_reading(context, Reading(line.box, [block]), [line])
-    return " ".join(map(marked_text, reading.blocks)) or line.text, doubts
 
 
 def unread_doubts(illegible: Sequence[Box]) -> list[Doubt]:

@@ -45,10 +45,12 @@ def read_from_lines(context: PageContext, scan: Scan) -> Steps[dict[Region, Read
     for region, reason in hard.items():
         own = [line for line in lines if share_inside(line.box, region.box) > 1 / 2]
         if (reading := from_vlm.get(region)) and reading.text and not reading.reply_problem:
-            readings[region], doubts = settle_reading(context, reading, own)
-            context.doubts += doubts
-            lines = [line for line in lines if line not in own]
-        elif doubt := _DOUBTS[reason]:
+            settled, doubts = settle_reading(context, reading, own)
+            if _is_better(settled, doubts, reason):
+                readings[region], lines = settled, [line for line in lines if line not in own]
+                context.doubts += doubts
+                continue
+        if doubt := _DOUBTS[reason]:
             remedy = "" if context.options.has_vlm else f"; without -m {LINE_READER}, a VLM reads it"
             context.doubt(doubt + remedy, region.box)
     yield from check_unsure_lines(context, lines, [*readings.values()])
@@ -66,6 +68,13 @@ def unread_writing(sheet: Sheet, lines: Sequence[Line], readings: Sequence[Readi
 
 def _reason_for_vlm(region: Region) -> str:
     return region.needs_model or _CODE * any(block.type == "code" for block in region.blocks)
+
+
+def _is_better(reading: Reading, doubts: list[Doubt], reason: str) -> bool:
+    """Return whether the VLM gave what it was asked for. The words already make a fair listing or table."""
+    if reason == _CODE:
+        return not doubts and [block.type for block in reading.blocks] == ["code"]
+    return reason != TABLE or reading.holds("table")
 
 
 def _can_read(context: PageContext, reading: Reading) -> bool:
