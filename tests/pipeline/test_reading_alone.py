@@ -90,6 +90,15 @@ def test_without_probabilities_only_a_sideways_page_is_turned(sheet, guess, turn
     assert (context.sheet.orientation.turn, len(context.doubts)) == (turn, bool(turn))
 
 
+def test_a_sure_reading_in_a_script_that_the_model_lacks_turns_no_page(sheet):
+    context = PageContext(replace(sheet, is_surely_upright=False), CARD, Options(), (), ())
+    faint, foreign = unsure(reply_of(element("text", LEFT[0]))), reply_of(element("text", "التعدرة " * 5))
+    steps = confirm_turn(context)
+    with pytest.raises(StopIteration):
+        steps.send([*map(response, (faint, foreign), next(steps))])
+    assert (context.sheet.orientation.turn, context.doubts) == (0, [])
+
+
 def test_the_model_is_not_asked_which_way_is_up_after_the_line_reader(sheet):
     context = PageContext(replace(sheet, is_surely_upright=False), CARD, Options(), (), (), Scan((), ()))
     assert not [*confirm_turn(context)]

@@ -7,9 +7,10 @@ say it either, as a fax's header or a stamp may stand the other way up from its 
 from collections import Counter
 from dataclasses import replace
 
+from ocrcli.catalog.cards import Card
 from ocrcli.pipeline.checks.legibility import HOPELESS
 from ocrcli.pipeline.checks.readings import letters_in
-from ocrcli.pipeline.checks.scripts import expected_letters
+from ocrcli.pipeline.checks.scripts import expected_letters, lacking_script
 from ocrcli.pipeline.reading.context import PageContext
 from ocrcli.pipeline.reading.queries import Response, Steps
 from ocrcli.sources.ink.cutting import crop_of, lines_of
@@ -84,9 +85,17 @@ def _legible_turn(context: PageContext, sample: InkRun) -> Steps[int | None]:
     if error := next((response.reply.error for response in responses if response.reply.error), None):
         context.doubt(f"which way up the page is was not settled: {error}")
         return None
-    scores = [_legibility(response, sample.letters) for response in responses]
+    # A model may take upside-down print for a script that it lacks, and be fairly sure of that.
+    scores = [
+        0 if turn and _is_foreign(response, context.card) else _legibility(response, sample.letters)
+        for turn, response in zip(turns, responses, strict=True)
+    ]
     *_, second, best = sorted(scores)
     return turns[scores.index(best)] if best >= max(HOPELESS, second + _PLAINLY_BETTER) else None
+
+
+def _is_foreign(response: Response, card: Card) -> bool:
+    return bool(lacking_script(" ".join(block.content for block in response.blocks()), card))
 
 
 def _legibility(response: Response, letters: float) -> float:
