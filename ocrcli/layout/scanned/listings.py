@@ -39,7 +39,8 @@ def _trimmed(lines: list[Line]) -> list[Line]:
 
 def _is_code(lines: list[Line]) -> bool:
     has_small_letters = 2 * sum(not line.text.isupper() for line in lines) > len(lines)
-    return _has_sure_signs(lines) or (has_small_letters and looks_like_code(lines))
+    has_statements = any(line.words[1:] for line in lines)  # a chart's labels may be names from code
+    return _has_sure_signs(lines) or (has_small_letters and has_statements and looks_like_code(lines))
 
 
 def _has_sure_signs(lines: list[Line]) -> bool:
