@@ -8,8 +8,9 @@ LINE_READER_COPY := rapidocr==3.10.0
 
 .PHONY: demo test test-peers lint yardstick examples clean
 
+# On the CPU, so that it downloads only the small models.
 demo: .venv/installed
-	$(BIN)/ocr run examples/scan.pdf -m granite-docling
+	$(BIN)/ocr run examples/scan.pdf --device cpu
 	@cat output/scan.md
 
 # Small networks leave a second thread idle, so two processes of one thread each are quicker.
@@ -34,8 +35,9 @@ yardstick: .venv/dev-installed
 	$(BIN)/ocr models pull granite-docling
 	$(BIN)/python benchmarks/yardstick.py --peers .venv/peers/bin/python $(FLAGS)
 
-examples: .venv/installed
-	$(BIN)/ocr run examples/scan.pdf -m granite-docling -o examples/output -f md -f json --no-cache --overwrite
+examples: .venv/dev-installed
+	$(BIN)/python benchmarks/line_reader_copy.py .venv/line-model
+	$(BIN)/ocr run examples/scan.pdf --device cpu --line-model .venv/line-model -o examples/output -f md -f json --no-cache --overwrite
 	$(BIN)/python -c 'import json, ocrcli; print(json.dumps(ocrcli.Document.model_json_schema(), indent=2))' > docs/result.schema.json
 
 clean:

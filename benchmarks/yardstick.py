@@ -37,8 +37,8 @@ OUR_FLAGS = {
     "ocr-never": ["--ocr-mode", "never"],
 }
 CONTENDERS = {
-    "digital": ["ocr", "ocr-never", "pymupdf4llm", "liteparse"],
-    "tables": ["ocr", "ocr-never", "pymupdf4llm", "liteparse"],
+    "digital": ["ocr", "ocr-no-lines", "ocr-never", "pymupdf4llm", "liteparse"],
+    "tables": ["ocr", "ocr-no-lines", "ocr-never", "pymupdf4llm", "liteparse"],
     "scans": ["ocr", "pp-ocr", "ocr-no-lines", "rapidocr", "tesseract"],
     PRINTED: ["ocr", "pp-ocr", "rapidocr"],
 }

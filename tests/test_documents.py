@@ -15,8 +15,8 @@ FROM_THE_LAYER = sorted({path.name for path in DOCUMENTS.glob("*.pdf")} - {*FOR_
 
 
 def run(files, *flags):
-    """Only the device and the store's place are set, so that any machine reads with the same model."""
-    kept = ("OCR_DEVICE", "OCR_CACHE_DIR")
+    """Only the device and the places of the store and the line reader are set, so any machine reads alike."""
+    kept = ("OCR_DEVICE", "OCR_CACHE_DIR", "OCR_LINE_MODEL")
     variables = {
         name: value for name, value in os.environ.items() if not name.startswith("OCR_") or name in kept
     }
@@ -31,8 +31,8 @@ def run(files, *flags):
         pytest.param(FOR_THE_MODEL, id="model", marks=pytest.mark.real_weights),
     ],
 )
-def test_the_defaults_give_the_expected_markdown(names):
-    done = run([DOCUMENTS / name for name in names], "--strict")
+def test_the_defaults_give_the_expected_markdown(names, line_model):
+    done = run([DOCUMENTS / name for name in names], "--strict", "--line-model", line_model)
     for name in (Path(name).with_suffix(".md") for name in names):
         assert ("output" / name).read_text() == (DOCUMENTS / name).read_text(), name
     assert done.returncode == 0, done.stderr

@@ -13,7 +13,7 @@ from stand_ins import element, make_image, make_pdf, reply_of, shade_of, tree
 
 import ocrcli
 from ocrcli.readers.base import Reply
-from ocrcli.sources.sandbox import Sandbox
+from ocrcli.writers import figures
 from ocrcli.writers.files.naming import Names
 
 pytestmark = pytest.mark.usefixtures("drawing_here")
@@ -118,7 +118,7 @@ def test_lost_figures_are_cut_again_and_old_ones_go(ocr, reader, monkeypatch):
         raise ocrcli.InputError("No memory.")
 
     with monkeypatch.context() as patch:
-        patch.setattr(Sandbox, "render", fail)
+        patch.setattr(figures, "crop_as_png", fail)
         assert "figures could not be saved" in ocr("batch", make_image("in/a.png").parent).err
     for _ in range(2):
         ocr("batch", "in")

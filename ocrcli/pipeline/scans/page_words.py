@@ -41,9 +41,8 @@ def page_words(image: Image, lines: Sequence[Line], is_first: bool) -> tuple[Pag
         for number, (block, line) in enumerate(numbered)
         for word in line.words
     ]
-    rules, fills, drawings, images = (
-        [*map(to_points, own)] for own in find_shapes(grey, on_paper, rules, em)
-    )
+    shapes = find_shapes(grey, on_paper, rules, em)
+    rules, fills, drawings, images = [[to_points(box) for box in own] for own in shapes]
     size = to_points((0, 0, *image.size))[2:]
     page = PageWords(words, size, rules, images, drawings, is_first=is_first, fills=fills)
     return page, to_points.inverse
