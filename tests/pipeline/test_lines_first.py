@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from layer_pages import new_page, with_prose
 from PIL import Image, ImageDraw, ImageFont
-from scanned import box, grid, paragraph, scanned
+from scanned import box, grid, line, paragraph, scanned
 from stand_ins import element, reply_of
 from typeset import LEFT, Typeset, paragraphs, read_page, texts
 
@@ -17,6 +17,7 @@ from ocrcli.core.words import GAP
 from ocrcli.layout.structure import FORMULA
 from ocrcli.pipeline.reading.from_lines import read_from_lines, unread_writing
 from ocrcli.pipeline.scans.missed_lines import missed_lines
+from ocrcli.pipeline.scans.sideways_lines import with_sideways_lines
 from ocrcli.readers.lines import detector
 
 PROSE = ["the boats came back to the harbour late in the day"] * 6
@@ -113,6 +114,16 @@ def test_a_lone_stroke_that_the_detector_missed_is_a_digit_only_in_a_column_of_t
     found = paragraph([text], 1, column)[0]
     reader = SimpleNamespace(recognise=lambda _, strips: found * len([*strips]))
     assert missed_lines(reader, context.sheet.image, runs, context.scan.lines) == found * is_kept
+
+
+@pytest.mark.parametrize(
+    ("chance", "whole", "is_joined"), [(0.7, 0.99, True), (0.99, 0.99, False), (0.7, 0.5, False)]
+)
+def test_a_stack_of_unsure_scraps_is_one_sideways_line_if_that_reads_well(chance, whole, is_joined):
+    scraps = [line(text, row, 50, chance) for row, text in enumerate(["8L", "2o", "57", "9x"])]
+    sideways = line("82254765", 0, 50, whole)
+    reader = SimpleNamespace(recognise=lambda _, strips: [sideways for strip in strips if strip.angle == 90])
+    assert with_sideways_lines(reader, None, scraps) == ([sideways] if is_joined else scraps)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from ocrcli.catalog.line_models import LineModel
 from ocrcli.layout.regions import Region
 from ocrcli.pipeline.scans.line_order import in_reading_order
 from ocrcli.pipeline.scans.missed_lines import missed_lines
+from ocrcli.pipeline.scans.sideways_lines import with_sideways_lines
 from ocrcli.pipeline.scans.structure import find_scan_regions
 from ocrcli.pipeline.scans.upright import read_upright
 from ocrcli.readers.lines.reader import load_line_reader
@@ -34,6 +35,7 @@ def read_scan(image: Image, model: LineModel, may_turn: bool, is_first: bool) ->
     reader = load_line_reader(model)
     orientation, upright, lines = read_upright(reader, image, may_turn)
     sheet = sheet_of(upright, orientation)
+    lines = with_sideways_lines(reader, upright, lines)
     lines = finished_lines(lines + missed_lines(reader, upright, sheet.runs, lines))
     regions = find_scan_regions(upright, lines, is_first)
     scan = Scan(tuple(in_reading_order(lines, regions)), tuple(regions))
