@@ -56,10 +56,6 @@ class LineCard:
         """Return the detector's repository, then those of the recognisers for these languages."""
         return [self.detector, *(recogniser.repository for recogniser in self.recognisers_for(langs))]
 
-    def lang_for(self, script: str) -> str | None:
-        """Return the value of `--lang` that adds a script, or None if no further recogniser has it."""
-        return next((other.name for other in self.recognisers[1:] if script in other.scripts), None)
-
     def _recogniser_for(self, lang: str) -> Recogniser:
         if found := next((each for each in self.recognisers if each.is_chosen_by(lang)), None):
             return found

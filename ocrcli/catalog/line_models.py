@@ -21,7 +21,6 @@ class LineModel:
     recognisers: tuple[Path, ...]  # the default one is first
     must_verify: bool = True
     threads: int = 1
-    scripts: frozenset[str] = frozenset()  # all that the recognisers read, by Unicode's names
     in_visual_order: frozenset[Path] = frozenset()  # recognisers that write right-to-left text backwards
 
     @property
@@ -77,7 +76,6 @@ def local_line_model(options: Options) -> LineModel | None:
         detector,
         tuple(folders),
         must_verify=not options.no_verify,
-        scripts=frozenset(script for each in recognisers.values() for script in each.scripts),
         in_visual_order=frozenset(folder for folder, each in recognisers.items() if each.in_visual_order),
     )
 

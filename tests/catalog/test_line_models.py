@@ -70,12 +70,10 @@ def test_no_value_of_lang_has_two_meanings():
             assert [other for other in recognisers if other.is_chosen_by(lang)] == [own]
 
 
-def test_the_model_tells_its_scripts_and_the_card_how_to_add_one():
+def test_the_model_has_a_recogniser_for_each_script():
     model = local_line_model(resolve_options(line_model="lines", lang="fa,ru"))
     assert [folder.name for folder in model.folders] == ["det", "rec", "rec-eslav", "rec-arabic"]
-    assert model.scripts == {"Latin", "Han", "Kana", "Cyrillic", "Arabic"}
     assert model.in_visual_order == {Path("lines/rec-arabic").absolute()}
-    assert [*map(line_card().lang_for, ("Hangul", "Hebrew", "Latin"))] == ["korean", None, None]
 
 
 @pytest.mark.parametrize(

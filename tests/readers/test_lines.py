@@ -130,3 +130,10 @@ def test_a_script_that_it_lacks_is_not_skipped_in_silence(line_reader, monkeypat
     page.insert_htmlbox((10, 10, 250, 35), "Invoice for the company 주식회사 한국무역 total")
     (line,) = line_reader.read(page.get_pixmap(dpi=200).pil_image())
     assert line.text.startswith("Invoice for the company") and GAP in line.text
+
+
+def test_a_large_blank_page_is_never_enlarged(line_reader, monkeypatch):
+    zooms = []
+    monkeypatch.setattr(line_reader.detect, "_at_zoom", lambda _, zoom: zooms.append(zoom) or [])
+    assert line_reader.read(Image.new("RGB", (2480, 3508), "white")) == []
+    assert max(zooms) == 1

@@ -88,7 +88,7 @@ def _projected(strip: Strip, projection: Projection, size: Size) -> Strip | None
     a, b, c, d, e, f = strip.to_image.then(projection.near(strip.box))
     x, y = (a * strip.length + c * strip.height) / 2 + e, (b * strip.length + d * strip.height) / 2 + f
     along, angle = math.hypot(a, b), (math.degrees(math.atan2(b, a)) + 45) % 180 - 45
-    moved = Strip(x, y, along * strip.length, abs(a * d - b * c) / along * strip.height, angle, strip.score)
+    moved = Strip(x, y, along * strip.length, abs(a * d - b * c) / along * strip.height, angle)
     return moved if 0 <= x <= size[0] and 0 <= y <= size[1] else None
 
 

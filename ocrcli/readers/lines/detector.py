@@ -43,7 +43,7 @@ class LineDetector:
         strips = self._at_zoom(image, zoom)
         while zoom < most:
             if not strips and zoom < 1:  # its type may be too small to show at all
-                zoom = min(2 * zoom, most)
+                zoom = min(2 * zoom, 1, most)
             elif strips and (height := _small_height(strips)) * zoom < _LEAST_HEIGHT:
                 zoom = min(_GOOD_HEIGHT / height, most)
             else:
@@ -60,10 +60,10 @@ class LineDetector:
         for core, points in cores:
             astray = abs(math.sin(math.radians(2 * (core.angle - usual)))) * core.length / 4
             if core.length < _ELONGATED * core.height or astray < _SAME_ANGLE * core.height / 4:
-                core = _around(points, usual, core.score)
+                core = _around(points, usual)
             grown = 2 * self._growth * core.length * core.height / (2 * (core.length + core.height))
             x, y, length, height = core.x, core.y, core.length + grown, core.height + grown
-            strips.append(Strip(x / zoom, y / zoom, length / zoom, height / zoom, core.angle, core.score))
+            strips.append(Strip(x / zoom, y / zoom, length / zoom, height / zoom, core.angle))
         return strips
 
     def _chances(self, rgb: np.ndarray) -> np.ndarray:
@@ -87,12 +87,12 @@ class LineDetector:
         for label, (rows, columns) in enumerate(scipy.ndimage.find_objects(labels), 1):
             y, x = np.nonzero(labels[rows, columns] == label)
             y, x = y + rows.start, x + columns.start
-            if (score := float(chances[y, x].mean())) < self._least_score:
+            if chances[y, x].mean() < self._least_score:
                 continue
             points = np.stack([x, y]) + 0.5
             across, down = points - points.mean(axis=1, keepdims=True)
             angle = math.degrees(math.atan2(2 * across @ down, across @ across - down @ down)) / 2
-            core = _around(points, angle + 180 * (angle < -45), score)
+            core = _around(points, angle + 180 * (angle < -45))
             if min(core.length, core.height) >= _THINNEST_CORE:
                 yield core, points
 
@@ -114,12 +114,12 @@ def _weighted_quantile(pairs: list[tuple[float, float]], share: float) -> float:
     return float(np.quantile(values, share, weights=weights, method="inverted_cdf"))
 
 
-def _around(points: np.ndarray, angle: float, score: float) -> Strip:
+def _around(points: np.ndarray, angle: float) -> Strip:
     """Return the rectangle around some pixels, at this angle, or across it if they are a long column."""
     cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
     axes = np.array([[cos, sin], [-sin, cos]])
     along = axes @ points
     least, most = along.min(axis=1), along.max(axis=1)
     (x, y), (length, height) = (axes.T @ (least + most) / 2).tolist(), (most - least).tolist()
-    strip = Strip(x, y, length, height, angle, score)
+    strip = Strip(x, y, length, height, angle)
     return strip.turned(90) if height >= _ELONGATED * length else strip

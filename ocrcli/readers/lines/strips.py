@@ -17,7 +17,6 @@ class Strip:
     length: float
     height: float
     angle: float  # degrees clockwise from level, of the way that it is read
-    score: float = 1.0  # how sure the detector is of it
 
     @property
     def to_image(self) -> Transform:
@@ -32,7 +31,7 @@ class Strip:
         """Return the same strip in a space that is turned, moved or evenly scaled."""
         x, y, _, _ = transform((self.x, self.y, self.x, self.y))
         angle, zoom = self.angle + math.degrees(math.atan2(transform.b, transform.a)), transform.zoom
-        return Strip(x, y, zoom * self.length, zoom * self.height, (angle + 180) % 360 - 180, self.score)
+        return Strip(x, y, zoom * self.length, zoom * self.height, (angle + 180) % 360 - 180)
 
     def turned(self, degrees: int) -> "Strip":
         """Return the same rectangle, to be read in a direction that is turned by a multiple of 90 degrees."""
