@@ -28,6 +28,7 @@ _MOST_SANDBOXES = 8  # each is a process with its own copy of the PDF library
 _MOST_LINE_THREADS = 4  # in a sandbox. Its networks are too small to use more
 _PAGES_PER_SANDBOX = 2  # one being drawn, and one to go on with
 _OVERTAKE_SECONDS = 10.0  # a page that takes longer may be hanging, so later ones may pass it
+_LINE_MODEL_SECONDS = 2.0  # that a thread waits for it. Python cannot exit while one is waiting
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class PageEvent:
     task: PageTask
     analysis: Page | PageAnalysis | InputError  # a Page is finished
     is_ready: bool = False
+    is_put_off: bool = False  # it waited in vain for the line reader, and has to be made ready again
 
 
 class Prefetcher:
@@ -94,7 +96,15 @@ class Prefetcher:
             futures.wait(awaited, POLL_SECONDS, futures.FIRST_COMPLETED)
         if (done := next((future for future in awaited if future.done()), None)) is None:
             return None
-        (sandbox, _), event = self._pending.pop(done), done.result()
+        (sandbox, _), event = self._pending[done], done.result()
+        if event.is_put_off:  # its first event has been taken by now, so it will not wait again
+            drawn = replace(event, is_put_off=False)
+            again = sandbox.in_background(self._add_reference_text, sandbox, drawn)
+            self._pending = {
+                again if future is done else future: own for future, own in self._pending.items()
+            }
+            return None
+        del self._pending[done]
         self._pages_held[sandbox] -= event.is_ready
         return event
 
@@ -122,7 +132,11 @@ class Prefetcher:
         analysis = drawn.analysis
         if not (isinstance(analysis, PageAnalysis) and analysis.wants_lines):
             return replace(drawn, is_ready=True)
-        if self._line_model.result():
+        try:
+            line_model = self._line_model.result(_LINE_MODEL_SECONDS)
+        except TimeoutError:
+            return replace(drawn, is_put_off=True)
+        if line_model:
             return replace(self._draw(sandbox, drawn.task), is_ready=True)
         if self._with_tesseract and self.needs_vlm(analysis) and not analysis.has_full_layer:
             lines = tuple(read_with_tesseract(sandbox, analysis.sheet.image))

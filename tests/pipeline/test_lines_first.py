@@ -1,22 +1,29 @@
 """The default without a GPU: the line reader reads first, and the VLM only what that leaves open."""
 
 import io
+import subprocess
+import sys
+import threading
 from dataclasses import replace
 from types import SimpleNamespace
 
+import pymupdf
 import pytest
-from layer_pages import new_page, with_prose
+from layer_pages import new_page, with_prose, write_mapped
 from PIL import Image, ImageDraw, ImageFont
 from scanned import box, grid, line, paragraph, scanned
 from stand_ins import element, reply_of
 from typeset import LEFT, Typeset, paragraphs, read_page, texts
 
 from ocrcli.catalog.cards import all_cards
-from ocrcli.core.document import Block
-from ocrcli.core.words import GAP
-from ocrcli.layout.structure import FORMULA
+from ocrcli.core.document import REDACTED, Block
+from ocrcli.core.words import GAP, Word
+from ocrcli.layout.regions import Region
+from ocrcli.layout.structure import FORMULA, TABLE
+from ocrcli.pipeline import loaded, prefetch
 from ocrcli.pipeline.reading.from_lines import read_from_lines, unread_writing
 from ocrcli.pipeline.scans.missed_lines import missed_lines
+from ocrcli.pipeline.scans.parts import unread_parts
 from ocrcli.pipeline.scans.sideways_lines import with_sideways_lines
 from ocrcli.readers.lines import detector
 
@@ -176,3 +183,89 @@ def test_a_pictured_table_becomes_a_table_with_no_vlm(real, reader):
     reader.script = lambda request: reply_of(element("text", "invented"))
     page = real(pdf_with_picture(table))
     assert (texts(page)[-1], reader.loads) == ("\n".join(map("\t".join, rows)), 0)
+
+
+def test_a_figures_own_label_is_not_read_again(real):
+    page = pymupdf.open(pdf_with_picture(diagram))[0]
+    page.insert_htmlbox((52, 270, 140, 290), "Flow \u2264 10 \u2211 x \u2208 y")
+    page.parent.save("labelled.pdf")
+    labels = texts(real("labelled.pdf"))[-1]
+    assert (labels.count("Flow"), labels.count("Inlet valve")) == (1, 1)
+
+
+GARBLED = {"e": "\ue001", "t": "\ue002", "o": "\ue003"}
+
+
+def test_a_garbled_list_keeps_its_numbers_as_markers(real):
+    page = with_prose(new_page())
+    for row, text in enumerate(
+        ["The terms to be met:", "1. Return the boat to the owner", "2. Settle the fee"]
+    ):
+        write_mapped(page, (40, 200 + 13 * row), text, GARBLED)
+    page.parent.save("a.pdf")
+    items = [(block.get("marker"), block["content"]) for block in real("a.pdf")["blocks"][-2:]]
+    assert items == [("1.", "Return the boat to the owner"), ("2.", "Settle the fee")]
+
+
+@pytest.mark.parametrize(("word", "is_read"), [("\ue001", True), ("\u05e9\u05dc\u05d5\u05dd", False)])
+def test_a_table_is_not_garbled_for_being_written_from_the_right(word, is_read):
+    table = Region("table", box(0, 1, 0, 9), needs_model=TABLE, table_words=[Word(word, box(0, 0, 0, 4))])
+    assert (table in unread_parts(scanned().sheet, [table], ())) == is_read
+
+
+@pytest.mark.parametrize(
+    ("name", "unicodes", "flags"),
+    [
+        ("Jo", {}, ("--ocr-mode", "force")),
+        ("Jonathan Smith", {}, ("--ocr-mode", "force")),
+        ("Jo", GARBLED, ()),
+    ],
+)
+def test_a_redaction_is_marked_or_doubted_in_the_line_readers_text(real, name, unicodes, flags):
+    page, start = with_prose(new_page(height=220)), "The payment went to "
+    write_mapped(page, (40, 150), f"{start}{name} on the first of May.", unicodes)
+    left, right = (40 + pymupdf.get_text_length(text, "tiro", 11) for text in (start, start + name))
+    page.draw_rect((left, 139, right, 154), fill=(0, 0, 0))
+    page.parent.save("a.pdf")
+    result = real("a.pdf", *flags)
+    text, reasons = " ".join(texts(result)), [doubt["reason"] for doubt in result["doubts"]]
+    assert "Jo" not in text and result["blocks"][-1]["reader"] == "pp-ocr"
+    assert (f"went to {REDACTED} on" in text) != any("blacked out" in reason for reason in reasons)
+
+
+def test_a_strike_is_carried_over_to_the_line_readers_text(real):
+    line = "The hirer shall never be liable."
+    (page := new_page(220, 80)).insert_text((20, 40), line, fontsize=10)
+    left, right = (20 + pymupdf.get_text_length(line[:end], fontsize=10) for end in (16, 21))
+    page.draw_line((left, 37), (right, 37), width=0.3)
+    page.parent.save("a.pdf")
+    (block,) = real("a.pdf", "--ocr-mode", "force")["blocks"]
+    assert [run["text"] for run in block.get("runs", ())] == ["The hirer shall ", "never", " be liable."]
+
+
+def test_a_page_that_waits_for_the_line_reader_does_not_keep_python_from_exiting():
+    Typeset((640, 200)).add(LEFT[3:], 60, 60).save("scan.png")
+    with_prose(new_page()).parent.save("a.pdf")
+    script = """
+import ocrcli, ocrcli.pipeline.prefetch as prefetch
+prefetch._LINE_MODEL_SECONDS = 0
+results = ocrcli.Converter().convert_many(["a.pdf", "scan.png"])
+next(results)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=60)
+
+
+def test_a_page_whose_wait_for_the_line_reader_ran_out_is_still_read(real, monkeypatch):
+    fetch = loaded.fetch_line_model
+    ran_out, add = threading.Event(), prefetch.Prefetcher._add_reference_text
+
+    def add_and_tell(*arguments):
+        event = add(*arguments)
+        ran_out.set()
+        return event
+
+    monkeypatch.setattr(prefetch, "_LINE_MODEL_SECONDS", 0)
+    monkeypatch.setattr(prefetch, "local_line_model", lambda _: None)
+    monkeypatch.setattr(prefetch.Prefetcher, "_add_reference_text", add_and_tell)
+    monkeypatch.setattr(loaded, "fetch_line_model", lambda *given: ran_out.wait(60) and fetch(*given))
+    assert texts(real(Typeset((640, 200)).add(LEFT[3:], 60, 60).save())) == paragraphs(LEFT[3:])

@@ -55,6 +55,12 @@ class Reading:
         return not any(block.is_from_words for block in self.blocks)
 
     @property
+    def is_from_pixels(self) -> bool:
+        """Whether the VLM or the line reader read all of it. It then lacks the text layer's marks."""
+        may_have_layer_labels = self.is_picture and not self.is_from_model
+        return not may_have_layer_labels and all(block.source == "model" for block in self.blocks)
+
+    @property
     def is_picture(self) -> bool:
         return all(block.type == "figure" for block in self.blocks)
 

@@ -45,6 +45,11 @@ class PageContext:
         if reason:
             self.doubts.append(Doubt(reason=reason, bbox=box))
 
+    @property
+    def layer_lines(self) -> Sequence[Line]:
+        """The text layer's lines, which have its strikes and redactions. Tesseract's may be among them."""
+        return self.reference_text if self.scan else self.draft_lines
+
     def runs_in(self, box: Box) -> list[InkRun]:
         return [run for run in self.sheet.runs if share_inside(run.box, box) > PARTLY_INSIDE]
 

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from ocrcli.core.document import REDACTED, Block
-from ocrcli.core.geometry import union
+from ocrcli.core.geometry import area, intersection, union
 from ocrcli.core.lines import Line, paragraph_texts
 from ocrcli.core.words import Word
 from ocrcli.pipeline.checks.readings import NUMBER, Reading, letters_in
@@ -13,6 +13,7 @@ from ocrcli.pipeline.checks.reference_text import lines_under
 from ocrcli.pipeline.reading.context import PageContext
 
 _CONTEXT = 2  # words on each side of a redaction, by which its place is found
+_UNMARKED = "text is blacked out here, and the place is not marked"
 
 
 def with_missing_words(readings: list[Reading], reference_text: Sequence[Line]) -> list[Reading]:
@@ -58,13 +59,20 @@ def _lacking(line: Line, text: str) -> Line:
 
 def mark_redactions(context: PageContext, readings: Sequence[Reading]) -> None:
     """Put the layer's mark for blacked-out text into the model's text, as a model passes over a black bar."""
-    redacted = [line for line in context.reference_text if REDACTED in line.text]
-    for reading, lines in lines_under([r for r in readings if r.is_from_model], redacted).items():
+    known = dict.fromkeys((*context.reference_text, *context.layer_lines))
+    redacted = [line for line in known if REDACTED in line.text]
+    under = lines_under([reading for reading in readings if reading.is_from_pixels], redacted)
+    placed = {*chain(*under.values())}
+    for line in redacted:  # a long bar may part its line between two blocks
+        met = [reading for reading in readings if area(intersection(reading.box, line.box))]
+        if met and line not in placed and all(reading.is_from_pixels for reading in met):
+            context.doubt(_UNMARKED, line.box)
+    for reading, lines in under.items():
         for line in lines:
             stretches = re.split(rf"(?:{REDACTED}\s*)+", line.text)
             for before, after in pairwise(stretch.replace(REDACTED[0], " ").split() for stretch in stretches):
                 if not _insert_mark(reading.blocks, before[-_CONTEXT:], after[:_CONTEXT]):
-                    context.doubt("text is blacked out here, and the place is not marked", line.box)
+                    context.doubt(_UNMARKED, line.box)
 
 
 def _insert_mark(blocks: list[Block], before: list[str], after: list[str]) -> bool:

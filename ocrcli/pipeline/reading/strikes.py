@@ -21,17 +21,17 @@ def mark_strikes(context: PageContext, readings: Sequence[Reading]) -> None:
     """Strike the same words in each of a model's readings. Where they are not found, leave a doubt."""
     unmarked = {
         line: union(struck)
-        for line in context.draft_lines
+        for line in context.layer_lines
         if (struck := [word.box for word in line.words if word.style.struck])
     }
-    from_model = [reading for reading in readings if reading.is_from_model]
+    from_model = [reading for reading in readings if reading.is_from_pixels]
     if not (unmarked and from_model):
         return
-    for reading, lines in lines_under(from_model, context.draft_lines).items():
+    for reading, lines in lines_under(from_model, context.layer_lines).items():
         if any(line in unmarked for line in lines) and _strike(reading.blocks, lines):
             for line in lines:
                 unmarked.pop(line, None)
-    from_layer = np.array([reading.box for reading in readings if not reading.is_from_model]).reshape(-1, 4)
+    from_layer = np.array([reading.box for reading in readings if not reading.is_from_pixels]).reshape(-1, 4)
     for box in unmarked.values():
         if not overlaps(from_layer, box).any():  # those have their strikes already
             context.doubt(UNMARKED_STRIKE, box)

@@ -8,17 +8,18 @@ from PIL.Image import Image
 from ocrcli.core.geometry import Box, Transform, area, grown, share_inside, whole_pixels
 from ocrcli.core.lines import Line, words_of
 from ocrcli.core.options import LINE_READER
-from ocrcli.core.words import DRAWN_MATHS
+from ocrcli.core.words import DRAWN_MATHS, is_right_to_left
 from ocrcli.layout.pictures import figure_blocks
 from ocrcli.layout.regions import Region
 from ocrcli.layout.structure import FORMULA, RIGHT_TO_LEFT
 from ocrcli.pipeline.checks.coverage import Coverage
-from ocrcli.pipeline.checks.readings import Reading
+from ocrcli.pipeline.checks.readings import Reading, marked_text
 from ocrcli.pipeline.reading.placing import count_before, margin_type
 from ocrcli.pipeline.scans.scan import Scan, finished_lines
 from ocrcli.pipeline.scans.structure import find_scan_regions
 from ocrcli.readers.lines.reader import LineReader
 from ocrcli.readers.lines.words import ReadLine
+from ocrcli.readers.markup.lists import split_markers
 from ocrcli.sources.ink.cutting import box_of
 from ocrcli.sources.ink.runs import letters_of, typical_height
 from ocrcli.sources.ink.sheet import Sheet
@@ -60,7 +61,7 @@ def with_parts_read(
     for part in parts:
         box = whole_pixels(part.box, *image.size)
         crop, to_page = image.crop(box), Transform(e=box[0], f=box[1])
-        known = () if _is_garbled(part) else [line for line in layer if line.usable]
+        known = () if _is_garbled(part) else layer
         lines = [line for line in finished_lines(reader.read(crop)) if not _is_on(known, to_page(line.box))]
         legible = [line for line in lines if line.confidence >= _LEGIBLE]
         is_text = sum(area(line.box) for line in legible) >= _LEAST_TEXT_SHARE * area(part.box)
@@ -86,6 +87,7 @@ def with_parts_read(
 def _is_garbled(region: Region) -> bool:
     """Return whether many of a region's words have a wrong Unicode map."""
     is_text = not (region.is_picture or region.needs_model in (RIGHT_TO_LEFT, FORMULA, DRAWN_MATHS))
+    is_text = is_text and not is_right_to_left(region.table_words)
     return is_text and bool(region.needs_model) and not region.is_usable
 
 
@@ -108,8 +110,16 @@ def _labelled(figure: Region, lines: list[ReadLine]) -> Region:
 
 
 def _in_body(region: Region, part: Region) -> Region:
-    """Return a region of a crop with the type of the whole part, if it was taken for the crop's margin."""
+    """Return a region of a crop with the type of the whole part, if it was taken for the crop's margin.
+
+    The layer's layout knows a garbled part's type better than its crop shows it.
+    """
+    kind = "text" if part.block_type in ("figure", "table") else part.block_type
+    kept = ("table", "checkbox", *(["list_item"] if kind in ("text", "list_item") else []))
     for block in region.blocks:
-        if block.type in ("header", "footer", "footnote", "title") or (_is_garbled(part) and not block.cells):
-            block.type = "text" if part.block_type in ("figure", "table") else part.block_type
+        is_margin = block.type in ("header", "footer", "footnote", "title")
+        if is_margin or (_is_garbled(part) and block.type not in kept):
+            block.type, block.content, block.marker = kind, marked_text(block), None
+            if kind == "list_item":
+                split_markers([block], ordered=False)
     return region
