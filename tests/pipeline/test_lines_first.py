@@ -36,7 +36,7 @@ def read(*parts, vlm=None, kind="text", confidence=0.3, needs_model=None, **opti
     context.card = all_cards()["granite-docling"]
     context.sheet = replace(context.sheet, image=context.sheet.image.convert("RGB"))
     context.scan.regions[-1].needs_model = needs_model
-    for word in (word for line in context.scan.lines for word in line.words if word.confidence < 0.9):
+    for word in (word for own in context.scan.lines for word in own.words if word.confidence < 0.9):
         word.confidence = confidence
     steps, asked = read_from_lines(context, context.scan), 0
     try:
@@ -170,7 +170,8 @@ def test_a_pictured_diagrams_words_stay_with_its_figure(real, reader, flags):
     assert page["blocks"][0]["source"] == "text-layer"
 
 
-def test_a_pictured_table_becomes_a_table_with_no_vlm(real, reader):
+@pytest.mark.parametrize("note", ["", "Source: port"])
+def test_a_pictured_table_becomes_a_table_with_no_vlm(real, reader, note):
     rows = [["Harbour", "Boats", "Tonnes"], *([f"North pier {n}", f"{n}40", f"{n},250"] for n in range(2, 8))]
 
     def table(draw, font):
@@ -181,8 +182,11 @@ def test_a_pictured_table_becomes_a_table_with_no_vlm(real, reader):
                 draw.text((left + 14, top + 10), text, "black", font)
 
     reader.script = lambda request: reply_of(element("text", "invented"))
-    page = real(pdf_with_picture(table))
-    assert (texts(page)[-1], reader.loads) == ("\n".join(map("\t".join, rows)), 0)
+    page = pymupdf.open(pdf_with_picture(table))[0]
+    page.insert_text((240, 298), note, fontsize=6)
+    page.parent.save("noted.pdf")
+    expected = ["\n".join(map("\t".join, rows)), *filter(None, [note])]
+    assert (texts(real("noted.pdf"))[1:], reader.loads) == (expected, 0)
 
 
 def test_a_figures_own_label_is_not_read_again(real):

@@ -68,12 +68,15 @@ def with_parts_read(
         if not legible or (not part.is_picture and 2 * len(legible) < len(lines)):
             continue  # it is left to the VLM
         found = find_scan_regions(crop, lines, is_first=False) if is_text or not part.is_picture else []
-        if part.is_picture and (any(block.content for block in part.blocks) or not _is_table_or_prose(found)):
+        new = [_in_body(region.transformed(to_page, box), part) for region in found]
+        has_labels = part.is_picture and any(block.content for block in part.blocks)
+        if part.is_picture and not (
+            _is_table_or_prose(new) and (not has_labels or _has_clear_table(new, layer))
+        ):
             whole[whole.index(part)] = _labelled(part, legible)
             continue
-        new = [_in_body(region.transformed(to_page, box), part) for region in found]
         if part in whole:
-            whole[whole.index(part) : whole.index(part) + 1] = new
+            whole[whole.index(part) : whole.index(part) + 1] = [*new, part] if has_labels else new
         else:
             body = [region for region in whole if region.blocks]
             count = count_before(part.box, [Reading(region.box, [*region.blocks]) for region in body])
@@ -97,6 +100,12 @@ def _is_on(lines: Sequence[Line], box: Box) -> bool:
 
 def _is_table_or_prose(regions: list[Region]) -> bool:
     return bool(regions) and not any(region.is_picture for region in regions)
+
+
+def _has_clear_table(regions: list[Region], layer: Sequence[Line]) -> bool:
+    """Return whether there is a table with none of the layer's words on it, which its cells would lack."""
+    tables = [block.bbox for region in regions for block in region.blocks if block.cells]
+    return bool(tables) and all(share_inside(line.box, box) < _ON_LAYER for line in layer for box in tables)
 
 
 def _labelled(figure: Region, lines: list[ReadLine]) -> Region:
