@@ -133,6 +133,13 @@ def test_a_stack_of_unsure_scraps_is_one_sideways_line_if_that_reads_well(chance
     assert with_sideways_lines(reader, None, scraps) == ([sideways] if is_joined else scraps)
 
 
+@pytest.mark.parametrize(("column", "whole"), [("O 0 O 5", "0005"), ("1. 2. 8.", "123"), ("- - - -", "1111")])
+def test_a_column_of_unsure_cells_is_not_made_one_number(column, whole):
+    cells = [line(text, row, 50, 0.7) for row, text in enumerate(column.split())]
+    reader = SimpleNamespace(recognise=lambda _, strips: [line(whole, 0, 50, 0.99) for _ in strips])
+    assert with_sideways_lines(reader, None, cells) == cells
+
+
 @pytest.fixture
 def real(ocr, reader, line_model, drawing_here, monkeypatch):
     monkeypatch.setattr(detector, "_FIRST_AREA", 250_000)

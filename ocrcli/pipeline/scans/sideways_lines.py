@@ -4,6 +4,7 @@ The detector finds its characters one by one, and each is then misread as an upr
 """
 
 from PIL.Image import Image
+from rapidfuzz.distance import Levenshtein
 
 from ocrcli.core.geometry import union
 from ocrcli.readers.lines.reader import LineReader
@@ -13,6 +14,7 @@ from ocrcli.readers.lines.words import SURE, ReadLine
 _LONGEST_PIECE = 3  # characters
 _FEWEST_PIECES = 3
 _LEGIBLE = 0.8  # the confidence of the whole line
+_LOOKALIKES = str.maketrans("oil", "011")
 # In widths of a piece.
 _MOST_ASTRAY = 0.4  # between the middles of two, across the page
 _WIDEST_GAP = 2  # between two, where one may have been missed
@@ -27,9 +29,21 @@ def with_sideways_lines(reader: LineReader, image: Image, lines: list[ReadLine])
         if len(stack) >= _FEWEST_PIECES and sum(line.confidence < SURE for line in stack) > 1
     ]
     for stack, whole in zip(stacks, reader.recognise(image, map(_strip_along, stacks)), strict=True):
-        if whole and whole.confidence > _LEGIBLE and len(whole.text) >= len(stack):
+        if whole and whole.confidence > _LEGIBLE and len(whole.text) >= len(stack) and _mends(whole, stack):
             lines = [*(line for line in lines if line not in stack), whole]
     return lines
+
+
+def _mends(whole: ReadLine, stack: list[ReadLine]) -> bool:
+    """Return whether the sideways reading shows that several characters were misread.
+
+    The recogniser also reads a column of upright cells, bullets or dashes sideways, as if it were one number.
+    """
+    old, new = (
+        "".join(c for line in lines for c in line.text.lower() if c.isalnum()).translate(_LOOKALIKES)
+        for lines in (stack, [whole])
+    )
+    return len(old) >= _FEWEST_PIECES and Levenshtein.distance(old, new) > 1
 
 
 def _stacks(pieces: list[ReadLine]) -> list[list[ReadLine]]:
