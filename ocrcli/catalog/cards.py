@@ -61,6 +61,8 @@ class Card:
     legible_from: float | None = None
     bad_quants: list[str] = field(default_factory=list)  # the `--quant` formats in which we saw it fail
     sheet_tile: int | None = None  # a tile's side, for a model that must see a crop as if on a whole page
+    # Tasks whose crop gets the smallest resolution that holds it, as enlarging it further only costs time.
+    fitted_tasks: list[str] = field(default_factory=list)
 
     @property
     def memory_gb(self) -> float:

@@ -116,6 +116,12 @@ def show_crop(
 
     Scaled up to fill its tiles, or centred in them, a short line is often repeated or misread.
     """
+    if task in card.fitted_tasks and resolution in (None, ADAPTIVE):
+        side = max(crop.size) * _LETTER_HEIGHT / (letter_height or _LETTER_HEIGHT)
+        fitting_sizes = (
+            name for name, own in card.resolutions.items() if own["size"]["longest_edge"] >= side
+        )
+        resolution = next(fitting_sizes, None)
     if not (card.sheet_tile and task == "text"):
         return show_whole(card, crop, box, task, resolution)
     settings = card.image_settings(task, "large" if resolution in (None, ADAPTIVE) else resolution)

@@ -5,7 +5,9 @@ import pytest
 from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageOps
 from typeset import LEFT, RIGHT, Typeset, font, paragraphs, read_page, texts, two_columns
 
+from ocrcli.catalog.cards import all_cards
 from ocrcli.core.geometry import share_inside
+from ocrcli.readers.model_input import show_crop
 from ocrcli.sources.ink.sheet import upright_sheet
 from ocrcli.sources.ink.splitting import split_sheet
 
@@ -112,3 +114,19 @@ def test_the_pieces_of_a_tall_page_leave_out_no_picture():
     assert len(pieces) > 1
     for box in (picture, *(line.box for line in page.lines)):
         assert sorted(share_inside(box, piece) for piece in pieces)[-2:] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("task", "width", "letter_height", "resolution", "side"),
+    [
+        ("formula", 900, 14, None, 1024),
+        ("formula", 900, 10, None, 1536),
+        ("formula", 2600, 14, None, None),
+        ("formula", 300, None, "large", 2048),
+        ("table", 300, 14, None, None),
+    ],
+)
+def test_a_formula_is_shown_no_larger_than_its_type_needs(task, width, letter_height, resolution, side):
+    crop, card = Image.new("RGB", (width, 60)), all_cards()["granite-docling"]
+    _, settings, _ = show_crop(card, crop, (0, 0, *crop.size), task, resolution, letter_height)
+    assert settings == ({"size": {"longest_edge": side}} if side else {})
