@@ -102,6 +102,16 @@ def test_a_formula_is_the_vlms_or_else_is_doubted():
     assert (found[1], asked) == ("x = a2", 0) and "plain characters" in doubt.reason
 
 
+@pytest.mark.parametrize(
+    ("vlm", "expected"), [("x=a", r"x=a \tag{3.16}"), (r"x=a\quad(3.16)", r"x=a\quad(3.16)")]
+)
+def test_an_equations_number_is_put_back_if_the_vlm_left_it_out(vlm, expected):
+    lines, block = paragraph(["x = a", "(3.16)"], 8)
+    lines[1], block.bbox = line("(3.16)", 8, 40), box(8, 8, 0, 46)
+    found, doubts, _ = read(paragraph(PROSE), (lines, block), vlm=vlm, kind="formula", needs_model=FORMULA)
+    assert (found[1], doubts) == (expected, [])
+
+
 @pytest.mark.parametrize(("kind", "expected"), [("code", "total = a_b + 1;"), ("text", "total = a b + 1;")])
 def test_a_listing_is_the_vlms_only_if_that_is_a_listing_too(kind, expected):
     listing = paragraph(["total = a b + 1;"], 8, kind="code")

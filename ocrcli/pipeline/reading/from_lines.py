@@ -1,11 +1,13 @@
 """A first reading from the line reader's words. The VLM reads only what those do not settle."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ocrcli.core.document import Block, Doubt
 from ocrcli.core.geometry import share_inside
-from ocrcli.core.lines import Line
+from ocrcli.core.lines import Line, words_of
 from ocrcli.core.options import LINE_READER
+from ocrcli.layout.blocks import is_equation_number, number_formulas
 from ocrcli.layout.regions import Region
 from ocrcli.layout.structure import FORMULA, MATHS, TABLE
 from ocrcli.pipeline.checks.coverage import Coverage
@@ -45,7 +47,7 @@ def read_from_lines(context: PageContext, scan: Scan) -> Steps[dict[Region, Read
     for region, reason in hard.items():
         own = [line for line in lines if share_inside(line.box, region.box) > 1 / 2]
         if (reading := from_vlm.get(region)) and reading.text and not reading.reply_problem:
-            settled, doubts = settle_reading(context, reading, own)
+            settled, doubts = settle_reading(context, _with_equation_numbers(reading, own), own)
             if _is_better(settled, doubts, reason):
                 readings[region], lines = settled, [line for line in lines if line not in own]
                 context.doubts += doubts
@@ -68,6 +70,19 @@ def unread_writing(sheet: Sheet, lines: Sequence[Line], readings: Sequence[Readi
 
 def _reason_for_vlm(region: Region) -> str:
     return region.needs_model or _CODE * any(block.type == "code" for block in region.blocks)
+
+
+def _with_equation_numbers(reading: Reading, lines: Sequence[Line]) -> Reading:
+    """Return a formula's reading with the number at its side, which a VLM often leaves out."""
+    if not (lines and reading.holds("formula")):
+        return reading
+    *others, last = sorted(words_of(lines), key=lambda word: word.box[2])
+    number = Block(type="text", bbox=last.box, content=last.text)
+    stands_apart = not others or last.box[0] - others[-1].box[2] > last.size
+    is_written = last.text in "".join(reading.text.split()) or r"\tag" in reading.text
+    if is_equation_number(number) and stands_apart and not is_written:
+        return replace(reading, blocks=number_formulas([*reading.blocks, number], [number]))
+    return reading
 
 
 def _is_better(reading: Reading, doubts: list[Doubt], reason: str) -> bool:

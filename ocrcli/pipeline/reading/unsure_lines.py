@@ -29,7 +29,7 @@ _FEWEST_UNSURE = 3  # words
 _NUMBER = re.compile(r"\d\D?\d")  # a lone digit that is unsure is more often a tick or a speck
 # How much likelier a text is for being the VLM's. It knows words better than the line reader, but not digits.
 _VLM_WORD, _VLM_NUMBER = math.log(30), math.log(2)
-_SAME_LINE = 50  # rapidfuzz's score, out of 100, for two readings of one line
+_SAME_LINE, _SAME_WORD = 50, 55  # rapidfuzz's scores, out of 100, for two readings of the same ink
 # The lines are shown to the VLM one under another, as a small page.
 _MOST_LINES = 12
 _TYPE_SIZE, _LINE_STEP = 26, 44  # pixels
@@ -68,7 +68,7 @@ def check_unsure_lines(
         text = " ".join(" ".join(map(marked_text, blocks)).split())
         for line in asked:
             for place, other in _counterparts(line, text):
-                if (word := line.words[place]) in unsure:
+                if (word := line.words[place]) in unsure and fuzz.ratio(word.text, other) >= _SAME_WORD:
                     others[word] = other
                     if _is_settled(line, place, other, readings):
                         unsure.remove(word)
