@@ -1,7 +1,7 @@
 """The decode loop: plan, run, record."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 
@@ -81,11 +81,12 @@ class Engine:
             raise ValueError(f"a prompt of {sequence.prompt_length} tokens leaves no room for its reply")
         self.sequences.append(sequence)
 
-    def clear(self) -> None:
-        self.sequences.clear()
-        self._rows.clear()
-        if self._is_allocated:
-            self._cache.lengths.clear()
+    @torch.inference_mode()
+    def remove(self, sequences: Collection[Sequence]) -> None:
+        """Forget these sequences, and free their rows."""
+        self.sequences = [sequence for sequence in self.sequences if sequence not in sequences]
+        for sequence in reversed([sequence for sequence in self._rows if sequence in sequences]):
+            self._release(sequence)
 
     @torch.inference_mode()
     def step(self) -> list[Sequence]:

@@ -3,6 +3,7 @@
 import os
 import time
 from collections import deque
+from collections.abc import Collection
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
@@ -67,15 +68,24 @@ class NativeReader:
             if sequence.token_ids:
                 self._requests[sequence].on_progress(1.0, len(sequence.token_ids))
         for sequence in ended:
-            self._requests.pop(sequence).on_reply(self._reply(sequence))
+            if request := self._requests.pop(sequence, None):  # an earlier reply may have cancelled it
+                request.on_reply(self._reply(sequence))
 
-    def cancel(self) -> None:
-        for _, prompt in self._preparing:
-            prompt.cancel()
-        self._preparing.clear()
-        self._requests.clear()
-        self._vision.clear()
-        self._engine.clear()
+    def cancel(self, requests: Collection[Request] | None = None) -> None:
+        unwanted = {id(request.on_reply) for request in requests or ()}
+
+        def is_cancelled(request: Request) -> bool:
+            return requests is None or id(request.on_reply) in unwanted
+
+        for request, prepared in self._preparing:
+            if is_cancelled(request):
+                prepared.cancel()
+        self._preparing = deque(entry for entry in self._preparing if not is_cancelled(entry[0]))
+        sequences = {sequence for sequence, request in self._requests.items() if is_cancelled(request)}
+        for sequence in sequences:
+            del self._requests[sequence]
+            self._vision.discard(sequence.embed_prompt)
+        self._engine.remove(sequences)
 
     def _prepare(self, request: Request) -> _Prepared:
         model = self._model

@@ -21,6 +21,7 @@ class _Waiting:
     size: int
     on_progress: Callable[[float], None]
     embeddings: Tensor | None = None
+    embed: Callable[[], Tensor] | None = None
 
 
 class VisionQueue:
@@ -41,10 +42,12 @@ class VisionQueue:
         """Queue a prompt, and return the function that embeds it, to be called once."""
         waiting = _Waiting(prompt, prompt.token_ids.count(self._model.image_token_id), on_progress)
         self._queue.append(waiting)
-        return lambda: self._embed(waiting)
+        waiting.embed = lambda: self._embed(waiting)
+        return waiting.embed
 
-    def clear(self) -> None:
-        self._queue.clear()
+    def discard(self, embed: Callable[[], Tensor]) -> None:
+        """Forget the prompt for which `add` returned this function."""
+        self._queue = [waiting for waiting in self._queue if waiting.embed is not embed]
 
     def _embed(self, waiting: _Waiting) -> Tensor:
         if waiting in self._queue:

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -48,8 +49,9 @@ class ReferenceReader:
                 reply = Reply(error=first_line(error))
         request.on_reply(reply)
 
-    def cancel(self) -> None:
-        self._requests.clear()
+    def cancel(self, requests: Collection[Request] | None = None) -> None:
+        unwanted = {id(request.on_reply) for request in (self._requests if requests is None else requests)}
+        self._requests = deque(request for request in self._requests if id(request.on_reply) not in unwanted)
 
     def _read(self, request: Request) -> Reply:
         request.on_progress(0.0, 0)
