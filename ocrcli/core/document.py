@@ -69,6 +69,7 @@ class Block(BaseModel):
     runs: list[Run] | None = None
     cells: list[Cell] | None = None
     image: str | None = None  # a figure's crop, relative to the written file
+    corrected: bool | None = None  # a person changed it, or typed it in, on the review page
 
     @property
     def is_from_words(self) -> bool:
@@ -101,6 +102,8 @@ class RawReply(BaseModel):
 class Doubt(BaseModel):
     reason: str
     bbox: Box | None = None  # None for the whole page
+    text: str | None = None  # the word or words in doubt, as the block has them
+    other: str | None = None  # a second reading of `text`
 
     def __str__(self) -> str:
         return f"{self.reason}, at {[round(side) for side in self.bbox]}" if self.bbox else self.reason
@@ -119,9 +122,12 @@ class Page(BaseModel):
     blocks: list[Block] = []
     lines: list[ScanLine] | None = None  # if the line reader read the page
     raw: list[RawReply] | None = None
+    reviewed: bool | None = None  # a person corrected it, or settled a doubt, on the review page
 
-    def doubt(self, reason: str, bbox: Box | None = None) -> None:
-        if (doubt := Doubt(reason=reason, bbox=bbox)) not in self.doubts:
+    def doubt(
+        self, reason: str, bbox: Box | None = None, text: str | None = None, other: str | None = None
+    ) -> None:
+        if (doubt := Doubt(reason=reason, bbox=bbox, text=text, other=other)) not in self.doubts:
             self.doubts.append(doubt)
             self.warnings.append(str(doubt))
         if self.status != "failed":
@@ -152,6 +158,10 @@ class DocumentRecord(BaseModel):
     model: str
     pages: list[Page] = []
     stats: Stats = Stats()
+
+    @property
+    def is_reviewed(self) -> bool:
+        return any(page.reviewed for page in self.pages)
 
     def to_json(self) -> str:
         """Return it indented, but with each of the line reader's words on one line."""

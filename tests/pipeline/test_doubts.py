@@ -38,3 +38,9 @@ def test_a_word_that_needs_a_model_is_reported_once(ocr):
     page.parent.save("a.pdf")
     (doubt,) = read_page(ocr, "a.pdf", "--ocr-mode", "never")["doubts"]
     assert "its font does not say" in doubt["reason"]
+
+
+def test_each_place_of_a_word_keeps_its_doubt_and_its_readings():
+    problems = [Problem("unsure", (0, top, 9, top + 9), 1, text="9.50", other="8.50") for top in (0, 10, 10)]
+    doubts = merged_doubts(doubts_of(problems), (600, 800))
+    assert [(d.bbox[1], d.text, d.other) for d in doubts] == [(0, "9.50", "8.50"), (10, "9.50", "8.50")]

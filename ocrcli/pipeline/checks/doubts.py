@@ -22,16 +22,24 @@ def doubts_of(problems: Iterable[Problem]) -> Iterator[Doubt]:
             box = union(problem.box for problem in (first, *others))
             yield Doubt(reason=f"{first.reason}, and {len(others)} more like it", bbox=box)
         else:
-            yield from (Doubt(reason=problem.reason, bbox=problem.box) for problem in (first, *others))
+            for each in (first, *others):
+                yield Doubt(reason=each.reason, bbox=each.box, text=each.text, other=each.other)
 
 
 def merged_doubts(doubts: Iterable[Doubt], page: Size) -> list[Doubt]:
-    """Return the doubts with those that have one reason and stand together made one."""
-    boxes: defaultdict[str, list[Box | None]] = defaultdict(list)
+    """Return the doubts with those that have one reason and stand together made one.
+
+    Doubts about a word stay apart, because each of its places may need its own correction.
+    """
+    alike: defaultdict[tuple[str, Box | None], list[Doubt]] = defaultdict(list)
     for doubt in doubts:
-        boxes[doubt.reason].append(doubt.bbox)
+        alike[doubt.reason, doubt.bbox if doubt.text else None].append(doubt)
     reach = _SAME_PLACE * max(page)
-    return [Doubt(reason=reason, bbox=box) for reason, own in boxes.items() for box in _places(own, reach)]
+    return [
+        own[0].model_copy(update={"bbox": box})
+        for own in alike.values()
+        for box in _places([doubt.bbox for doubt in own], reach)
+    ]
 
 
 def _places(boxes: list[Box | None], reach: float) -> list[Box | None]:

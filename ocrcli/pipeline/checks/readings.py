@@ -83,6 +83,8 @@ class Problem:
     reading: Reading | None = None  # None for writing that was not read
     runs: Sequence[InkRun] = field(default=(), repr=False)  # to read again. Without any, it is only reported
     kind: str | None = None  # shared by problems whose reasons differ only in what they quote
+    text: str | None = None  # these two are as in a `Doubt`
+    other: str | None = None
 
 
 def marked_text(block: Block) -> str:

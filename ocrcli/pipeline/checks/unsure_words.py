@@ -74,7 +74,8 @@ def unsure_words(
             reason = f'the model was unsure of "{word.text}"'
             if other := _other_reading(word.text, lines, near):
                 reason, place = f'{reason}, which may be "{other.text}"', other.box
-            yield Problem(reason, place, len(word.text), word.reading, kind=kind)
+            rival = other.text if other else None
+            yield Problem(reason, place, len(word.text), word.reading, kind=kind, text=word.text, other=rival)
 
 
 def _words_of(reading: Reading) -> list[_Written]:

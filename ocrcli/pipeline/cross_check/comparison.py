@@ -9,6 +9,7 @@ import numpy as np
 
 from ocrcli.core.document import Block
 from ocrcli.core.geometry import Box, area, intersection
+from ocrcli.core.spellings import LINE_END
 from ocrcli.core.words import GAP, box_of
 from ocrcli.layout.regions import Region
 from ocrcli.pipeline.checks.coverage import shares
@@ -104,8 +105,10 @@ class Comparison:
         near = (run for run in self._unread_ink if area(intersection(run.box, place)))
         return letters_of(run for run in near if run.is_writing or not must_be_writing) >= _LEAST_INK * count
 
-    def problem(self, reason: str, box: Box, block: Block | None, kind: str) -> Problem:
-        return Problem(reason, box, 1, self._reading_of.get(id(block)), kind=kind)
+    def problem(self, reason: str, box: Box, block: Block | None, kind: str, *texts: str) -> Problem:
+        """`texts` are the words in doubt as the block will have them, and then any other reading."""
+        text, other, *_ = *(text.replace(LINE_END, "") for text in texts), None, None
+        return Problem(reason, box, 1, self._reading_of.get(id(block)), kind=kind, text=text, other=other)
 
     def _in_box(self, printed: Printed, written: Written) -> bool | None:
         block = written.passage.block

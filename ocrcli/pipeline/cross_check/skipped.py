@@ -128,7 +128,7 @@ def _report(comparison: Comparison, places: Sequence[int]) -> None:
     for word in dict.fromkeys(token.word for token in tokens):
         if (word.confidence or 0) < PLAUSIBLE:
             reason = f"only the line reader has {quoted(word.text)}, and it is unsure of it"
-            comparison.doubts.append(comparison.problem(reason, word.box, None, "unsure"))
+            comparison.doubts.append(comparison.problem(reason, word.box, None, "unsure", word.text))
 
 
 def _add_to_figure(comparison: Comparison, box: Box, text: str) -> bool:

@@ -82,7 +82,7 @@ def _settle_extra(comparison: Comparison, extra: Extra, sureness: Sureness) -> N
         words = (core(written_text([token])) for token in extra.tokens if not token.is_opaque)
         if unsure := next((word for word in words if (sureness(word) or 1) < PLAUSIBLE), None):
             reason = f"only the VLM has {quoted(unsure)}, and it is unsure of it"
-            comparison.doubts.append(comparison.problem(reason, extra.place, passage.block, "unsure"))
+            comparison.doubts.append(comparison.problem(reason, extra.place, passage.block, "unsure", unsure))
     elif not passage.is_marker:  # a model numbers a list whose marks are letters or bullets
         remove(extra.tokens)
         reason = f"{quoted(written_text(extra.tokens))} is not printed here, or not so often"
@@ -106,8 +106,9 @@ def _settle(
         verdict = weigh(printed, written, sureness)
         kind = "number" if verdict.is_number else "word"
         readings = f"the VLM has {quoted(verdict.written)} and the line reader {quoted(verdict.printed)}"
+        texts = (verdict.printed, verdict.written)[:: 1 if verdict.is_printed else -1]
         problem = comparison.problem(
-            f"a {kind} differs: {readings}", printed_box(printed), first.passage.block, kind
+            f"a {kind} differs: {readings}", printed_box(printed), first.passage.block, kind, *texts
         )
         if verdict.is_printed:
             _replace(written, verdict.printed)

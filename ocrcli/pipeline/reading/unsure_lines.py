@@ -143,4 +143,5 @@ def _problem(word: Word, other: str | None, lines: Sequence[ReadLine], readings:
     reason = f'the line reader was unsure of "{word.text}"' + (f', which may be "{other}"' if other else "")
     reading = next((each for each in readings if share_inside(word.box, each.box) > 1 / 2), None)
     # Each number keeps its own doubt, however many words about it are unsure.
-    return Problem(reason, word.box, 1, reading, kind=None if _is_number(word) else "unsure")
+    kind = None if _is_number(word) else "unsure"
+    return Problem(reason, word.box, 1, reading, kind=kind, text=word.text, other=other)
