@@ -1,18 +1,18 @@
 """Finds, fetches and loads the layout model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from PIL.Image import Image
+import numpy as np
 
 from ocrcli.catalog.cards import LAYOUT_MODEL
 from ocrcli.catalog.repository import is_hub_id
 from ocrcli.core.errors import DownloadError, UsageError, explain_load_failure
 from ocrcli.core.events import Observer
-from ocrcli.layout.regions import Region
+from ocrcli.layout.detections import Detections
 
-Detector = Callable[[Image], list[Region]]
+Detector = Callable[[Sequence[np.ndarray]], list[Detections]]  # takes pages from `layout_input`
 
 
 def fetch_layout_model(model: str | None, observer: Observer) -> Path:
@@ -34,10 +34,10 @@ def fetch_layout_model(model: str | None, observer: Observer) -> Path:
 def load_detector(model: str | None, device: str, observer: Observer) -> Detector:
     folder = fetch_layout_model(model, observer)
     observer.loading("the layout model")
-    from ocrcli.engine.device import choose_placement
+    from ocrcli.engine.device import CPU_FLOAT32, choose_placement
     from ocrcli.engine.memory import explain_out_of_memory
     from ocrcli.layout.doclayout import DocLayout
 
     chosen = choose_placement(device).device
-    with explain_load_failure(folder), explain_out_of_memory(chosen):
-        return DocLayout(folder, chosen)
+    with explain_load_failure(folder), explain_out_of_memory(CPU_FLOAT32.device):
+        return DocLayout(folder, chosen, observer)

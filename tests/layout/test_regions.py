@@ -13,7 +13,8 @@ from stand_ins import CORPUS, needs_shared, noise
 
 from ocrcli.core.geometry import share_inside
 from ocrcli.layout.crops import cut_region
-from ocrcli.layout.doclayout import to_input, to_regions
+from ocrcli.layout.detections import layout_input, regions_of
+from ocrcli.layout.doclayout import confident
 from ocrcli.layout.filtering import filter_regions
 from ocrcli.layout.order import reading_order
 from ocrcli.layout.regions import DOCLAYOUT_LABELS, Region
@@ -50,7 +51,7 @@ def as_network_output(detections, width, height):
     order = (9 * (ranks - ranks[:, None]).sign()).masked_fill(
         torch.ones(len(ranks), len(ranks)).tril() > 0, -1e4
     )
-    return logits, boxes, order, masks
+    return logits[None], boxes[None], order[None], masks[None]
 
 
 @needs_shared
@@ -58,7 +59,7 @@ def as_network_output(detections, width, height):
 def test_recorded_detections_give_the_vendors_blocks_in_its_order(name):
     detections, blocks, size = recorded(name)
     assert all(list(DOCLAYOUT_LABELS)[box["cls_id"]] == box["label"] for box in detections)
-    regions = filter_regions(to_regions(*as_network_output(detections, *size), *size), *size)
+    regions = regions_of(*confident(*as_network_output(detections, *size)), *size)
     assert [region.label for region in regions] == [block["block_label"] for block in blocks]
     for region, block in zip(regions, blocks, strict=True):
         assert region.box == pytest.approx(block["block_bbox"], abs=5)
@@ -131,10 +132,12 @@ def test_a_formula_is_trimmed_and_a_thin_line_is_padded():
     assert (crop.size, box) == ((3000, 30), (0, 40, 3000, 70))
 
 
-def test_the_page_is_squashed_without_antialiasing():
-    stripes = Image.fromarray(np.tile(np.array([0, 255, 0], dtype=np.uint8), (800, 800))).convert("RGB")
-    assert to_input(stripes).unique().tolist() == [1.0]
-    assert to_input(noise((30, 50))).shape == (1, 3, 800, 800)
+@pytest.mark.parametrize("size", [(1, 1), (30, 50), (800, 800), (1191, 1684), (2500, 40)])
+def test_the_page_is_squashed_as_torch_does_without_antialiasing(size):
+    page = noise(size)
+    pixels = torch.tensor(np.array(page)).permute(2, 0, 1)[None].double()
+    exact = torch.nn.functional.interpolate(pixels, (800, 800), mode="bicubic").clamp(0, 255)
+    assert abs(layout_input(page) - exact[0].permute(1, 2, 0).numpy()).max() < 0.501
 
 
 def test_columns_are_read_down_and_what_spans_them_in_its_turn():

@@ -5,11 +5,12 @@ import shutil
 
 import pymupdf
 import pytest
+from detectors import script_layout
 from stand_ins import EXAMPLES, element, reply_of
 
 import ocrcli
 from ocrcli.layout.regions import Region
-from ocrcli.pipeline import loaded, runner
+from ocrcli.pipeline import runner
 
 needs_tesseract = pytest.mark.skipif(not shutil.which("tesseract"), reason="needs Tesseract")
 FERRY = "The last boat leaves the north pier"
@@ -52,11 +53,7 @@ def test_a_text_layer_is_offered_as_paragraphs_and_cells(offered):
 
 @pytest.mark.parametrize("rotation", [0, 90, 180])
 def test_a_region_is_offered_its_own_words_however_the_page_is_turned(offered, monkeypatch, rotation):
-    def halves(image):
-        width, height = image.size
-        return [Region("text", (0, 0, width, height / 2)), Region("text", (0, height / 2, width, height))]
-
-    monkeypatch.setattr(loaded, "load_detector", lambda *_: halves)
+    script_layout(monkeypatch, [Region("text", (0, 0, 1, 1)), Region("text", (0, 1, 1, 2))], (1, 2))
     texts = offered(write_pdf(rotation), model="paddleocr-vl")
     assert texts[0][0].startswith("Boats")
     assert sorted(map(len, texts)) == [1, 2]

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pymupdf
 import pytest
+from detectors import script_layout
 from PIL import Image
 from random_models.layout import write_layout_model
 from stand_ins import element, make_image, make_noise, reply_of, shade_of
 
 from ocrcli.layout.regions import Region
-from ocrcli.pipeline import loaded
 from ocrcli.pipeline.checks.amount import InkScale
 from ocrcli.readers.base import Reply
 from ocrcli.readers.model_input import ReplyParser
@@ -38,7 +38,7 @@ def lay_out(monkeypatch, reader):
             regions.append(Region(label, box))
         for file in files:
             image.save(file)
-        monkeypatch.setattr(loaded, "load_detector", lambda *_: lambda _: regions)
+        script_layout(monkeypatch, regions, image.size)
         reader.asked = []
 
         def script(request):
@@ -168,7 +168,7 @@ def test_a_page_of_pictures_needs_no_reply_and_one_that_is_all_picture_is_suspec
     lay_out(("image", None))
     ocr("run", "a.png", "-m", "glm-ocr", "-f", "json")
     assert (page_of()["status"], [block["type"] for block in page_of()["blocks"]]) == ("ok", ["figure"])
-    monkeypatch.setattr(loaded, "load_detector", lambda *_: lambda _: [Region("image", (0, 0, 200, 390))])
+    script_layout(monkeypatch, [Region("image", (0, 0, 200, 390))], (200, 400))
     assert "taken for a picture" in ocr("run", "a.png", "-m", "glm-ocr").err
 
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from detectors import script_layout
 from PIL import ImageDraw
 from stand_ins import element, noise, reply_of
 from typeset import LEFT, RIGHT, Typeset, doctags, font, paragraphs, read_page, texts, two_columns, unsure
@@ -11,7 +12,7 @@ from ocrcli.core.geometry import share_inside
 from ocrcli.core.lines import Line
 from ocrcli.core.words import Word
 from ocrcli.layout.regions import Region
-from ocrcli.pipeline import loaded, prefetch
+from ocrcli.pipeline import prefetch
 
 pytestmark = pytest.mark.usefixtures("drawing_here")
 
@@ -311,7 +312,7 @@ def test_a_page_of_which_nothing_can_be_read_names_a_model_with_more_scripts(ocr
 def test_a_model_made_for_regions_reads_what_its_layout_left_out(ocr, reader, monkeypatch):
     page = two_columns()
     regions = [Region("text", (90, 190, 560, 315)), Region("text", (90, 390, 560, 515))]
-    monkeypatch.setattr(loaded, "load_detector", lambda *_: lambda _: regions)
+    script_layout(monkeypatch, regions, page.image.size)
     reader.script = lambda request: reply_of(page.blocks(request)[0][0])
     result = read_page(ocr, page.save(), "-m", "paddleocr-vl")
     assert (result["status"], texts(result)) == ("ok", WHOLE)

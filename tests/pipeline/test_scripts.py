@@ -9,13 +9,13 @@ from itertools import cycle, islice
 import numpy as np
 import pymupdf
 import pytest
+from detectors import script_layout
 from PIL import Image
 from stand_ins import reply_of
 from typeset import LEFT, Typeset, read_page, texts, unsure
 
 from ocrcli.core.geometry import share_inside
 from ocrcli.layout.regions import Region
-from ocrcli.pipeline import loaded
 from ocrcli.sources.ink.cutting import box_of, cut, lines_of
 from ocrcli.sources.ink.orientation import Orientation
 from ocrcli.sources.ink.sheet import oriented_sheet
@@ -170,7 +170,7 @@ def scan_of(language):
 def read(ocr, reader, monkeypatch):
     def run(scan, script, model, *flags):
         regions = [Region("text", box) for box in scan.boxes]
-        monkeypatch.setattr(loaded, "load_detector", lambda *_: lambda _: regions)
+        script_layout(monkeypatch, regions, scan.image.size)
         reader.script = script
         scan.image.save("a.png", compress_level=1)
         return read_page(ocr, "a.png", "--raw", *MODELS[model], *flags)

@@ -8,6 +8,7 @@ from ocrcli.core.document import Doubt
 from ocrcli.core.geometry import Box, area, intersection, moved
 from ocrcli.layout.blocks import number_formulas, region_blocks
 from ocrcli.layout.crops import cut_region
+from ocrcli.layout.detections import layout_input, regions_of
 from ocrcli.layout.loading import Detector
 from ocrcli.layout.regions import Region
 from ocrcli.pipeline.checks.corrections import with_boxes_on_ink
@@ -33,10 +34,12 @@ def read_page_image(context: PageContext, detect: Detector | None) -> Steps[list
     parts = split_sheet(sheet) if options.task == "page" else [whole]
 
     def regions_in(part: _Pixels, detect: Detector) -> list[Region]:
+        image = sheet.image if part == whole else sheet.image.crop(part)
+        regions = regions_of(detect([layout_input(image)])[0], *image.size)
         if part == whole:
-            return detect(sheet.image)
+            return regions
         # A mask is a grid over the part, and would mean nothing on the page.
-        return [Region(r.label, moved(r.box, *part[:2]), r.score) for r in detect(sheet.image.crop(part))]
+        return [Region(r.label, moved(r.box, *part[:2]), r.score) for r in regions]
 
     def query(part: _Pixels) -> Query:
         return Query(
