@@ -1,8 +1,6 @@
 """Finds the card and the folder of files that `--model` stands for."""
 
-import ctypes
 import json
-import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,6 +9,7 @@ from ocrcli.catalog.line_card import line_card
 from ocrcli.catalog.repository import Repository, is_hub_id
 from ocrcli.core.errors import ModelError, UsageError, first_line
 from ocrcli.core.events import Observer
+from ocrcli.core.nvidia import usable_gpus
 
 
 @dataclass(frozen=True)
@@ -77,13 +76,4 @@ def card_for_architectures(architectures: list[str]) -> Card | None:
 
 
 def is_cuda(device: str) -> bool:
-    if device != "auto":
-        return device.startswith("cuda")
-    # Without a driver the answer is known, and bad input can be refused before torch's slow import.
-    try:
-        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
-    except OSError:
-        return False
-    import torch
-
-    return torch.cuda.is_available()
+    return bool(usable_gpus()) if device == "auto" else device.startswith("cuda")

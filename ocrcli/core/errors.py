@@ -45,6 +45,10 @@ class DownloadError(ModelError):
     """A model's files cannot be fetched."""
 
 
+class DeviceError(ModelError):
+    """A GPU cannot run the model, where the CPU may."""
+
+
 def first_line(error: BaseException) -> str:
     """Return what a library's exception says, cut to fit inside one of our messages."""
     if isinstance(error, OSError) and error.strerror:
@@ -70,4 +74,17 @@ def explain_load_failure(folder: Path) -> Iterator[None]:
         raise ModelError(
             f"Cannot load the model in {folder}: {cause}. Check that the checkpoint is whole, "
             "or delete it and download it again."
+        ) from error
+
+
+@contextmanager
+def explain_device_failure(device: object) -> Iterator[None]:
+    """Turn a RuntimeError, which is how torch reports a GPU's faults, into a DeviceError."""
+    try:
+        yield
+    except RuntimeError as error:
+        if str(device) == "cpu":
+            raise
+        raise DeviceError(
+            f"The GPU {device} fails: {first_line(error)}. Update torch and the driver, or use --device cpu."
         ) from error

@@ -13,6 +13,17 @@ from ocrcli.core.errors import ModelError
 from ocrcli.core.heap import trim_heap
 
 _CGROUP = Path("/sys/fs/cgroup")
+# Only torch's CUDA allocator has an exception class for running out. All the others raise RuntimeError.
+_OUT_OF_MEMORY_SIGNS = (
+    "out of memory",
+    "not enough memory",
+    "bad_alloc",
+    os.strerror(errno.ENOMEM).lower(),
+    "status_alloc_failed",  # cuBLAS and its kin, which allocate for themselves
+    "_allocation_failed",  # cuDNN
+    "cublas_status_not_initialized when calling `cublascreate",  # it had no room for its workspace
+    "invalid buffer size",  # MPS, for one tensor that is too large
+)
 
 
 def free_bytes(device: torch.device) -> int:
@@ -31,24 +42,26 @@ def return_freed_memory(device: torch.device) -> None:
     """Give freed memory back to the system. The holes that loading leaves add up to a second model."""
     if device.type == "cuda":
         torch.cuda.empty_cache()
+    elif device.type == "mps":
+        torch.mps.empty_cache()
     else:
         trim_heap()
 
 
-def require_memory(device: torch.device, model: str, needed_gb: float) -> None:
+def require_memory(
+    device: torch.device, model: str, needed_gb: float, kind: type[ModelError] = ModelError
+) -> None:
     free_gb = free_bytes(device) / 1e9
     if free_gb < needed_gb:
-        raise ModelError(
+        raise kind(
             f"Too little memory on {device}: {model} needs {needed_gb:.1f} GB and {max(free_gb, 0):.1f} GB "
             f"is free. {_remedy(device)} `ocr models list` shows what each model needs."
         )
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    # Only CUDA has an exception class for it; the CPU and MPS allocators raise RuntimeError.
-    signs = ("out of memory", "not enough memory", "bad_alloc", os.strerror(errno.ENOMEM).lower())
     return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(
-        sign in str(error).lower() for sign in signs
+        sign in str(error).lower() for sign in _OUT_OF_MEMORY_SIGNS
     )
 
 

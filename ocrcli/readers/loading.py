@@ -8,7 +8,7 @@ import torch
 from ocrcli.catalog.cards import Card
 from ocrcli.catalog.checkpoints import Checkpoint
 from ocrcli.catalog.repository import weight_files
-from ocrcli.core.errors import explain_load_failure
+from ocrcli.core.errors import DeviceError, ModelError, explain_device_failure, explain_load_failure
 from ocrcli.core.events import Observer
 from ocrcli.core.options import Options
 from ocrcli.engine.device import Placement, choose_placement
@@ -19,6 +19,10 @@ from ocrcli.readers.base import Reader
 from ocrcli.readers.native import NativeReader
 from ocrcli.readers.self_check import check_first_use
 
+_LAYOUT_PASS_GB = (
+    0.8  # the layout model's live tensors over one page. Its weights are loaded before the VLM's
+)
+
 
 def load_reader(checkpoint: Checkpoint, options: Options, observer: Observer) -> Reader:
     family = checkpoint.card.family
@@ -27,20 +31,22 @@ def load_reader(checkpoint: Checkpoint, options: Options, observer: Observer) ->
         observer.warned(f"{checkpoint.card.name} misreads most pages with --quant {options.quant}. Use 8bit.")
     folder = checkpoint.fetch(observer)
     observer.loading(checkpoint.name)
-    with explain_load_failure(folder), explain_out_of_memory(placement.device):
+    device = placement.device
+    with explain_load_failure(folder), explain_device_failure(device), explain_out_of_memory(device):
         if options.engine == "transformers":
             from ocrcli.readers.reference import ReferenceReader
 
             return ReferenceReader(family, folder, placement)
         model = import_module(f"ocrcli.models.{family}").load(folder, placement)
-        working_bytes = int(_working_gb(checkpoint.card, placement) * 1e9)
+        working_bytes = int(_working_gb(checkpoint.card, placement, options) * 1e9)
         scheduler = size_scheduler(model.decoder, working_bytes, options.max_batch)
         engine = Engine(
             model.decoder, scheduler, not options.no_drafts, model.lookahead, warn=observer.warned
         )
         reader = NativeReader(model, engine, working_bytes)
     if not options.no_verify:
-        check_first_use(reader, checkpoint, folder, str(placement), observer)
+        with explain_device_failure(device):
+            check_first_use(reader, checkpoint, folder, placement, observer)
     return reader
 
 
@@ -52,24 +58,29 @@ def fitting_placement(checkpoint: Checkpoint, options: Options) -> Placement:
     may_narrow = (
         options.dtype == "auto" and placement.device.type == "cuda" and placement.dtype == torch.float32
     )
-    if may_narrow and free_bytes(placement.device) / 1e9 < needed_gb(checkpoint, placement, options.engine):
-        placement = replace(placement, dtype=torch.float16)
-    require_memory(placement.device, checkpoint.name, needed_gb(checkpoint, placement, options.engine))
+    with explain_device_failure(placement.device):
+        if may_narrow and free_bytes(placement.device) / 1e9 < needed_gb(checkpoint, placement, options):
+            placement = replace(placement, dtype=torch.float16)
+        # A model that was chosen for the GPU can be chosen again for the CPU. One that the user named cannot.
+        kind = DeviceError if options.model == "auto" and placement.device.type != "cpu" else ModelError
+        require_memory(placement.device, checkpoint.name, needed_gb(checkpoint, placement, options), kind)
     return placement
 
 
-def _working_gb(card: Card, placement: Placement) -> float:
-    return card.working_gb * placement.dtype.itemsize / 2
+def _working_gb(card: Card, placement: Placement, options: Options) -> float:
+    """Return the memory that reading takes beside the weights, with the layout model's if there is one."""
+    layout = card.layout if options.layout == "auto" else options.layout
+    return card.working_gb * placement.dtype.itemsize / 2 + _LAYOUT_PASS_GB * (layout == "pp-doclayout")
 
 
-def needed_gb(checkpoint: Checkpoint, placement: Placement, engine: str) -> float:
+def needed_gb(checkpoint: Checkpoint, placement: Placement, options: Options) -> float:
     card = checkpoint.card
     weights_gb = card.repository.download_mb / 1000
     if folder := checkpoint.local_folder:  # which may hold a smaller model of the family
         on_disk = sum(path.stat().st_size for path in weight_files(folder) if path.exists())
         weights_gb = min(on_disk / 1e9, weights_gb)
-    width: float = bytes_per_weight(placement) if engine == "native" else placement.dtype.itemsize
+    width: float = bytes_per_weight(placement) if options.engine == "native" else placement.dtype.itemsize
     if placement.quant != "none":
         quantised = {"8bit": 1, "4bit": 0.5}[placement.quant] + torch.float32.itemsize / QUANT_BLOCK
         width += card.decoder_share * (quantised - width)
-    return weights_gb * width / 2 + _working_gb(card, placement)
+    return weights_gb * width / 2 + _working_gb(card, placement, options)

@@ -10,6 +10,7 @@ from contextlib import suppress
 from difflib import SequenceMatcher
 from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from huggingface_hub import constants
 from PIL import Image, ImageDraw, ImageFont
@@ -17,10 +18,13 @@ from PIL import Image, ImageDraw, ImageFont
 from ocrcli.catalog.cards import Card
 from ocrcli.catalog.checkpoints import Checkpoint
 from ocrcli.catalog.repository import file_stamps
-from ocrcli.core.errors import ModelError
+from ocrcli.core.errors import DeviceError, ModelError
 from ocrcli.core.events import Observer
 from ocrcli.readers.base import Reader, Reply, Request
 from ocrcli.readers.model_input import show_crop
+
+if TYPE_CHECKING:  # servers are checked too, with no need for torch
+    from ocrcli.engine.device import Placement
 
 LINE = "The ferry leaves the north pier at 18:45."
 _HEADING = "Harbour notice"
@@ -89,11 +93,11 @@ class SelfCheck:
 
 
 def check_first_use(
-    reader: Reader, checkpoint: Checkpoint, folder: Path, placement: str, observer: Observer
+    reader: Reader, checkpoint: Checkpoint, folder: Path, placement: "Placement", observer: Observer
 ) -> None:
     """Raise ModelError if the model misreads the line. A pass is remembered between runs."""
     # A change in any of these could change how the line is read.
-    facts = (folder.resolve(), file_stamps(folder), placement, version("ocrcli"), version("torch"))
+    facts = (folder.resolve(), file_stamps(folder), str(placement), version("ocrcli"), version("torch"))
     key = hashlib.sha256(ascii(facts).encode()).hexdigest()
     record = Path(constants.HF_ASSETS_CACHE, "ocrcli", "verified", key)
     if record.exists():
@@ -105,9 +109,11 @@ def check_first_use(
     while not replies:
         reader.step()
     if fault := line.fault(replies[0]):
-        raise ModelError(
+        on_cpu = placement.device.type == "cpu"
+        raise (ModelError if on_cpu else DeviceError)(
             f"{checkpoint.name} {fault} on {placement}, so its text cannot be trusted. "
-            "Use --engine transformers, or --no-verify if this model is not meant to read English."
+            f"Use {'' if on_cpu else '--device cpu or '}--engine transformers, "
+            "or --no-verify if this model is not meant to read English."
         )
     with suppress(OSError):  # with a read-only cache, every run is a first one
         record.parent.mkdir(parents=True, exist_ok=True)

@@ -2,7 +2,6 @@
 
 import os
 import platform
-import shutil
 from dataclasses import dataclass
 from importlib.metadata import distributions
 
@@ -17,6 +16,7 @@ from ocrcli.catalog.checkpoints import Checkpoint
 from ocrcli.catalog.line_card import line_card
 from ocrcli.catalog.line_models import local_line_model, resolve_line_model
 from ocrcli.core.errors import ModelError, OcrError
+from ocrcli.core.nvidia import gpu_troubles
 from ocrcli.core.options import NO_LINE_MODEL, Options
 from ocrcli.engine import cpu, gpu
 from ocrcli.engine.device import Placement, choose_placement
@@ -62,11 +62,10 @@ class Diagnosis:
 
 
 def diagnose(options: Options) -> Diagnosis:
-    names = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    troubles = gpu_troubles()
+    names = [f"cuda:{index}" for index in range(torch.cuda.device_count()) if index not in troubles]
     names += ["mps"] * torch.backends.mps.is_available() + ["cpu"]
-    notes = []
-    if shutil.which("nvidia-smi") and not torch.cuda.is_available():
-        notes.append("An NVIDIA driver is installed, but torch sees no GPU. Install a CUDA build of torch.")
+    notes = [*dict.fromkeys(troubles.values())]
     hub_trouble = hub.why_unavailable(all_cards()[DEFAULT_MODEL].repository)
     line_reader, line_reader_trouble = _find_line_reader(options, hub_trouble)
     if line_reader_trouble and not tesseract_data():
@@ -146,5 +145,5 @@ def _fit(checkpoint: Checkpoint, placement: Placement, options: Options) -> Mode
         placement, fits = fitting_placement(checkpoint, options), True
     except ModelError:
         fits = False
-    needs = round(needed_gb(checkpoint, placement, options.engine), 1)
+    needs = round(needed_gb(checkpoint, placement, options), 1)
     return ModelFit(checkpoint.name, checkpoint.card.repository.downloaded, needs, fits)

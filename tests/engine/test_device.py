@@ -5,12 +5,16 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from stand_ins import ScriptedReader, element, reply_of
 
 from ocrcli import ModelError
 from ocrcli.catalog.checkpoints import find_checkpoint
+from ocrcli.core.errors import DeviceError
+from ocrcli.core.events import Observer
 from ocrcli.core.options import resolve_options
 from ocrcli.engine import cpu, linear, memory
 from ocrcli.engine.device import CPU_FLOAT32, choose_placement
+from ocrcli.models import granite_docling
 from ocrcli.readers import loading
 
 
@@ -109,3 +113,72 @@ def test_the_two_small_models_are_admitted_to_what_a_6_gb_card_leaves(
     for module in (memory, loading):
         monkeypatch.setattr(module, "free_bytes", lambda device: free_gb * 1e9)
     assert loading.fitting_placement(find_checkpoint(model), resolve_options(device="cuda")).dtype == dtype
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`", True),
+        ("CUDA error: CUBLAS_STATUS_NOT_INITIALIZED when calling `cublasCreate(handle)`", True),
+        ("cuDNN error: CUDNN_STATUS_ALLOC_FAILED", True),
+        ("cuDNN error: CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED", True),
+        ("Invalid buffer size: 18.04 GB", True),
+        ("CUDA error: CUBLAS_STATUS_EXECUTION_FAILED when calling `cublasSgemm(handle)`", False),
+    ],
+)
+def test_each_librarys_way_of_running_out_of_memory_is_known(message, expected):
+    assert memory.is_out_of_memory(RuntimeError(message)) == expected
+
+
+def test_the_layout_model_has_its_place_in_the_budget(hardware, monkeypatch, tiny):
+    hardware(capabilities=[(8, 6)])
+    monkeypatch.setattr(memory, "free_bytes", lambda device: 3e9)
+    paddle, options = find_checkpoint("paddleocr-vl"), {"model": "paddleocr-vl", "device": "cuda"}
+    loading.fitting_placement(paddle, resolve_options(layout="none", **options))
+    with pytest.raises(ModelError, match=r"needs 3\.5 GB"):
+        loading.fitting_placement(paddle, resolve_options(**options))
+
+    reserved, size = [], loading.size_scheduler
+    monkeypatch.setattr(loading, "size_scheduler", lambda *given: reserved.append(given[1]) or size(*given))
+    for layout in ("auto", "none"):
+        loading.load_reader(
+            find_checkpoint(str(tiny("paddleocr-vl"))), resolve_options(layout=layout), Observer()
+        )
+    assert reserved[0] - reserved[1] >= 785e6
+
+
+@pytest.mark.parametrize(("model", "kind"), [("auto", DeviceError), ("paddleocr-vl", ModelError)])
+def test_a_small_gpu_is_at_fault_only_if_the_user_did_not_name_the_model(hardware, monkeypatch, model, kind):
+    hardware(capabilities=[(8, 6)])
+    monkeypatch.setattr(memory, "free_bytes", lambda device: 2e9)
+    with pytest.raises(ModelError, match="Too little memory") as raised:
+        loading.fitting_placement(
+            find_checkpoint("paddleocr-vl"), resolve_options(model=model, device="cuda")
+        )
+    assert raised.type is kind
+
+
+@pytest.mark.parametrize(
+    ("stage", "message"),
+    [
+        ("load", "The GPU mps fails: no kernel. Update torch"),
+        ("step", "The GPU mps fails: no kernel. Update torch"),
+        ("reply", "on mps in float32, so its text cannot be trusted.*--device cpu"),
+    ],
+)
+def test_a_failed_trial_is_laid_to_the_gpu_and_not_to_the_checkpoint(
+    hardware, monkeypatch, tiny_granite, stage, message
+):
+    def fail(*_):
+        raise RuntimeError("no kernel")
+
+    hardware(mps=True)
+    reader, load = ScriptedReader(), granite_docling.load
+    reader.script = fail if stage == "step" else lambda _: reply_of(element("text", "nonsense"))
+    monkeypatch.setattr(loading, "NativeReader", lambda *_, **__: reader)
+    monkeypatch.setattr(
+        granite_docling, "load", fail if stage == "load" else lambda folder, _: load(folder, CPU_FLOAT32)
+    )
+    options = resolve_options(device="mps", no_verify=False)
+    with pytest.raises(DeviceError, match=message):
+        loading.load_reader(find_checkpoint(str(tiny_granite)), options, Observer())

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from nvidia_driver import CPU_BUILD, install_gpus
 from stand_ins import make_pdf
 
 from ocrcli.catalog import hub
@@ -34,3 +35,8 @@ def test_it_reports_the_store_and_a_hub_that_does_not_answer(ocr, reader, storin
     assert "pages.sqlite3: 3 pages" in outcome.out
     assert "cannot be reached" in outcome.out
     assert "is not a folder" in ocr("doctor", "--cache-dir", "a.pdf/store").out
+
+
+def test_it_gives_the_command_for_a_gpu_that_torch_cannot_use(ocr, monkeypatch):
+    install_gpus(monkeypatch, "RTX 3060", build=CPU_BUILD)
+    assert "pip install torch==2.13.0+cu130" in ocr("doctor").out
