@@ -122,6 +122,8 @@ class Weights:
 
     def layers(self, count: int, build: Callable[["Weights", int], nn.Module]) -> nn.ModuleList:
         """Build the numbered layers under this prefix, in parallel because packing takes one core."""
+        if self.placement.device.type == "mps":  # torch crashes if two threads use it at once
+            return nn.ModuleList(build(self / str(index), index) for index in range(count))
         with ThreadPoolExecutor(min(torch.get_num_threads(), _MOST_THREADS)) as pool:
             return nn.ModuleList(pool.map(lambda index: build(self / str(index), index), range(count)))
 
