@@ -17,10 +17,13 @@ class Placement:
     device: torch.device
     dtype: torch.dtype
     quant: str = "none"  # of the decoder's weights
+    # Matrix products are in integers, on a CPU with units for that. All between them stays in `dtype`.
+    integer_products: bool = False
 
     def __str__(self) -> str:
         weights = "" if self.quant == "none" else f" with {self.quant} weights"
-        return f"{self.device} in {str(self.dtype).removeprefix('torch.')}{weights}"
+        products = "integers and " if self.integer_products else ""
+        return f"{self.device} in {products}{str(self.dtype).removeprefix('torch.')}{weights}"
 
     @property
     def is_cpu_float32(self) -> bool:
@@ -71,7 +74,7 @@ def _choose_dtype(name: str, device: torch.device) -> torch.dtype:
 
 def pinned(tensor: Tensor, device: torch.device) -> Tensor:
     """Return a page-locked copy for a GPU, which can fetch no other by itself. Any thread may call this."""
-    return tensor.pin_memory() if device.type == "cuda" else tensor
+    return tensor.pin_memory() if device.type == "cuda" and tensor.is_cpu else tensor
 
 
 def upload(tensor: Tensor, device: torch.device) -> Tensor:
@@ -84,7 +87,7 @@ def upload_integers(numbers: object, device: torch.device) -> Tensor:
 
 def upload_alongside(tensor: Tensor, device: torch.device) -> Tensor:
     """Upload something large, such as pixels, on another stream while the GPU works through its queue."""
-    if device.type != "cuda":
+    if device.type != "cuda" or not tensor.is_cpu:
         return tensor.to(device)
     working, copying = torch.cuda.current_stream(device), _copying_stream(device)
     with torch.cuda.stream(copying):
