@@ -43,7 +43,11 @@ _SHARED = {
     ],
     "Output": [
         Flag("--output -o PATH", "A folder (default: output), a file such as a.md, or - for stdout."),
-        Flag("--format -f FORMAT", "md (default), json, txt, html, pdf or chunks. Repeatable.", list[str]),
+        Flag(
+            "--format -f FORMAT",
+            "md (default), json, txt, html, pdf, chunks, xlsx or csv. Repeatable.",
+            list[str],
+        ),
         Flag("--page-markers", "Mark where each page begins, in md and txt."),
         Flag("--chunk-size N", "With -f chunks, the most characters in a chunk (default: 2000).", int),
         Flag("--raw", "Include the model's unparsed replies in the JSON."),

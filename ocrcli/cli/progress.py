@@ -175,6 +175,9 @@ class Display(Observer):
         elif not self._live and not self._quiet:
             say(f"{path} page {page.number} {page.status}")
 
+    def writing(self, path: Path) -> None:
+        self.close()
+
     def _is_due(self) -> bool:
         if self._live and not self._bar.live.is_started:
             return True

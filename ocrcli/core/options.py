@@ -3,8 +3,10 @@
 import os
 import re
 import tomllib
+from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib.resources import files
+from numbers import Integral
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -15,7 +17,7 @@ from ocrcli.core.document import CHUNK_SIZE
 from ocrcli.core.errors import UsageError, first_line
 from ocrcli.core.page_range import parse_ranges
 
-Format = Literal["md", "json", "txt", "html", "pdf", "chunks"]
+Format = Literal["md", "json", "txt", "html", "pdf", "chunks", "xlsx", "csv"]
 LINE_READER = "pp-ocr"  # its name as a model
 NO_LINE_MODEL = "none"  # the value of --line-model that has the VLM read alone
 DRAW_SECONDS = 120.0  # to open a file or draw a page, unless --draw-timeout says otherwise
@@ -118,6 +120,13 @@ class Options(_ModelOptions):
         if value is not None and not re.fullmatch(r"auto|[^/\s]+:[0-9]{1,5}", value):
             raise ValueError("Give the head's HOST:PORT, or auto for the cluster that this machine is in")
         return value
+
+    @field_validator("pages", mode="before")
+    @classmethod
+    def _numbers_as_text(cls, value: object) -> object:
+        if isinstance(value, Iterable) and not isinstance(value, str | bytes):
+            return ",".join(map(str, value))
+        return str(value) if isinstance(value, Integral) else value
 
     @field_validator("pages")
     @classmethod

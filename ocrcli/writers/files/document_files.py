@@ -14,7 +14,17 @@ from ocrcli.sources.saved import is_saved_result
 from ocrcli.writers.figures import is_saved_figure
 from ocrcli.writers.files.destinations import Destination, files_of
 from ocrcli.writers.files.manifest import RECORDS_FOLDER, DocumentEntry, FileRecord, check_replaceable
-from ocrcli.writers.files.naming import Name, Owner, file_label, fingerprint, labelled_file, real_location
+from ocrcli.writers.files.naming import (
+    TABLE_INDEX,
+    TABLES_SUFFIX,
+    Name,
+    Owner,
+    file_label,
+    fingerprint,
+    is_table_file,
+    labelled_file,
+    real_location,
+)
 from ocrcli.writers.files.permissions import restrictions_of
 from ocrcli.writers.files.results import FileResult
 from ocrcli.writers.files.staging import Staging
@@ -36,6 +46,8 @@ class DocumentFiles:
             format: folder / name.folder / (name.stem + SUFFIXES[format])
             for format in options.format or ("md",)
         }
+        if "csv" in self.destination:
+            self.destination["csv"] = folder / name.folder / (name.stem + TABLES_SUFFIX) / TABLE_INDEX
         self.scratch = folder / RECORDS_FOLDER / "unfinished"
         self._entry_file = folder / RECORDS_FOLDER / "documents" / fingerprint(name.key)
         self._set_entry(DocumentEntry.load(self._entry_file))
@@ -78,13 +90,15 @@ class DocumentFiles:
 
     def unfinished(self) -> list[Path]:
         """Return the files and figures of a current document that have yet to be written."""
-        wanted = (*files_of(self.destination), *filter(is_saved_figure, sorted(self._latest)))
-        return [file for file in wanted if not self._is_finished(file)]
+        wanted = (*self._results(), *filter(is_saved_figure, sorted(self._latest)))
+        # Surplus tables are left only by a run that was killed before it could delete them.
+        surplus = filter(self._is_ours, self._tables() - self._latest)
+        return [*(file for file in wanted if not self._is_finished(file)), *surplus]
 
     def skipped_result(self) -> FileResult:
         """Return the result of a finished document, as the run that finished it left it."""
         assert self._entry
-        files = files_of(self.destination)
+        files = self._results()
         return FileResult(
             self._source,
             written=files,
@@ -112,14 +126,16 @@ class DocumentFiles:
             summary=result.summary,
             latest=[],
         )
-        latest = set(staging.temporaries)
-        if self._entry and self._entry.is_same_reading(entry):
-            latest |= self._keep_earlier(staging)
+        surplus = self._tables() - staging.temporaries.keys()
+        is_same_reading = self._entry and self._entry.is_same_reading(entry)
+        latest = (self._keep_earlier(staging) if is_same_reading else set()) | staging.temporaries.keys()
         if self._entry and self.saved:
             # So that a batch takes what was made from corrections as finished, and passes it by.
             entry = self._entry
             is_rebuilt = self.is_corrected and self.saved in self._latest
             latest = self._latest | latest if is_rebuilt else self._latest
+        if self.destination.get("csv") in staging.temporaries:
+            latest -= surplus
         pages = ranges_of(page.number for page in result.document.pages)
         new = {file: self._new_record(file, staged, pages) for file, staged in staging.temporaries.items()}
         entry.files = {
@@ -129,13 +145,26 @@ class DocumentFiles:
         entry.save(self._entry_file, result.restrictions, self.scratch)
         self._set_entry(entry)
 
-    def remove_old_figures(self) -> None:
-        """Delete the figures of earlier readings, unless a file is left that may link to them."""
+    def remove_old_parts(self) -> None:
+        """Delete earlier readings' tables, and their figures unless a file is left that may link to them."""
+        for file in filter(self._is_ours, self._tables() - self._latest):
+            file.unlink()
         old = self._records.keys() - self._latest
         if self._entry and self._entry.recipe and all(is_saved_figure(f) or not f.exists() for f in old):
-            for file in old:
-                if self._is_inside(file) and self._records[file].compare(file) == "same":
-                    file.unlink()
+            for file in filter(self._is_ours, old):
+                file.unlink()
+
+    def _tables(self) -> set[Path]:
+        """Return the CSV files of single tables that are on record, if this run writes that format."""
+        return {file for file in self._records if "csv" in self.destination and is_table_file(file)}
+
+    def _results(self) -> list[Path]:
+        tables = sorted(self._tables() & self._latest, key=lambda file: (len(file.name), file.name))
+        return files_of(self.destination) + tables
+
+    def _is_ours(self, file: Path) -> bool:
+        """Return whether a file on record is there, and as ocr wrote it."""
+        return self._is_inside(file) and self._records[file].compare(file) in ("same", "earlier")
 
     def _set_entry(self, entry: DocumentEntry | None) -> None:
         """Take up an entry, with its labels turned into paths."""
@@ -161,6 +190,9 @@ class DocumentFiles:
         """Unstage the files that hold edits to this same reading, and return all earlier files that stay."""
         for file in staging.temporaries.keys() & self._latest:
             if file.is_file() and self._records[file].holds_edits(file) and not self._overwrite:
+                staging.drop(file)
+        if self.destination.get("csv") not in staging.temporaries:  # the index that stays does not list these
+            for file in [*filter(is_table_file, staging.temporaries.keys() - self._latest)]:
                 staging.drop(file)
         kept = self._latest - staging.temporaries.keys()
         # Newer rules may find fewer figures. The others stay only for a file that may link to them.

@@ -60,7 +60,7 @@ class OutputFolder:
                 yield files.destination, staging
                 has_lost_figures = result.summary != summary
                 files.record(staging, result, identity, None if has_lost_figures else cache_key)
-            files.remove_old_figures()
+            files.remove_old_parts()
 
     def lock_for_batch(self) -> AbstractContextManager[object]:
         """Keep out a second batch, which would read the same pages. The lock dies with its process."""

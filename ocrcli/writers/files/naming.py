@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -13,6 +14,7 @@ from urllib.parse import quote, unquote_to_bytes
 
 # File systems allow 255 bytes, and a number and a suffix such as `_figures` are still to come.
 _LONGEST_STEM = 235
+TABLES_SUFFIX, TABLE_INDEX = "_tables", "index.csv"  # of the folder of a document's CSV files, and their list
 
 Owner = Literal["itself", "another"] | None  # whose results have a name already
 
@@ -74,6 +76,10 @@ class Names:
             ending = f"~{fingerprint(stem)[:8]}"
             stem = encoded[: _LONGEST_STEM - len(ending)].decode(errors="ignore") + ending
         return Name(path.parent.relative_to(self._root) if self._root else Path(), stem)
+
+
+def is_table_file(path: Path) -> bool:
+    return path.parent.name.endswith(TABLES_SUFFIX) and bool(re.fullmatch(r"table-[0-9]+\.csv", path.name))
 
 
 def real_location(path: Path) -> str:

@@ -1,27 +1,30 @@
 """Plans and saves one run's documents, whether to a folder, a named file, stdout or nowhere."""
 
 import sys
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from ocrcli.core.errors import OutputError, first_line
-from ocrcli.core.options import Options
+from ocrcli.core.options import Format, Options
 from ocrcli.sources.identity import Identity
 from ocrcli.sources.sandbox import Sandbox
 from ocrcli.sources.saved import is_saved_result
 from ocrcli.writers.figures import LINKING_FORMATS, relink_figures, stage_figures
-from ocrcli.writers.files.destinations import STDOUT, Destination, files_of, output_folder
+from ocrcli.writers.files.destinations import STDOUT, Destination, output_folder
 from ocrcli.writers.files.folder import OutputFolder
 from ocrcli.writers.files.named_output import NamedOutput
 from ocrcli.writers.files.results import FileResult, Summary
 from ocrcli.writers.files.staging import Staging
 from ocrcli.writers.formats import FORMATS, Job
+from ocrcli.writers.tables import is_table
 
 
 class Outputs:
     def __init__(self, paths: list[Path], root: Path | None, options: Options) -> None:
         """With a `root`, an output folder mirrors the tree under it."""
         self._options = options
+        self._is_alone = len(paths) == 1 or options.output != STDOUT
         self._target: OutputFolder | NamedOutput
         if folder := output_folder(options):
             self._target = OutputFolder(folder, paths, root, options)
@@ -52,9 +55,13 @@ class Outputs:
         """Write a document, and its figures if given a `sandbox`. With no `cache_key`, no batch skips it."""
         assert result.document
         identity = identity or Identity(result.document.source.sha256, stamp="")
+        written: list[Path] = []
         try:
             with self._target.writing(result, identity, cache_key) as (destination, staging):
-                _stage(Job(result.document, self._options, result.path, sandbox), destination, staging)
+                job = Job(result.document, self._options, result.path, sandbox, is_alone=self._is_alone)
+                _stage_figures(job, destination, staging)
+                for format, file in destination.items():
+                    written += self._stage(format, job._replace(file=file), staging)
                 result.summary = Summary.of(result.document)  # a page whose figures were lost is now suspect
         except BrokenPipeError:
             raise
@@ -65,22 +72,37 @@ class Outputs:
             raise OutputError(
                 f"Cannot write {where}: {first_line(error)}. Make room, or give another --output."
             ) from error
-        result.written = files_of(destination)
+        result.written = written
+        has_tables = any(is_table(block) for page in result.document.pages for block in page.blocks)
+        if not has_tables and any(FORMATS[format].only_tables for format in destination):
+            result.warnings.append(f"No table was found in {result.path}.")
 
-
-def _stage(job: Job, destination: Destination, staging: Staging) -> None:
-    """Write each format to `staging` or stdout, and the figures that they link to."""
-    beside = next(filter(None, destination.values()), None)
-    if beside and not job.sandbox:
-        relink_figures(job.document, beside, job.origin)
-    elif beside and job.sandbox and destination.keys() & LINKING_FORMATS:
-        stage_figures(job.document, beside, staging, job.origin, job.sandbox)
-    for format, file in destination.items():
-        rendered = FORMATS[format].render(job)
-        data = rendered.encode() if isinstance(rendered, str) else rendered
-        if file:
-            staging.write(file, data)
-        else:
+    def _stage(self, format: Format, job: Job, staging: Staging) -> list[Path]:
+        """Write one format to `staging` or stdout, and return its files."""
+        writer = FORMATS[format]
+        if not job.file:
             # The blank line keeps one document's last paragraph from running into the next's first.
-            sys.stdout.buffer.write(data + b"\n" * (format in ("md", "txt")))
+            sys.stdout.buffer.write(_encoded(writer.render(job)) + b"\n" * (format in ("md", "txt")))
             sys.stdout.buffer.flush()
+            return []
+        files: Mapping[str, str | bytes]
+        if writer.files and isinstance(self._target, OutputFolder):
+            files = writer.files(job)
+        else:
+            files = {job.file.name: writer.render(job)}
+        for name, rendered in files.items():
+            staging.write(job.file.with_name(name), _encoded(rendered))
+        return [*map(job.file.with_name, files)]
+
+
+def _stage_figures(job: Job, destination: Destination, staging: Staging) -> None:
+    """Stage the figures that the formats link to, or link to those that a saved result has."""
+    beside = next((file for format, file in destination.items() if format in LINKING_FORMATS), None)
+    if beside and job.sandbox:
+        stage_figures(job.document, beside, staging, job.origin, job.sandbox)
+    elif beside:
+        relink_figures(job.document, beside, job.origin)
+
+
+def _encoded(rendered: str | bytes) -> bytes:
+    return rendered.encode() if isinstance(rendered, str) else rendered

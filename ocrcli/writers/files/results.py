@@ -49,6 +49,7 @@ class FileResult:
     reused_pages: int = 0  # taken from the page store
     older_rules: bool = False  # it was skipped, and an earlier version of the reading rules made those files
     fuller_result: Path | None = None  # one with more pages, which was kept by giving this one its own name
+    warnings: list[str] = field(default_factory=list)  # about the files: one is stale, or has no table
     restrictions: Restrictions = frozenset()  # what keeps others from the source, and so from its results
 
     @property

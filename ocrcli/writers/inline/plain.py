@@ -6,9 +6,11 @@ from itertools import groupby
 
 from ocrcli.core.document import Block, Run, table_text
 from ocrcli.core.runs import styles_of, trimmed
+from ocrcli.writers.inline.tree import Marked, Node, inline_tree
 
 _SIGNS = "0123456789+-\u2212=()"
 _SCRIPTS = {"^": str.maketrans(_SIGNS, "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾"), "_": str.maketrans(_SIGNS, "₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎")}
+_RAISED_LETTERS = str.maketrans("abcdefghijklmnoprstuvwxyz", "ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻ")
 _NUMERIC_SCRIPT = re.compile(rf"\$([_^])\{{([{re.escape(_SIGNS)}]+)\}}\$")
 _ANY_SCRIPT = re.compile(r"\$[_^]\{[^${}]*\}\$")
 
@@ -42,3 +44,20 @@ def _replaced(text: str, runs: Sequence[Run] | None, replace_struck: Callable[[s
         part = text[end : (end := end + len([*group]))]
         parts.append(replace_struck(part) if is_struck else part)
     return "".join(parts)
+
+
+def plain_line(text: str, runs: Sequence[Run] | None = None) -> str:
+    """Return a text as one line for a spreadsheet, where a raised mark must not join the figure before it."""
+    return "".join(map(_plain, inline_tree(text, runs)))
+
+
+def _plain(node: Node) -> str:
+    if isinstance(node, Marked):
+        inner = "".join(map(_plain, node.children))
+        return _noted(inner) if node.mark == "struck" else inner
+    if node.kind not in ("sup", "sub"):
+        return f"${node.text}$" if node.kind == "maths" else node.text
+    sign = "^" if node.kind == "sup" else "_"
+    script = node.text.translate(_SCRIPTS[sign]).translate(_RAISED_LETTERS if sign == "^" else {})
+    is_whole = not any(map(str.isalnum, {*script} & {*node.text}))
+    return script if is_whole else f"{sign}({node.text})"
