@@ -7,7 +7,7 @@ from stand_ins import EXAMPLES, make_image, make_pdf
 
 import ocrcli
 from ocrcli.core.options import resolve_options
-from ocrcli.pipeline import prefetch, runner
+from ocrcli.pipeline import drawing, runner
 
 
 def test_convert_returns_a_document_and_writes_nothing(reader, tmp_path):
@@ -42,11 +42,9 @@ def test_a_conversion_given_up_halfway_leaves_the_converter_usable(reader):
 
 def test_pages_are_drawn_ahead_of_the_model_but_not_far(reader, monkeypatch):
     drawn, leads = [], []
-    analyse, usual = prefetch.prepare_page, reader.script
+    draw, usual = drawing.DrawingPool.draw, reader.script
     monkeypatch.setattr(
-        prefetch,
-        "prepare_page",
-        lambda sandbox, number, *rest: drawn.append(number) or analyse(sandbox, number, *rest),
+        drawing.DrawingPool, "draw", lambda pool, task: drawn.append(task) or draw(pool, task)
     )
 
     def slow(request):
@@ -62,10 +60,10 @@ def test_pages_are_drawn_ahead_of_the_model_but_not_far(reader, monkeypatch):
 
 def test_for_a_gpu_several_processes_draw_and_the_pages_keep_their_order(reader, monkeypatch):
     monkeypatch.setattr(runner, "is_cuda", lambda device: True)
-    monkeypatch.setattr(os, "cpu_count", lambda: 6)
-    analyse, drawers = prefetch.prepare_page, set()
+    monkeypatch.setattr(os, "cpu_count", lambda: 4)
+    draw, drawers = drawing.DrawingPool._draw, set()
     monkeypatch.setattr(
-        prefetch, "prepare_page", lambda sandbox, *rest: drawers.add(sandbox) or analyse(sandbox, *rest)
+        drawing.DrawingPool, "_draw", lambda pool, box, task: drawers.add(box) or draw(pool, box, task)
     )
     shades = {"a.pdf": range(10, 15), "b.pdf": range(20, 21), "c.pdf": range(30, 34)}
     results = ocrcli.Converter().convert_many(

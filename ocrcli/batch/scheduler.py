@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 
 from ocrcli.batch.cache_key import CacheKey
@@ -22,6 +22,7 @@ _FILES_AHEAD = 16  # opened in the background, so that the model does not wait f
 _MOST_WAITING_PAGES = 5000  # results come in the files' order, so this bounds the memory behind a slow one
 _MOST_CRASHES_IN_A_ROW = 3  # in one file: if every page of a long one hung, it would take days
 _NOT_TRIED = "the page was not tried, because those before it hung or crashed; choose pages with --pages"
+_CONVERSIONS = count()
 _NOT_HASHED = Identity(sha256="", stamp="")
 
 
@@ -54,6 +55,7 @@ class PageScheduler:
         """`get_executor` is called for the first page that has to be read."""
         self._get_executor = get_executor
         self._executor: Executor | None = None
+        self._conversion = next(_CONVERSIONS)
         self._model = models.name
         self._observer = models.observer
         self._cache_key = key
@@ -84,7 +86,7 @@ class PageScheduler:
         finally:
             self._store.close()
             if self._executor:
-                self._executor.end()
+                self._executor.end(self._conversion)
 
     def _uses_store(self, job: FileJob) -> bool:
         return not (self._options.no_cache or job.needs_password)
@@ -104,11 +106,11 @@ class PageScheduler:
             self._observer.passed(job.result.path)
         if self._unsent and not self._executor:
             self._executor = self._get_executor()
-            self._executor.begin(self._options)
 
     def _send_page(self, executor: Executor, job: FileJob) -> None:
         path = job.result.path
-        task = PageTask(path, path.absolute(), job.identity.sha256, self._unsent.popleft())
+        number = self._unsent.popleft()
+        task = PageTask(path, path.absolute(), job.identity.sha256, number, self._conversion, self._options)
         self._in_flight[task] = job
         if job.crashes_in_a_row >= _MOST_CRASHES_IN_A_ROW:
             self._finish_page(task, PageResult.failure(task.number, _NOT_TRIED, hung_or_crashed=True))

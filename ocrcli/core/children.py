@@ -4,6 +4,7 @@ import os
 import pickle
 import subprocess
 import sys
+import weakref
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module
@@ -56,6 +57,7 @@ class ChildProcess(Pipe):
         )
         assert self._process.stdout and self._process.stdin
         super().__init__(self._process.stdout, self._process.stdin)
+        weakref.finalize(self, self._process.kill)  # or one that nobody closed would wait for ever
 
     def kill(self) -> int:
         """End the process if it still runs, and return its exit code. Any thread may call this."""

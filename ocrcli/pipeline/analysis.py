@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from PIL.Image import Image
-
 from ocrcli.catalog.line_models import LineModel
-from ocrcli.core.errors import InputError, first_line
+from ocrcli.core.errors import first_line
 from ocrcli.core.geometry import Box, Transform
 from ocrcli.core.lines import Line, source_lines
 from ocrcli.core.options import Options
@@ -23,13 +21,11 @@ from ocrcli.sources.base import Picture, TextLayer
 from ocrcli.sources.ink.orientation import Orientation
 from ocrcli.sources.ink.sheet import Sheet, oriented_sheet, upright_sheet
 from ocrcli.sources.open_file import OpenFile
-from ocrcli.sources.sandbox import Sandbox
 
 _LAYER_FAILED = "the text layer could not be read, so it was not used"
 _LAYOUT_FAILED = "the layout model failed, so the order and structure may be wrong"
 LEAST_FROM_LAYER = 0.4  # of the page's writing. With less, crops cost more than the page and read worse
 _FULL_LAYER = 0.5  # likewise. With more, it is a better reference than Tesseract, and says which way is up
-_TESSERACT_SECONDS = 20  # on a photograph or a halftone it can take minutes, and no draft is worth that
 
 
 @dataclass(frozen=True)
@@ -84,14 +80,6 @@ class PageAnalysis:
     uses_lines: bool = False  # the blocks of that scan's regions are the page's first reading
 
 
-def read_with_tesseract(sandbox: Sandbox, image: Image) -> list[Line]:
-    """Return Tesseract's lines, or none if it fails. It is a call of its own, so a crash costs no picture."""
-    try:
-        return sandbox.call(_tesseract, image, seconds=_TESSERACT_SECONDS)
-    except InputError:
-        return []
-
-
 def analyse_page(file: OpenFile, number: int, options: AnalysisOptions, with_layer: bool) -> PageAnalysis:
     picture, found = file.render(number), LayerAnalysis()
     try:
@@ -104,7 +92,11 @@ def analyse_page(file: OpenFile, number: int, options: AnalysisOptions, with_lay
     return _with_ink(picture, found, options, is_first=number == 1)
 
 
-def with_layer_failure(analysis: PageAnalysis, cause: Exception) -> PageAnalysis:
+def analyse_without_layer(
+    file: OpenFile, number: int, options: AnalysisOptions, cause: Exception
+) -> PageAnalysis:
+    """Analyse a page whose text layer may be what crashed the sandbox."""
+    analysis = analyse_page(file, number, options, with_layer=False)
     warnings = (*analysis.warnings, _with_cause(_LAYER_FAILED, cause))
     return replace(analysis, warnings=warnings, layer_failed=True)
 
@@ -139,15 +131,6 @@ def has_text(page: PageWords) -> bool:
     """Return whether a text layer has any line that is worth building blocks from."""
     well_encoded = (word for word in page.words if not word.bad_encoding)
     return any(_is_usable(Line(line)) for line in by_line(page.words)) or is_right_to_left(well_encoded)
-
-
-def _tesseract(_: OpenFile, image: Image) -> list[Line]:
-    from ocrcli.sources.tesseract import tesseract_lines
-
-    try:
-        return tesseract_lines(image)
-    except Exception:  # as where its language data is damaged
-        return []
 
 
 def _with_cause(what: str, error: Exception) -> str:

@@ -1,6 +1,6 @@
 """The unit of work, which is one page, and the interface of whatever reads pages."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
@@ -18,6 +18,8 @@ class PageTask:
     location: Path  # absolute, for a process with another working folder
     sha256: str
     number: int
+    conversion: int  # tells apart the conversions that share an executor
+    options: Options = field(compare=False, repr=False)  # its conversion's. `layout` is not `auto`
 
 
 class PageResult(BaseModel):
@@ -40,10 +42,10 @@ FinishedPage = tuple[PageTask, PageResult]
 
 
 class Executor(Protocol):
-    """Reads pages: in this process, in a process for each device, or on a Ray cluster."""
+    """Reads pages: in this process, in a process for each device, or on a Ray cluster.
 
-    def begin(self, options: Options) -> None:
-        """Start a conversion. `options.layout` must not be `auto`."""
+    Pages of several conversions may be in it at once. Only one thread may call it.
+    """
 
     @property
     def has_room(self) -> bool: ...
@@ -53,7 +55,7 @@ class Executor(Protocol):
     def work(self) -> list[FinishedPage]:
         """Work or wait for a moment, and return the pages that ended, in any order."""
 
-    def end(self) -> None:
-        """End a conversion, and give up any page that is left. The models stay loaded where they can."""
+    def end(self, conversion: int) -> None:
+        """Give up a conversion's remaining pages, and close its files. Models and processes stay ready."""
 
     def close(self) -> None: ...

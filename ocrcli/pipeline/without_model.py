@@ -45,7 +45,7 @@ def read_without_model(
             if may_read_pictures and unread_parts(analysis.sheet, analysis.regions, ()):
                 return None
             reading = PageReading(number, analysis, card, options)
-            first_queries = next(reading.steps(lambda: None), None)
+            first_queries = next(reading.steps(), None)
             return None if first_queries else reading.page
     return None
 

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
@@ -57,14 +57,18 @@ class Reply:
         return [logprob for logprob in logprobs if logprob is not None]
 
 
+def _ignore(*_: object) -> None:
+    pass
+
+
 @dataclass(frozen=True)
 class Request:
     image: Image
     instruction: str
     image_settings: Mapping[str, Any]  # from the card
     max_tokens: int | None  # None allows what is left of the model's context
-    on_progress: Callable[[float, int], None]  # the share of the image seen, and the tokens written
-    on_reply: Callable[[Reply], None]
+    on_progress: Callable[[float, int], None] = _ignore  # the share of the image seen, and the tokens written
+    on_reply: Callable[[Reply], None] = _ignore
     # Given the text so far every few tokens. If it says yes, the reply ends there.
     has_ended: Callable[[str], bool] | None = None
     # The paragraphs of another reading of the image, to draft from. They change the speed, never the reply.
@@ -92,5 +96,5 @@ class Reader(Protocol):
     def step(self) -> None:
         """Do a little work, and call back for each request that it ends."""
 
-    def cancel(self) -> None:
-        """Forget every request in flight."""
+    def cancel(self, requests: Collection[Request] | None = None) -> None:
+        """Forget the requests that have the `on_reply` of one of these, or else all that are in flight."""

@@ -44,10 +44,12 @@ class ReplyParser:
 
     @property
     def has_ended(self) -> Callable[[str], bool] | None:
-        """A test of whether a reply has reached the padding, where a model trained on pages invents text."""
-        if self.blank_from is None:
-            return None
-        return lambda text: not all(map(self._is_on_the_page, self.parse(text)))
+        """The test that ends a reply early, if there is any padding for it to reach."""
+        return None if self.blank_from is None else self.is_in_padding
+
+    def is_in_padding(self, text: str) -> bool:
+        """Return whether a reply has reached the padding, where a model trained on pages invents text."""
+        return self.blank_from is not None and not all(map(self._is_on_the_page, self.parse(text)))
 
     def parse(self, text: str) -> list[Block]:
         """Return the blocks of a reply that has not ended."""

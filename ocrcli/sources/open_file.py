@@ -32,15 +32,18 @@ class OpenFile:
 
     def open(self, path: Path, password: str | None, dpi: int) -> int:
         """Open a file in place of the last one, and return its number of pages."""
-        if hasattr(self, "source"):
-            self.source.close()
-            del self.source  # in case the new one does not open
+        self.close()
         self.path, self.password = path, password
-        self.kept: Any = None  # for what one call leaves to the next
         _take_printed()
         self.source: PageSource = open_source(path, password, dpi)
         self._printed = _take_printed()  # an image of one frame is decoded as it is opened
         return self.source.page_count
+
+    def close(self) -> None:
+        self.kept: Any = None  # for what one call leaves to the next
+        if hasattr(self, "source"):
+            self.source.close()
+            del self.source
 
     def needs_password(self) -> bool:
         return self.source.needs_password

@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -33,9 +34,9 @@ class Sandbox:
     """A child process with one file open. It starts when needed. One thread uses it, and any may close it."""
 
     def __init__(self, password: str | None, dpi: int, seconds: float = DRAW_SECONDS) -> None:
-        self._password = password
+        self.password = password  # this and `seconds` may be changed for the next file
+        self.seconds = seconds
         self._dpi = dpi
-        self._seconds = seconds
         self._path = Path()
         self._child: ChildProcess | None = None
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="sandbox")
@@ -45,7 +46,13 @@ class Sandbox:
     def open(self, path: Path) -> int:
         """Open a file in place of the last one, and return its number of pages."""
         self._path = path.absolute()
-        return self._ask(OpenFile.open, (self._path, self._password, self._dpi), self._seconds)
+        return self._ask(OpenFile.open, (self._path, self.password, self._dpi), self.seconds)
+
+    def close_file(self) -> None:
+        """Close the open file, if any. The process stays ready for the next."""
+        if self.is_running:
+            with suppress(InputError):  # a child that has died holds no file either
+                self._ask(OpenFile.close, (), self.seconds)
 
     def call(self, function: Callable[..., T], *arguments: object, seconds: float | None = None) -> T:
         """Return `function(open_file, *arguments)`, run in the child. It must be importable by its name.
@@ -54,7 +61,7 @@ class Sandbox:
         """
         if not self.is_running:  # the call before this one crashed it
             self.open(self._path)
-        return self._ask(function, arguments, seconds or self._seconds)
+        return self._ask(function, arguments, seconds or self.seconds)
 
     def in_background(self, function: Callable[..., T], *arguments: object) -> Future[T]:
         """Queue a function that uses this sandbox on the sandbox's own thread, in this process."""

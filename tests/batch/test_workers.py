@@ -92,7 +92,7 @@ def scripted_workers(monkeypatch):
             "def main(parent):\n"
             "    send, gpu = parent.send, os.environ.get('CUDA_VISIBLE_DEVICES')\n"
             "    where = f'{parent.receive()[1].device} {gpu}'\n"
-            "    for _, task in parent:\n"
+            "    for task in (order for order in parent if not isinstance(order, int)):\n"
             f"        {body}\n"
             "        page = Page(number=task.number, width=1, height=1, warnings=[where])\n"
             "        send(('finished', task, PageResult(page=page)))\n"
@@ -157,7 +157,7 @@ class FakeConnection:
         self._answer, self._messages = answer, [*first_messages]
 
     def send(self, order):
-        self._messages.append(self._answer(order[1]))
+        self._messages.append(self._answer(order))
 
     def poll(self):
         messages, self._messages = self._messages, []
@@ -172,7 +172,7 @@ def test_a_worker_that_waits_for_a_machine_holds_up_no_page():
     waiting = pool.Worker("waiting", None, FakeConnection(pytest.fail), capacity=0)
     dying = pool.Worker("dying", lambda: FakeConnection(lambda task: ("died", "exit code 7")))
     workers = pool.Pool([waiting, dying], None, Listener())
-    workers.add(PageTask(Path("a.pdf"), Path("a.pdf"), "", 1))
+    workers.add(PageTask(Path("a.pdf"), Path("a.pdf"), "", 1, 0, None))
     assert [result.page.status for _ in range(3) for _, result in workers.work()] == ["failed"]
 
 

@@ -3,7 +3,6 @@
 import io
 import subprocess
 import sys
-import threading
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -20,7 +19,7 @@ from ocrcli.core.document import REDACTED, Block
 from ocrcli.core.words import GAP, Word
 from ocrcli.layout.regions import Region
 from ocrcli.layout.structure import FORMULA, TABLE
-from ocrcli.pipeline import loaded, prefetch
+from ocrcli.pipeline import drawing
 from ocrcli.pipeline.reading.from_lines import read_from_lines, unread_writing
 from ocrcli.pipeline.scans.missed_lines import missed_lines
 from ocrcli.pipeline.scans.parts import unread_parts
@@ -264,29 +263,13 @@ def test_a_strike_is_carried_over_to_the_line_readers_text(real):
     assert [run["text"] for run in block.get("runs", ())] == ["The hirer shall ", "never", " be liable."]
 
 
-def test_a_page_that_waits_for_the_line_reader_does_not_keep_python_from_exiting():
+def test_a_conversion_that_is_left_halfway_does_not_keep_python_from_exiting():
     Typeset((640, 200)).add(LEFT[3:], 60, 60).save("scan.png")
     with_prose(new_page()).parent.save("a.pdf")
-    script = """
-import ocrcli, ocrcli.pipeline.prefetch as prefetch
-prefetch._LINE_MODEL_SECONDS = 0
-results = ocrcli.Converter().convert_many(["a.pdf", "scan.png"])
-next(results)
-"""
+    script = "import ocrcli; results = ocrcli.Converter().convert_many(['a.pdf', 'scan.png']); next(results)"
     subprocess.run([sys.executable, "-c", script], check=True, timeout=60)
 
 
-def test_a_page_whose_wait_for_the_line_reader_ran_out_is_still_read(real, monkeypatch):
-    fetch = loaded.fetch_line_model
-    ran_out, add = threading.Event(), prefetch.Prefetcher._add_reference_text
-
-    def add_and_tell(*arguments):
-        event = add(*arguments)
-        ran_out.set()
-        return event
-
-    monkeypatch.setattr(prefetch, "_LINE_MODEL_SECONDS", 0)
-    monkeypatch.setattr(prefetch, "local_line_model", lambda _: None)
-    monkeypatch.setattr(prefetch.Prefetcher, "_add_reference_text", add_and_tell)
-    monkeypatch.setattr(loaded, "fetch_line_model", lambda *given: ran_out.wait(60) and fetch(*given))
+def test_a_page_that_was_drawn_before_the_line_readers_download_is_read_by_it(real, monkeypatch):
+    monkeypatch.setattr(drawing, "local_line_model", lambda _: None)
     assert texts(real(Typeset((640, 200)).add(LEFT[3:], 60, 60).save())) == paragraphs(LEFT[3:])

@@ -13,7 +13,7 @@ from ocrcli.core.geometry import area, share_inside
 from ocrcli.core.lines import Line
 from ocrcli.core.options import Options
 from ocrcli.core.words import Word
-from ocrcli.pipeline import prefetch
+from ocrcli.pipeline import drawing
 from ocrcli.pipeline.analysis import PageAnalysis
 from ocrcli.pipeline.reading.checked_against import checked_against
 from ocrcli.pipeline.reading.context import PageContext
@@ -137,7 +137,7 @@ def test_an_unsure_word_is_quoted_and_boxed(
 ):
     page = Typeset(SIZE).add(LEFT)
     lines = words_of(page)
-    monkeypatch.setattr(prefetch, "read_with_tesseract", lambda *_: lines * has_tesseract)
+    monkeypatch.setattr(drawing, "read_with_tesseract", lambda *_: lines * has_tesseract)
     reader.script = page.model(
         lambda blocks: doubting(reply_of(doctags(blocks).replace("buoys", written)), written, probability)
     )

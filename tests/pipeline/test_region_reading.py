@@ -195,7 +195,7 @@ def test_what_a_page_model_writes_for_the_padding_under_a_crop_is_dropped(ocr, r
 
 
 def test_both_engines_end_a_reply_where_its_request_says(ocr, tiny_granite, monkeypatch):
-    monkeypatch.setattr(ReplyParser, "has_ended", property(lambda _: lambda text: len(text) > 20))
+    monkeypatch.setattr(ReplyParser, "is_in_padding", lambda _, text: len(text) > 20)
     pages = []
     for engine in ("native", "transformers"):
         ocr(

@@ -12,7 +12,7 @@ from ocrcli.core.geometry import share_inside
 from ocrcli.core.lines import Line
 from ocrcli.core.words import Word
 from ocrcli.layout.regions import Region
-from ocrcli.pipeline import prefetch
+from ocrcli.pipeline import drawing
 
 pytestmark = pytest.mark.usefixtures("drawing_here")
 
@@ -260,7 +260,7 @@ def test_capitals_that_were_written_in_lower_case_are_restored(ocr, reader):
 )
 def test_tesseract_finds_a_mistake_that_the_ink_cannot_show(ocr, reader, monkeypatch, mistake, reason):
     page = two_columns()
-    monkeypatch.setattr(prefetch, "read_with_tesseract", lambda *_: page.lines)
+    monkeypatch.setattr(drawing, "read_with_tesseract", lambda *_: page.lines)
     reader.script = page.model(mistake)
     result = read_page(ocr, page.save())
     assert (result["status"], texts(result)) == ("ok", WHOLE)
@@ -271,7 +271,7 @@ def test_tesseract_finds_a_mistake_that_the_ink_cannot_show(ocr, reader, monkeyp
 def test_tesseract_checks_a_tables_numbers_in_any_order(ocr, reader, monkeypatch):
     rows = [[f"{row}.{column}7" for column in (1, 4, 8)] for row in (12, 35, 60)]
     page = Typeset().add(["      ".join(row) for row in rows])
-    monkeypatch.setattr(prefetch, "read_with_tesseract", lambda *_: page.lines[::-1])
+    monkeypatch.setattr(drawing, "read_with_tesseract", lambda *_: page.lines[::-1])
     cells = "".join(f"<fcel>{'<fcel>'.join(row)}<nl>" for row in rows)
     reader.script = lambda _: reply_of(element("otsl", cells.replace("35.47", "38.47"), (30, 95, 160, 160)))
     (doubt,) = read_page(ocr, page.save(), "--no-repair")["doubts"]
@@ -285,7 +285,7 @@ def test_tesseracts_own_mistakes_flag_nothing(ocr, reader, monkeypatch):
     lines = [
         Line([Word(text, line.box)], line.continues) for text, line in zip(misread, page.lines, strict=True)
     ]
-    monkeypatch.setattr(prefetch, "read_with_tesseract", lambda *_: lines)
+    monkeypatch.setattr(drawing, "read_with_tesseract", lambda *_: lines)
     reader.script = page.model(lambda blocks: unsure(reply_of(doctags(blocks)), -0.01))
     assert read_page(ocr, page.save())["status"] == "ok"
 

@@ -54,8 +54,9 @@ class ScriptedReader:
         request.on_progress(1.0, 1)
         request.on_reply(self.script(request))
 
-    def cancel(self):
-        self.requests.clear()
+    def cancel(self, requests=None):
+        unwanted = {request.on_reply for request in (self.requests if requests is None else requests)}
+        self.requests = [request for request in self.requests if request.on_reply not in unwanted]
 
 
 def tree(folder="output"):

@@ -9,7 +9,7 @@ import threading
 import time
 import weakref
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -26,7 +26,7 @@ _DEATHS_BEFORE_ALONE = 2  # a page that has seen this many may be their cause, a
 _MOST_DEATHS = 4  # of one worker, with no page read. Then it is dropped, unless the pages may be to blame
 _MOST_BAD_FILES = 3  # a worker that dies over this many files cannot blame them all
 
-Order = tuple[Options, PageTask]
+Order = PageTask | int  # a page to read, or a conversion that has ended
 Message = tuple[Any, ...]  # a name, and then its arguments
 
 
@@ -99,9 +99,6 @@ class Pool:
         self._finished: list[FinishedPage] = []
         self._warnings: set[str] = set()
 
-    def begin(self, options: Options) -> None:
-        self._options = options
-
     @property
     def has_room(self) -> bool:
         return not self._queue
@@ -120,14 +117,17 @@ class Pool:
         finished, self._finished = self._finished, []
         return finished
 
-    def end(self) -> None:
+    def end(self, conversion: int) -> None:
+        def others(tasks: Iterable[PageTask]) -> list[PageTask]:
+            return [task for task in tasks if task.conversion != conversion]
+
+        self._queue = deque(others(self._queue))
+        self._deaths = Counter(others(self._deaths.elements()))
+        self._finished = [page for page in self._finished if page[0].conversion != conversion]
         for worker in self._workers:
-            worker.is_dropped = False
-            if worker.tasks:
-                worker.stop()
-        self._queue.clear()
-        self._deaths.clear()
-        self._finished.clear()
+            worker.tasks, worker.is_dropped = others(worker.tasks), False
+            if worker.connection:
+                worker.connection.send(conversion)
 
     def close(self) -> None:
         for worker in self._workers:
@@ -143,7 +143,7 @@ class Pool:
             worker = min(ready, key=lambda worker: (len(worker.tasks), worker.connection is None))
             worker.connection = worker.connection or worker.start()
             worker.tasks.append(task := self._queue.popleft())
-            worker.connection.send((self._options, task))
+            worker.connection.send(task)
 
     def _can_take(self, worker: Worker, task: PageTask) -> bool:
         if len(worker.tasks) >= worker.capacity:
@@ -158,6 +158,8 @@ class Pool:
 
     def _handle(self, worker: Worker, message: Message) -> None:
         match message:
+            case "finished", task, _ if task not in worker.tasks:
+                pass  # its conversion has ended
             case "finished", task, result:
                 worker.tasks.remove(task)
                 worker.deaths, worker.has_read = [], True

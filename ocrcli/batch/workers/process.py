@@ -49,7 +49,7 @@ def main(parent: Pipe) -> None:
     try:
         models = LoadedModels(checkpoint, options, _ForwardingObserver(parent))
         with closing(Pipeline(models, cores)) as pipeline:
-            _read_pages(pipeline, options.device, orders, parent)
+            _read_pages(pipeline, orders, parent)
     except OcrError as error:
         parent.send(("unfit", error))
     except Exception:
@@ -64,20 +64,16 @@ def _listen(parent: Pipe, orders: SimpleQueue[Order]) -> None:
     os._exit(0)  # at once, so that a parent that was killed leaves no GPU taken
 
 
-def _read_pages(pipeline: Pipeline, device: str, orders: SimpleQueue[Order], parent: Pipe) -> None:
-    current_options, pages_held, capacity = None, 0, 0
+def _read_pages(pipeline: Pipeline, orders: SimpleQueue[Order], parent: Pipe) -> None:
+    capacity = 0
     while True:
-        while not pages_held or (pipeline.has_room and not orders.empty()):
-            options, task = orders.get()
-            if options != current_options:  # a new conversion, which starts only once the last has ended
-                current_options = options
-                pipeline.end()
-                pipeline.begin(options.model_copy(update={"device": device}))
-            pipeline.add(task)
-            pages_held += 1
+        while pipeline.is_idle or not orders.empty():
+            if isinstance(order := orders.get(), int):
+                pipeline.end(order)
+            else:
+                pipeline.add(order)
         if pipeline.capacity != capacity:
             capacity = pipeline.capacity
             parent.send(("capacity", capacity))
         for task, result in pipeline.work():
-            pages_held -= 1
             parent.send(("finished", task, result))

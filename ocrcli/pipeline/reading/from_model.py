@@ -8,8 +8,7 @@ from ocrcli.core.document import Doubt
 from ocrcli.core.geometry import Box, area, intersection, moved
 from ocrcli.layout.blocks import number_formulas, region_blocks
 from ocrcli.layout.crops import cut_region
-from ocrcli.layout.detections import layout_input, regions_of
-from ocrcli.layout.loading import Detector
+from ocrcli.layout.detections import Detections, layout_input, regions_of
 from ocrcli.layout.regions import Region
 from ocrcli.pipeline.checks.corrections import with_boxes_on_ink
 from ocrcli.pipeline.checks.doubts import doubts_of
@@ -17,15 +16,15 @@ from ocrcli.pipeline.checks.grids import grid_doubts
 from ocrcli.pipeline.checks.readings import Reading
 from ocrcli.pipeline.checks.unsure_words import unsure_words
 from ocrcli.pipeline.reading.context import PageContext
-from ocrcli.pipeline.reading.queries import Query, Response, Steps
+from ocrcli.pipeline.reading.queries import LayoutQuery, Query, Response, Steps
 from ocrcli.readers.model_input import show_whole
 from ocrcli.sources.ink.splitting import split_sheet
 
 _Pixels = tuple[int, int, int, int]
 
 
-def read_page_image(context: PageContext, detect: Detector | None) -> Steps[list[Reading]]:
-    """Read a page by the regions that `detect` finds, or else whole.
+def read_page_image(context: PageContext) -> Steps[list[Reading]]:
+    """Read a page by the regions that the layout model finds, if it is in use, or else whole.
 
     A page that would be illegible if shrunk to the model's size is first split into parts.
     """
@@ -33,9 +32,8 @@ def read_page_image(context: PageContext, detect: Detector | None) -> Steps[list
     whole = (0, 0, *sheet.image.size)
     parts = split_sheet(sheet) if options.task == "page" else [whole]
 
-    def regions_in(part: _Pixels, detect: Detector) -> list[Region]:
-        image = sheet.image if part == whole else sheet.image.crop(part)
-        regions = regions_of(detect([layout_input(image)])[0], *image.size)
+    def regions_in(part: _Pixels, detections: Detections) -> list[Region]:
+        regions = regions_of(detections, part[2] - part[0], part[3] - part[1])
         if part == whole:
             return regions
         # A mask is a grid over the part, and would mean nothing on the page.
@@ -50,8 +48,10 @@ def read_page_image(context: PageContext, detect: Detector | None) -> Steps[list
             context.draft_lines_in(part),
         )
 
-    if detect and all(found := [regions_in(part, detect) for part in parts]):
-        return (yield from read_by_regions(context, [region for regions in found for region in regions]))
+    if options.layout == "pp-doclayout":
+        detections = yield LayoutQuery([layout_input(sheet.image.crop(part)) for part in parts])
+        if all(found := [*map(regions_in, parts, detections)]):
+            return (yield from read_by_regions(context, [region for regions in found for region in regions]))
     if options.layout != "none" and card.layout != "none":
         context.doubt("no layout was found, so a model made for regions read the whole page")
     responses = yield from context.ask([*map(query, parts)])

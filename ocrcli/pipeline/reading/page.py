@@ -1,13 +1,12 @@
 """The steps of one page's reading, in order: a first reading, the checks and repairs, and the result."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from ocrcli.catalog.cards import Card
 from ocrcli.core.document import Page, RawReply
 from ocrcli.core.geometry import Box, clipped, rounded, turned_size
 from ocrcli.core.lines import Line
 from ocrcli.core.options import Options
-from ocrcli.layout.loading import Detector
 from ocrcli.layout.margins import keep_body_text
 from ocrcli.pipeline.analysis import PageAnalysis
 from ocrcli.pipeline.checks.checker import prepare_checks
@@ -47,7 +46,7 @@ class PageReading:
     def replies(self) -> list[Reply]:
         return [response.reply for response in self._context.responses]
 
-    def steps(self, load_detector: Callable[[], Detector | None]) -> Steps[None]:
+    def steps(self) -> Steps[None]:
         context, analysis, readings = self._context, self._analysis, []
         if analysis.is_blank:
             self.page.status = "blank"
@@ -60,7 +59,7 @@ class PageReading:
                 context.doubt(nothing_read(readings, context.sheet.image.size, by_model=True))
                 self._checked_lines = ()
             else:
-                readings = yield from self._first_reading(load_detector)
+                readings = yield from self._first_reading()
                 readings = yield from self._check_and_repair(readings)
             if context.options.task in _ALL_TEXT_TASKS:
                 mark_redactions(context, readings)
@@ -69,7 +68,7 @@ class PageReading:
                 readings = with_missing_words(readings, context.reference_text)
         self._fill_page(readings)
 
-    def _first_reading(self, load_detector: Callable[[], Detector | None]) -> Steps[list[Reading]]:
+    def _first_reading(self) -> Steps[list[Reading]]:
         context, analysis = self._context, self._analysis
         if analysis.uses_layer:
             of_parts = (yield from read_from_lines(context, analysis.parts)) if analysis.parts else {}
@@ -77,7 +76,7 @@ class PageReading:
         if analysis.regions:
             return (yield from read_by_regions(context, [*analysis.regions]))
         yield from confirm_turn(context)
-        return (yield from read_page_image(context, load_detector()))
+        return (yield from read_page_image(context))
 
     def _check_and_repair(self, readings: list[Reading]) -> Steps[list[Reading]]:
         context, options, sheet = self._context, self._context.options, self._context.sheet
@@ -128,7 +127,7 @@ class PageReading:
         for warning in self._analysis.warnings:
             page.doubt(warning)
         for doubt in merged_doubts(context.doubts, context.sheet.image.size):
-            page.doubt(doubt.reason, doubt.bbox and on_page(doubt.bbox))
+            page.doubt(doubt.reason, doubt.bbox and on_page(doubt.bbox), doubt.text, doubt.other)
         if context.options.raw:
             page.raw = [
                 RawReply(

@@ -1,13 +1,15 @@
 """Lets a page's reading be written as plain steps, while its requests share a reader with other pages'.
 
-The steps are a generator. It yields queries, and is sent their responses once all have come.
+The steps are a generator. It yields queries and is sent their responses once all have come, or it yields
+a LayoutQuery and is sent the layout model's detections.
 """
 
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
+
+import numpy as np
 
 from ocrcli.catalog.cards import EXTRACT
 from ocrcli.core.document import Block
@@ -73,69 +75,41 @@ class Response:
         return None
 
 
+@dataclass(frozen=True)
+class LayoutQuery:
+    """Pictures in which the layout model is to find regions."""
+
+    inputs: list[np.ndarray]  # from `layout_input`
+
+
 _Result = TypeVar("_Result")
-Steps = Generator[Sequence[Query], list[Response], _Result]
+Steps = Generator[Sequence[Query] | LayoutQuery, list[Any], _Result]
 
 
-class StepRunner:
-    """Runs a page's steps: sends each round of queries as requests, and resumes once all are answered."""
+def request_for(query: Query, options: Options) -> tuple[Request, Callable[[Reply], Response]]:
+    """Return a query's request, which can be pickled, and the function that makes a response of its reply."""
+    image, settings, parser = query.show()
+    # The values that a model reads off a chart are not ink, nor are a template's names.
+    is_guarded = not options.no_repair and parser.task not in ("chart", EXTRACT)
 
-    def __init__(
-        self,
-        steps: Steps[None],
-        options: Options,
-        send: Callable[[Iterator[Request]], None],
-        on_progress: Callable[[float, int], None],
-    ) -> None:
-        self._steps = steps
-        self._options = options
-        self._send = send
-        self._on_progress = on_progress
-        self._queries: Sequence[Query] = ()  # of this round
-        self._responses: dict[Query, Response] = {}
-        self._seen: dict[Query, float] = {}  # the share of each image of this round
-        self._tokens: dict[Query, int] = {}  # written in any round
-
-    def start(self) -> None:
-        if queries := next(self._steps, None):
-            self._send_round(queries)
-
-    def _send_round(self, queries: Sequence[Query]) -> None:
-        self._queries, self._responses, self._seen = queries, {}, {}
-        self._send(map(self._request, queries))
-
-    def _take(self, response: Response) -> None:
-        self._responses[response.query] = response
-        if len(self._responses) == len(self._queries):
-            with suppress(StopIteration):
-                self._send_round(self._steps.send([self._responses[query] for query in self._queries]))
-
-    def _request(self, query: Query) -> Request:
-        image, settings, parser = query.show()
-        # The values that a model reads off a chart are not ink, nor are a template's names.
-        is_guarded = not self._options.no_repair and parser.task not in ("chart", EXTRACT)
-        loops = partial(is_loop, parser=parser, runs=query.runs) if is_guarded else None
-        ends = [end for end in (parser.has_ended, loops) if end]
-        limits = [limit for limit in (query.max_tokens, self._options.max_tokens) if limit]
-
-        def on_reply(reply: Reply) -> None:
-            # A loop in our own padding comes after all that was on the page.
-            in_padding = parser.has_ended and parser.has_ended(reply.text)
-            looped = bool(loops and not in_padding and loops(reply.text))
-            met_user_limit = not reply.stopped and reply.tokens == self._options.max_tokens
-            self._take(Response(query, parser, reply, looped, met_user_limit))
-
-        return Request(
-            image,
-            parser.card.prompt(parser.task) + (self._options.template or "") * (parser.task == EXTRACT),
-            settings,
-            min(limits, default=parser.card.max_tokens),
-            partial(self._report_progress, query),
-            on_reply,
-            (lambda text: any(end(text) for end in ends)) if ends else None,
-            paragraph_texts(query.draft_lines),
+    def response(reply: Reply) -> Response:
+        # A loop in our own padding comes after all that was on the page.
+        looped = (
+            is_guarded and not parser.is_in_padding(reply.text) and is_loop(reply.text, parser, query.runs)
         )
+        met_user_limit = not reply.stopped and reply.tokens == options.max_tokens
+        return Response(query, parser, reply, looped, met_user_limit)
 
-    def _report_progress(self, query: Query, seen: float, tokens: int) -> None:
-        self._seen[query], self._tokens[query] = seen, tokens
-        self._on_progress(sum(self._seen.values()) / len(self._queries), sum(self._tokens.values()))
+    request = Request(
+        image,
+        parser.card.prompt(parser.task) + (options.template or "") * (parser.task == EXTRACT),
+        settings,
+        min(filter(None, (query.max_tokens, options.max_tokens)), default=parser.card.max_tokens),
+        has_ended=partial(_ends_or_loops, parser, query.runs) if is_guarded else parser.has_ended,
+        draft_text=paragraph_texts(query.draft_lines),
+    )
+    return request, response
+
+
+def _ends_or_loops(parser: ReplyParser, runs: Sequence[InkRun], text: str) -> bool:
+    return parser.is_in_padding(text) or is_loop(text, parser, runs)

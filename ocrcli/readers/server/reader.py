@@ -1,7 +1,7 @@
 """The Reader over servers. Streams run in the background, and `step` calls back on the caller's thread."""
 
 import queue
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
@@ -46,12 +46,15 @@ class ServerReader:
         with suppress(queue.Empty):
             self._callbacks.get(timeout=_WAIT_SECONDS)()
 
-    def cancel(self) -> None:
-        for future in self._requests:
-            future.cancel()
-        self._requests.clear()
-        run_in_background(self._dispatcher.close())
-        self._start_run()  # which gives a server that was lost another chance
+    def cancel(self, requests: Collection[Request] | None = None) -> None:
+        unwanted = {request.on_reply for request in requests or ()}
+        for future, request in list(self._requests.items()):
+            if requests is None or request.on_reply in unwanted:
+                future.cancel()
+                del self._requests[future]
+        if requests is None:
+            run_in_background(self._dispatcher.close())
+            self._start_run()  # which gives a server that was lost another chance
 
     def _start_run(self) -> None:
         callbacks = self._callbacks = queue.SimpleQueue[Callable[[], None]]()
