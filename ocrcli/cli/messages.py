@@ -2,8 +2,9 @@
 
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 import typer
 from rich.console import Console
@@ -25,6 +26,17 @@ def printable(text: str) -> str:
 
 def plural(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(files: Sequence[Path]) -> str:
+    """Return the files' names, with a count in place of those of a document's tables."""
+    from ocrcli.writers.files.naming import is_table_file
+
+    names = ", ".join(str(file) for file in files if not is_table_file(file))
+    tables = [*filter(is_table_file, files)]
+    if not (names and tables):
+        return ", ".join(map(str, files))
+    return f"{names} and {plural(len(tables), 'table')} in {tables[0].parent}"
 
 
 def duration(seconds: float) -> str:

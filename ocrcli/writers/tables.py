@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 from itertools import product, takewhile
 
-from ocrcli.core.document import Block, Cell, DocumentRecord, Page, grid_size, head_rows
+from ocrcli.core.document import Block, Cell, DocumentRecord, Doubt, Page, grid_size, head_rows
 from ocrcli.pipeline.assemble.captions import owner_of
 from ocrcli.pipeline.assemble.passages import Part, Passage, passages_by_page
-from ocrcli.writers.doubts import doubted_cells, doubts_on, is_about
+from ocrcli.writers.doubt_places import doubted_blocks, doubted_word
+from ocrcli.writers.doubts import doubts_on
 from ocrcli.writers.inline.plain import plain_line
 
 Place = tuple[int, int]  # a row and a column, from 0
@@ -43,7 +44,7 @@ def table_of(passage: Passage) -> Table:
     caption = _caption(passage.parts[0]) or _caption(passage.parts[-1]) or _heading(passage.parts[0])
     pages = sorted({part.page.number for part in passage.parts})
     header_rows = head_rows(cells) if any(cell.header for cell in cells if not cell.row) else 0
-    return Table(caption, pages, rows, header_rows, cells, *_doubts(passage.parts, cells))
+    return Table(caption, pages, rows, header_rows, cells, *_doubts(passage.parts))
 
 
 def _cells_of(content: str) -> list[Cell]:
@@ -69,26 +70,35 @@ def _without_overlaps(cells: list[Cell]) -> list[Cell]:
     return [*by_place.values()]
 
 
-def _doubts(parts: list[Part], cells: list[Cell]) -> tuple[list[str], dict[Place, list[str]]]:
+def _doubts(parts: list[Part]) -> tuple[list[str], dict[Place, list[str]]]:
     general: list[str] = []
     by_place: dict[Place, list[str]] = {}
-    ends = [*(part.start for part in parts[1:]), grid_size(cells)[0]]
-    for (page, box, start), end in zip(parts, ends, strict=True):
-        doubts = [doubt for doubt in doubts_on(page) if not doubt.bbox or is_about(doubt, box)]
-        own = [cell for cell in cells if start <= cell.row < end] if doubts else []
-        for doubt in doubts:
-            if not (found := doubted_cells(doubt, page, box, own)):
-                general.append(f"page {page.number}: {doubt.reason}")
-            for cell in found:
-                by_place.setdefault((cell.row, cell.column), []).append(doubt.reason)
+    for part in parts:
+        skipped = (part.block.repeated_rows or 0) if part.start else 0
+        for doubt in doubts_on(part.page):
+            if doubt.bbox and place_on_page(part) not in doubted_blocks(part.page, doubt):
+                continue
+            if not (cells := _doubted_cells(part, doubt)):
+                general.append(f"page {part.page.number}: {doubt.reason}")
+            for cell in cells:
+                row = cell.row if cell.row < skipped else part.start + cell.row - skipped
+                by_place.setdefault((row, cell.column), []).append(doubt.reason)
     return [*dict.fromkeys(general)], by_place
+
+
+def _doubted_cells(part: Part, doubt: Doubt) -> list[Cell]:
+    """Return the cell that has a doubt's word, or all that have it if it is not sure which is meant."""
+    cells, word = part.block.cells or [], doubted_word(part.page, doubt)
+    if word and word.cell is not None and word.block == place_on_page(part):
+        return [cells[word.cell]]
+    return [cell for cell in cells if doubt.text and f" {doubt.text} " in f" {cell.text} "]
 
 
 def _caption(part: Part) -> str | None:
     """Return the captions that stand just before a part of a table, or else those just after it."""
-    page, place = part.page, _place(part)
+    page, place = part.page, place_on_page(part)
     for side, order in ((page.blocks[:place][::-1], -1), (page.blocks[place + 1 :], 1)):
-        captions = [*takewhile(lambda block: _is_caption_of(block, page.blocks[place], page), side)]
+        captions = [*takewhile(lambda block: _is_caption_of(block, part.block, page), side)]
         if captions:
             return " ".join(plain_line(block.content, block.runs) for block in captions[::order])
     return None
@@ -100,9 +110,10 @@ def _is_caption_of(block: Block, table: Block, page: Page) -> bool:
 
 
 def _heading(part: Part) -> str | None:
-    before = part.page.blocks[: _place(part)][-1:]
+    before = part.page.blocks[: place_on_page(part)][-1:]
     return next((plain_line(b.content, b.runs) for b in before if b.type in ("title", "heading")), None)
 
 
-def _place(part: Part) -> int:
-    return next(place for place, block in enumerate(part.page.blocks) if block.bbox is part.bbox)
+def place_on_page(part: Part) -> int:
+    """Return the number of a part's block among its page's."""
+    return next(place for place, block in enumerate(part.page.blocks) if block is part.block)

@@ -15,7 +15,7 @@ from stand_ins import make_pdf
 
 from ocrcli.core.document import Cell
 from ocrcli.sources.sandbox import Sandbox
-from ocrcli.writers.review import content, review_page
+from ocrcli.writers.review import review_page
 from ocrcli.writers.review.content import formula, prose, table
 
 
@@ -116,7 +116,9 @@ def test_latex_becomes_plain_mathematics_or_is_shown_as_it_is(latex):
     ],
 )
 def test_only_listed_tags_and_attributes_of_the_converter_reach_the_page(monkeypatch, written, shown):
-    monkeypatch.setattr(content, "convert_to_element", lambda *_, **__: fromstring(written))
+    monkeypatch.setattr(
+        "ocrcli.writers.inline.mathml.convert_to_element", lambda *_, **__: fromstring(written)
+    )
     assert formula("x") == shown
 
 

@@ -18,6 +18,7 @@ class Part(NamedTuple):
     page: Page
     bbox: Box
     start: int  # its first character in the passage, or its first row in a table
+    block: Block  # as it stands on its page
 
 
 @dataclass
@@ -37,8 +38,8 @@ def passages_by_page(document: DocumentRecord) -> list[tuple[Page, list[Passage]
     passages: dict[int, list[Passage]] = {id(page): [] for page in document.pages}
     for (first_page, first), *rest in wholes:
         copy = first.model_copy(update={"cells": first.cells and [*first.cells]})
-        passage = Passage(copy, [Part(first_page, first.bbox, 0)], grid_size(first.cells or [])[0])
-        passage.parts += [Part(page, block.bbox, _extend(passage, block, spellings)) for page, block in rest]
+        passage = Passage(copy, [Part(first_page, first.bbox, 0, first)], grid_size(first.cells or [])[0])
+        passage.parts += [Part(page, b.bbox, _extend(passage, b, spellings), b) for page, b in rest]
         if copy.cells and rest:
             copy.content = table_text(copy.cells)
         passages[id(first_page)].append(passage)

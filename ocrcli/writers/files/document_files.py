@@ -7,13 +7,20 @@ from pathlib import Path
 
 from ocrcli.core.errors import OutputError
 from ocrcli.core.options import Options
-from ocrcli.core.page_range import Ranges, covers, ranges_of
+from ocrcli.core.page_range import Ranges, covers
 from ocrcli.pipeline.rules_version import RULES_VERSION
 from ocrcli.sources.identity import Identity, sha256_of
 from ocrcli.sources.saved import is_saved_result
 from ocrcli.writers.figures import is_saved_figure
 from ocrcli.writers.files.destinations import Destination, files_of
-from ocrcli.writers.files.manifest import RECORDS_FOLDER, DocumentEntry, FileRecord, check_replaceable
+from ocrcli.writers.files.manifest import (
+    RECORDS_FOLDER,
+    Contents,
+    DocumentEntry,
+    FileRecord,
+    check_replaceable,
+    stale_warnings,
+)
 from ocrcli.writers.files.naming import (
     TABLE_INDEX,
     TABLES_SUFFIX,
@@ -136,8 +143,16 @@ class DocumentFiles:
             latest = self._latest | latest if is_rebuilt else self._latest
         if self.destination.get("csv") in staging.temporaries:
             latest -= surplus
-        pages = ranges_of(page.number for page in result.document.pages)
-        new = {file: self._new_record(file, staged, pages) for file, staged in staging.temporaries.items()}
+        contents = Contents.of(result.document)
+        new = {file: self._new_record(file, staged, contents) for file, staged in staging.temporaries.items()}
+        in_hand = (self.saved, *files_of(self.destination))
+        left = {file: record for file, record in self._records.items() if file not in in_hand}
+        result.warnings += stale_warnings(left, contents, self.is_corrected)
+        result.warnings += [
+            f"{file} is no longer one of the document's tables. It stays, because it was edited."
+            for file in sorted(surplus - latest)
+            if self._records[file].compare(file) == "changed"
+        ]
         entry.files = {
             file_label(file, self._folder): record for file, record in (self._records | new).items()
         }
@@ -198,10 +213,11 @@ class DocumentFiles:
         # Newer rules may find fewer figures. The others stay only for a file that may link to them.
         return set() if all(map(is_saved_figure, kept)) else kept
 
-    def _new_record(self, file: Path, staged: Path, pages: Ranges) -> FileRecord:
+    def _new_record(self, file: Path, staged: Path, contents: Contents) -> FileRecord:
         self.check(file)
-        record = FileRecord.of(staged, self.is_corrected)
-        record.pages, record.rules = pages, self._records[self.saved].rules if self.saved else RULES_VERSION
+        record = FileRecord.of(staged, contents, self.is_corrected)
+        record.pages = contents.pages
+        record.rules = self._records[self.saved].rules if self.saved else RULES_VERSION
         if file in self._records and file.is_file() and self._records[file].compare(file) != "changed":
             record.replaced = sha256_of(file)
         return record

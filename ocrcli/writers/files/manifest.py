@@ -4,6 +4,7 @@ Each is a small file and not a row of a database, because the folder may be on s
 share. Fields are only ever added.
 """
 
+import hashlib
 import os
 from contextlib import suppress
 from itertools import islice
@@ -12,15 +13,34 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ValidationError, model_validator
 
+from ocrcli.core.document import DocumentRecord
 from ocrcli.core.errors import OutputError
 from ocrcli.core.page_range import ALL_PAGES, Ranges, merge_ranges, parse_ranges, ranges_of
 from ocrcli.sources.identity import Identity, sha256_of
-from ocrcli.writers.files.naming import fingerprint, real_location
+from ocrcli.writers.files.naming import fingerprint, is_table_file, real_location
 from ocrcli.writers.files.permissions import Restrictions
 from ocrcli.writers.files.results import Summary
 from ocrcli.writers.files.staging import Staging
+from ocrcli.writers.formats import SUFFIXES
 
 RECORDS_FOLDER = ".ocr"
+
+
+class Contents(BaseModel):
+    """What a file says, whatever its format."""
+
+    source: str  # the hash of the document that was read
+    pages: Ranges = []
+    text: str = ""  # a hash
+
+    @classmethod
+    def of(cls, document: DocumentRecord) -> "Contents":
+        text = "\n".join(block.content for page in document.pages for block in page.blocks)
+        return cls(
+            source=document.source.sha256,
+            pages=ranges_of(page.number for page in document.pages),
+            text=hashlib.sha256(text.encode(errors="replace")).hexdigest(),
+        )
 
 
 class FileRecord(BaseModel):
@@ -33,13 +53,25 @@ class FileRecord(BaseModel):
     rules: int = 1  # the version of the reading rules that its text came from
     pages: Ranges | None = None  # those that it holds, if recorded
     corrected: bool | None = None  # whether it was made from a corrected JSON result, if recorded
+    contents: Contents | None = None  # if recorded
 
     @classmethod
-    def of(cls, file: Path, corrected: bool) -> "FileRecord":
+    def of(cls, file: Path, contents: Contents, corrected: bool) -> "FileRecord":
         status = file.stat()
         return cls(
-            sha256=sha256_of(file), size=status.st_size, modified=status.st_mtime_ns, corrected=corrected
+            sha256=sha256_of(file),
+            size=status.st_size,
+            modified=status.st_mtime_ns,
+            corrected=corrected,
+            contents=contents,
         )
+
+    def is_stale(self, new: Contents, is_corrected: bool) -> bool:
+        """Return whether a new result is of a changed source, or has other text for the same pages."""
+        if not (old := self.contents):
+            return False
+        is_better = self.corrected and not is_corrected
+        return old.source != new.source or (old.pages == new.pages and old.text != new.text and not is_better)
 
     def compare(self, file: Path) -> Literal["same", "missing", "earlier", "changed"]:
         """Return the file's state. An empty one is "missing", and the one that this replaced "earlier"."""
@@ -79,6 +111,17 @@ def check_replaceable(file: Path, record: FileRecord | None, overwrite: bool, wi
     raise OutputError(f"{file} {reason}. Move it, or give --overwrite.")
 
 
+def stale_warnings(left: dict[Path, FileRecord], new: Contents, is_corrected: bool) -> list[str]:
+    """Return a warning for each format whose file a run has left as it was, and that is now out of date."""
+    return [
+        f"{file} is from an earlier run, and is now out of date. Add -f {format} to write it again."
+        for file, record in left.items()
+        for format, suffix in SUFFIXES.items()
+        if file.suffix == suffix and not is_table_file(file)
+        if record.is_stale(new, is_corrected) and file.exists()
+    ]
+
+
 class Entry(BaseModel):
     """Some files that ocr wrote."""
 
@@ -116,9 +159,10 @@ class DocumentEntry(Entry):
     latest: list[str]  # the files that hold this reading; the rest are from earlier ones
 
     @model_validator(mode="after")
-    def _infer_pages(self) -> Self:
-        """Take a file whose pages were not recorded to hold the latest reading's, or else all."""
+    def _infer_unrecorded(self) -> Self:
+        """Take a file whose source and pages were not recorded to have the latest reading's, or all pages."""
         for label, record in self.files.items():
+            record.contents = record.contents or Contents(source=self.identity.sha256)
             if record.pages is None:
                 asked = merge_ranges(parse_ranges(str(self.writing.get("pages", "1-"))))
                 numbers = (number for first, last in asked for number in range(first, last + 1))

@@ -1,5 +1,6 @@
 """An output that is no folder: a named file, which may always be replaced, or else stdout or nothing."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,11 +16,18 @@ from ocrcli.writers.files.destinations import (
     check_writable,
     files_of,
 )
-from ocrcli.writers.files.manifest import RECORDS_FOLDER, Entry, FileRecord, check_replaceable
-from ocrcli.writers.files.naming import file_label, fingerprint
+from ocrcli.writers.files.manifest import (
+    RECORDS_FOLDER,
+    Contents,
+    Entry,
+    FileRecord,
+    check_replaceable,
+    stale_warnings,
+)
+from ocrcli.writers.files.naming import file_label, fingerprint, labelled_file, real_location
 from ocrcli.writers.files.results import FileResult
 from ocrcli.writers.files.staging import Staging
-from ocrcli.writers.formats import SUFFIXES
+from ocrcli.writers.formats import FORMATS, SUFFIXES
 
 
 class NamedOutput:
@@ -32,6 +40,7 @@ class NamedOutput:
             if len(options.format) > 1:
                 raise UsageError("stdout takes one format. Give one --format, or a folder as --output.")
             self._destination = dict.fromkeys(options.format or ("md",))
+            _check_stdout(next(iter(self._destination)), is_several=len(paths) > 1 or is_tree)
         elif options.output is not None:
             if len(paths) > 1 or is_tree:
                 raise UsageError(
@@ -58,12 +67,19 @@ class NamedOutput:
         with Staging(result.restrictions) as staging:
             yield self._destination, staging
             self._check(staging.temporaries, result.path)  # a file may have appeared meanwhile
+            if not (staging.temporaries and result.document):
+                return
             # Nothing tells whether a saved result from anywhere was corrected, so it is taken to be.
+            contents, is_corrected = Contents.of(result.document), is_saved_result(result.path)
             records = {
-                file_label(file, self._file.parent): FileRecord.of(temporary, is_saved_result(result.path))
+                file_label(file, self._file.parent): FileRecord.of(temporary, contents, is_corrected)
                 for file, temporary in staging.temporaries.items()
                 if file != self._file
             }
+        left = {labelled_file(label, self._file.parent): record for label, record in self._records().items()}
+        in_hand = {*map(real_location, (result.path, *files_of(self._destination)))}
+        left = {f: r for f, r in left.items() if real_location(f) not in in_hand and r.compare(f) == "same"}
+        result.warnings += stale_warnings(left, contents, is_corrected)
         if records:
             with suppress(OSError):  # without the entry, the next run only asks for --overwrite
                 Entry(files=self._records() | records).save(self._entry_file, result.restrictions)
@@ -77,6 +93,13 @@ class NamedOutput:
 
     def _records(self) -> dict[str, FileRecord]:
         return (Entry.load(self._entry_file) or Entry()).files
+
+
+def _check_stdout(format: Format, is_several: bool) -> None:
+    if FORMATS[format].is_binary and is_several:
+        raise UsageError(f"Several {format} files cannot share stdout. Give a folder as --output.")
+    if FORMATS[format].is_binary and sys.stdout.isatty():
+        raise UsageError(f"A terminal cannot show {format}. Redirect stdout, or give -o a{SUFFIXES[format]}.")
 
 
 def _files_beside(file: Path, formats: tuple[Format, ...]) -> Destination:

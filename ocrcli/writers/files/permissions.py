@@ -2,6 +2,7 @@
 
 import os
 import stat
+import threading
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from typing import BinaryIO
 _OWNER_ONLY = 0o600
 _NEW_FILE = 0o666  # before the umask
 _GROUP_READ_WRITE = stat.S_IRGRP | stat.S_IWGRP
+_UMASK_LOCK = threading.Lock()  # two threads that read it at once could leave it changed
 
 
 @dataclass(frozen=True)
@@ -93,5 +95,6 @@ def _has_access_list(path: Path) -> bool:
 
 def _umask() -> int:
     # It can be read only by setting it. A strict one is safe for a file that another thread makes meanwhile.
-    os.umask(mask := os.umask(0o077))
+    with _UMASK_LOCK:
+        os.umask(mask := os.umask(0o077))
     return mask

@@ -14,6 +14,7 @@ from ocrcli.writers.doubts import doubts_in_brief
 from ocrcli.writers.office.numbers import Numbers, numbers_in
 from ocrcli.writers.office.text import legal, pages_of, width_of
 from ocrcli.writers.tables import Table, tables_of
+from ocrcli.writers.text import to_text
 
 _TOP = 3  # rows above a table: its caption, its source and an empty one
 # Excel's own limits. It counts some characters twice, so a cell is filled only to half of its 32,767.
@@ -41,7 +42,7 @@ def to_xlsx(document: DocumentRecord) -> bytes:
             sheet.write_table(table, document.source.name)
         if not tables:
             _Sheet(book.add_worksheet("No tables"), formats).write_lines(
-                [f"No table was found in {document.source.name}."]
+                [f"No table was found in {document.source.name}. Its text follows.", "", *_text_of(document)]
             )
         # A table may be missing from such a page, and no other sheet would show that.
         shown = {page for table in tables for page in table.pages}
@@ -150,6 +151,11 @@ class _Sheet:
             if lines > 1:
                 self._sheet.set_row(row, min(lines * _LINE_HEIGHT, _TALLEST_ROW))
         self._sheet.fit_to_pages(1, 0)
+
+
+def _text_of(document: DocumentRecord) -> list[str]:
+    """Return a line for each block. A receipt or a form has figures that are wanted, though no table."""
+    return [*filter(None, to_text(document, page_markers=False).split("\n"))][: _MOST_ROWS - _TOP]
 
 
 def _column_widths(table: Table) -> list[int]:
