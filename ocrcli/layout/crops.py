@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from PIL import Image, ImageFilter, ImageOps
+from PIL import Image, ImageOps
 
 from ocrcli.core.geometry import Box, area, intersection, scaled, whole_pixels
 from ocrcli.layout.regions import Region
@@ -21,12 +21,14 @@ def cut_region(page: Image.Image, region: Region, regions: list[Region]) -> tupl
     if (mask := _neighbours_mask(region, regions)) is not None:
         cells = scaled(box, mask.width / page.width, mask.height / page.height)
         within = intersection(cells, (0, 0, *mask.size))
-        crop.paste("white", mask=mask.resize(crop.size, Image.Resampling.NEAREST, box=within))
+        if mask.crop(whole_pixels(within, *mask.size)).getbbox():  # on a level page there is seldom any
+            crop.paste("white", mask=mask.resize(crop.size, Image.Resampling.NEAREST, box=within))
     if region.task == "formula" and (ink := _ink_box(crop)):
         crop, left, top = crop.crop(ink), left + ink[0], top + ink[1]
     shortest = math.ceil(max(crop.size) / _LONGEST_RATIO)
     across, down = (math.ceil(max(shortest - side, 0) / 2) for side in crop.size)
-    crop, left, top = ImageOps.expand(crop, (across, down), "white"), left - across, top - down
+    if across or down:
+        crop, left, top = ImageOps.expand(crop, (across, down), "white"), left - across, top - down
     return crop, (left, top, left + crop.width, top + crop.height)
 
 
@@ -36,19 +38,26 @@ def _neighbours_mask(region: Region, regions: list[Region]) -> Image.Image | Non
     The vendors whiten all that is outside a region's outline. But the outline is coarse and may cut a
     letter, so here only what another region accounts for is whitened.
     """
+    if region.mask is None:
+        return None
     masks = [
         other.mask
         for other in regions
         if other is not region
         and other.mask is not None
+        and other.box[1] < region.box[3]  # with the next, a quick way to pass over most
+        and other.box[3] > region.box[1]
         and area(intersection(other.box, region.box))
         # Text may lie within a picture, and the picture's outline then covers it.
         and not (other.is_picture and intersection(other.box, region.box) == region.box)
     ]
-    if region.mask is None or not masks:
+    if not masks:
         return None
-    own = np.asarray(Image.fromarray(region.mask).convert("L").filter(ImageFilter.MaxFilter(3))) > 0
-    return Image.fromarray(np.logical_or.reduce(masks) & ~own).convert("L")
+    own = region.mask.copy()
+    for lines in (own, own.T):  # grown by a cell each way
+        lines[1:] |= lines[:-1]
+        lines[:-1] |= lines[1:]
+    return Image.fromarray((np.logical_or.reduce(masks) & ~own) * np.uint8(255))
 
 
 def _ink_box(crop: Image.Image) -> tuple[int, int, int, int] | None:

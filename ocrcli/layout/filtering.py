@@ -7,8 +7,11 @@ to cover it, and no table, caption or note gives way to a picture or to a runnin
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from ocrcli.core.document import MARGIN_TYPES
 from ocrcli.core.geometry import area, intersection, share_inside, union
+from ocrcli.layout.neighbours import neighbours
 from ocrcli.layout.regions import Region
 
 _INDIVISIBLE = ("chart", "display_formula", "doc_title", "inline_formula", "paragraph_title")
@@ -34,11 +37,20 @@ def filter_regions(regions: list[Region], width: int, height: int) -> list[Regio
     return _absorb(regions, _is_overlaid_by)
 
 
+def _overlapping(regions: list[Region]) -> dict[Region, list[Region]]:
+    """Return the others that each region overlaps, in order. No rule here concerns any other pair."""
+    boxes = [region.box for region in regions]
+    return {
+        region: [regions[place] for place in places if regions[place] is not region]
+        for region, places in zip(regions, neighbours(boxes, boxes), strict=True)
+    }
+
+
 def _without_duplicates(regions: list[Region]) -> list[Region]:
-    kept: list[Region] = []
+    kept, near = set[Region](), _overlapping(regions)
     for region in sorted(regions, key=lambda region: -region.score):
-        if not any(_are_duplicates(region, other) for other in kept):
-            kept.append(region)
+        if not any(other in kept and _are_duplicates(region, other) for other in near[region]):
+            kept.add(region)
     return [region for region in regions if region in kept]
 
 
@@ -66,17 +78,21 @@ def _is_overlaid_by(region: Region, other: Region) -> bool:
         return region.label == "inline_formula" and overlap > _PARTLY
     if region.label != other.label and (region.is_picture or other.is_picture):
         return False
-    if region.mask is not None and other.mask is not None:
-        # The boxes of slanted lines overlap where the lines do not.
-        overlap = min(overlap, (region.mask & other.mask).sum() / min(region.mask.sum(), other.mask.sum()))
-    return overlap > _MOSTLY and area(region.box) <= area(other.box)
+    if overlap <= _MOSTLY or area(region.box) > area(other.box):
+        return False
+    if region.mask is None or other.mask is None:
+        return True
+    # The boxes of slanted lines overlap where the lines do not.
+    common, *own = map(np.count_nonzero, (region.mask & other.mask, region.mask, other.mask))
+    return bool(common / min(own) > _MOSTLY)
 
 
 def _absorb(regions: list[Region], belongs: Callable[[Region, Region], bool]) -> list[Region]:
     """Merge each region into one that it belongs to, smallest first, so that two cannot remove each other."""
     left = {region: region for region in regions}  # as detected, to as grown
+    near = _overlapping(regions)
     for region in sorted(regions, key=lambda region: area(region.box)):
-        if host := next((other for other in left if other is not region and belongs(region, other)), None):
+        if host := next((other for other in near[region] if other in left and belongs(region, other)), None):
             inner, outer = left.pop(region), left[host]
             mask = outer.mask if outer.mask is None or inner.mask is None else outer.mask | inner.mask
             is_body = inner.block_type not in (*MARGIN_TYPES, "formula", "figure")
