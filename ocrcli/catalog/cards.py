@@ -6,6 +6,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
+from ocrcli.catalog.layout_models import DEFAULT_LAYOUT_MODEL, LAYOUT_MODELS
 from ocrcli.catalog.repository import Repository
 from ocrcli.core.errors import UsageError
 
@@ -13,9 +14,7 @@ DEFAULT_MODEL = "granite-docling"
 DEFAULT_MODEL_ON_CUDA = "paddleocr-vl"
 ADAPTIVE = "adaptive"  # the resolution that follows the size of a page's type
 EXTRACT = "extract"  # the task of `ocr extract`. A JSON template is appended to its prompt
-LAYOUT_MODEL = Repository(
-    "PaddlePaddle/PP-DocLayoutV3_safetensors", download_mb=133, files=("config.json", "model.safetensors")
-)
+LAYOUT_MODEL = LAYOUT_MODELS[DEFAULT_LAYOUT_MODEL]
 
 
 @dataclass(frozen=True)
@@ -52,6 +51,7 @@ class Card:
     scripts: list[str]  # by Unicode's names. Empty if its makers give no list
     dpi: int
     prompts: dict[str, str]
+    layout_model: str = DEFAULT_LAYOUT_MODEL  # that `--layout pp-doclayout` runs: a name or a hub id
     max_tokens: int | None = None
     resolution: str | None = None  # the default; None leaves the checkpoint's own settings
     resolutions: dict[str, dict[str, Any]] = field(default_factory=dict)

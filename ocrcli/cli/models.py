@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ocrcli.catalog.checkpoints import find_checkpoint
+from ocrcli.catalog.layout_models import LAYOUT_MODELS
 from ocrcli.catalog.line_card import line_card
 from ocrcli.cli.flags import JsonFlag, options_from, with_flags
 from ocrcli.cli.messages import duration, one_line_errors, printable, say
@@ -22,8 +23,7 @@ if TYPE_CHECKING:
 app = typer.Typer(help="List, download, verify and export models.", no_args_is_help=True)
 
 _QUOTED_CHARACTERS = 70  # of a wrong reading: enough to see what kind of nonsense it is
-_LAYOUT_MODEL = "pp-doclayout"
-_PULL_HELP = f"A name from `ocr models list`, a Hugging Face id, or {_LAYOUT_MODEL}."
+_PULL_HELP = f"A name from `ocr models list`, a Hugging Face id, {' or '.join(LAYOUT_MODELS)}."
 _VERIFY_HELP = "A name from `ocr models list`, a Hugging Face id or a folder."
 _EXPORT_HELP = "granite-docling, paddleocr-vl, or the folder or Hugging Face id of either or of ERNIE-4.5."
 _RESOLUTION_HELP = "The image size for llama.cpp to use, from `ocr models list --json`."
@@ -45,11 +45,12 @@ def pull(model: Annotated[str, typer.Argument(metavar="MODEL", help=_PULL_HELP)]
     options, lines = options_from(flags | {"model": model}), line_card()
     with show_progress() as display:
         lines.recognisers_for(options.lang)  # refuses a mistyped language before the long download
-        checkpoint = None if model in (_LAYOUT_MODEL, lines.name) else find_checkpoint(model)
+        checkpoint = None if model in (*LAYOUT_MODELS, lines.name) else find_checkpoint(model)
         if checkpoint:
             say(f"{checkpoint.name} is in {checkpoint.fetch(display)}", "green")
-        if model == _LAYOUT_MODEL or (checkpoint and checkpoint.card.layout == _LAYOUT_MODEL):
-            say(f"{_LAYOUT_MODEL} is in {fetch_layout_model(None, display)}", "green")
+        if model in LAYOUT_MODELS or (checkpoint and checkpoint.card.layout == "pp-doclayout"):
+            name = checkpoint.card.layout_model if checkpoint else model
+            say(f"{name} is in {fetch_layout_model(None, name, display)}", "green")
         wants_lines = model == lines.name or (checkpoint and not options.line_model)
         if wants_lines and (
             found := fetch_line_model(options.model_copy(update={"line_model": None}), display)

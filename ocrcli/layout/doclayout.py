@@ -6,93 +6,115 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor
-from transformers import PPDocLayoutV3ForObjectDetection
 
-from ocrcli.core.errors import ModelError
+from ocrcli.core.errors import ModelError, first_line
 from ocrcli.core.events import Observer
-from ocrcli.engine.device import CPU_FLOAT32, upload
+from ocrcli.engine.device import upload
 from ocrcli.engine.memory import explain_out_of_memory, free_bytes, is_out_of_memory, return_freed_memory
-from ocrcli.layout.detections import Detections
+from ocrcli.layout.detections import SIDE, Detections
 from ocrcli.layout.regions import DOCLAYOUT_LABELS
-from ocrcli.models.pretrained import load_network
+from ocrcli.models import doclayout
 
 _THRESHOLD = 0.3  # the least probability of a detection, and of a cell in its mask
-_MOST_PAGES = {"cuda": 16, "mps": 4}  # in a batch. A CPU gains nothing from more than one
-_PAGE_BYTES = 650_000_000  # that the network needs for each page of a batch
+_MOST_PAGES = 16  # in a batch on a GPU. A CPU gains nothing from more than one
+_PAGE_BYTES = 300_000_000  # that the network needs for each page of a batch
+_CPU = torch.device("cpu")
 
 
 class DocLayout:
+    """A Detector. It uses a GPU for as long as one page fits there, and then the CPU."""
+
     def __init__(self, folder: Path, device: torch.device, observer: Observer) -> None:
-        self._device, self._observer = device, observer
-        self._most_pages = _MOST_PAGES.get(device.type, 1)
-        # In float32 whatever --dtype says: 16 bits would move a box by several pixels.
-        self._network = load_network(PPDocLayoutV3ForObjectDetection, folder, CPU_FLOAT32)
-        if (count := self._network.config.num_labels) != len(DOCLAYOUT_LABELS):
+        self._network, self._observer = doclayout.load(folder), observer
+        if (count := self._network.parts.config.num_labels) != len(DOCLAYOUT_LABELS):
             raise ModelError(
                 f"The model in {folder} has {count} labels, not PP-DocLayout's {len(DOCLAYOUT_LABELS)}."
             )
+        self._device, self._most_pages = _CPU, 1
+        # Not on MPS, where torch crashes if this thread and the decoding one work at once.
+        if device.type == "cuda":
+            self._device, self._most_pages = device, _MOST_PAGES
+            try:  # a broken cuDNN would otherwise fail every page
+                self._network.to(device)
+                self._detect([np.zeros((SIDE, SIDE, 3), np.uint8)])
+                return
+            except RuntimeError as error:
+                cause = first_line(error)
+            self._move_to_cpu(f"cannot run on {device} ({cause})")
 
     def __call__(self, pages: Sequence[np.ndarray]) -> list[Detections]:
         """Return the detections of each page from `layout_input`, in as few passes as memory allows."""
         found: list[Detections] = []
         while rest := pages[len(found) :]:
-            batch = rest[: self._batch_size() if len(rest) > 1 else 1]
+            batch = rest[: self._batch_size(len(rest))]
             if detections := self._if_it_fits(batch):
                 found += detections
+            elif len(batch) > 1:
+                self._most_pages = len(batch) // 2
+                return_freed_memory(self._device)
             else:
-                self._make_room(len(batch))
+                self._move_to_cpu(f"ran out of memory on {self._device}")
         return found
 
-    def _batch_size(self) -> int:
-        # Half, since the VLM may ask for memory at the same time.
-        return max(1, min(self._most_pages, free_bytes(self._device) // 2 // _PAGE_BYTES))
+    def _batch_size(self, waiting: int) -> int:
+        most = min(waiting, self._most_pages)
+        # Half of the memory, since the VLM may ask for some at the same time.
+        return 1 if most == 1 else max(1, min(most, free_bytes(self._device) // 2 // _PAGE_BYTES))
 
     def _if_it_fits(self, batch: Sequence[np.ndarray]) -> list[Detections] | None:
-        """Return None if memory ran out. An exception would keep the failed pass's tensors alive."""
+        """Return None if a GPU's memory ran out. An exception would keep the failed pass's tensors alive."""
         with explain_out_of_memory(self._device):
             try:
                 return self._detect(batch)
             except Exception as error:
-                if is_out_of_memory(error) and self._device.type != "cpu":
+                if is_out_of_memory(error) and self._device != _CPU:
                     return None
                 raise
 
-    def _make_room(self, failed_pages: int) -> None:
-        full = self._device
-        self._most_pages = max(failed_pages // 2, 1)
-        if failed_pages == 1:
-            self._device = torch.device("cpu")
-            self._network.to(self._device)
-            self._observer.warned(
-                f"The layout model ran out of memory on {full}, and goes on more slowly on the CPU. "
-                "Close other programs that use the GPU, or use --quant 8bit."
-            )
-        return_freed_memory(full)
+    def _move_to_cpu(self, reason: str) -> None:
+        self._network.to(_CPU)
+        return_freed_memory(self._device)
+        self._device, self._most_pages = _CPU, 1
+        self._observer.warned(f"The layout model {reason}, so it runs on the CPU, which is slower.")
 
+    @torch.inference_mode()
     def _detect(self, batch: Sequence[np.ndarray]) -> list[Detections]:
-        if self._network.device.type != self._device.type:
-            self._network.to(self._device)
-        with torch.inference_mode():
-            pixels = upload(torch.from_numpy(np.stack(batch)), self._device).permute(0, 3, 1, 2) / 255
-            found = self._network(pixel_values=pixels)
-            return confident(found.logits, found.pred_boxes, found.order_logits, found.out_masks)
+        pixels = upload(torch.from_numpy(np.stack(batch)), self._device).permute(0, 3, 1, 2) / 255
+        return confident(self._network(pixels))
 
 
-def confident(logits: Tensor, boxes: Tensor, order: Tensor, masks: Tensor) -> list[Detections]:
+def confident(found: doclayout.Queries) -> list[Detections]:
     """Return each page's confident pairs of a query and a label, in two reads of the device."""
-    # Above its diagonal, `order` says whether the row's box comes before the column's.
-    precedes = order.sigmoid().triu(diagonal=1)
-    ranks = precedes.sum(dim=1) + (1 - precedes).triu(diagonal=1).sum(dim=2)
-    scores, places = logits.sigmoid().flatten(1).topk(logits.shape[1])
-    pages, queries = torch.arange(len(logits), device=logits.device)[:, None], places // logits.shape[2]
-    columns = torch.stack([places % logits.shape[2], scores, ranks[pages, queries]], dim=2)
-    tables = torch.cat([columns, boxes[pages, queries]], dim=2).cpu().numpy()
-    counts = (tables[..., 1] >= _THRESHOLD).sum(axis=1)
-    cells = masks[pages, queries[:, : counts.max()]] > math.log(_THRESHOLD / (1 - _THRESHOLD))
-    found = []
-    for table, packed, count in zip(tables, np.packbits(cells.cpu().numpy(), axis=-1), counts, strict=True):
-        (labels, sureness, rank), centres, sizes = table[:count, :3].T, table[:count, 3:5], table[:count, 5:]
-        corners = np.hstack([centres - sizes / 2, centres + sizes / 2])
-        found.append(Detections(labels.astype(int), sureness, corners, rank, packed[:count]))
-    return found
+    count, most, kinds = found.logits.shape
+    scores, places = found.logits.sigmoid().flatten(1).topk(most)
+    pages, queries = torch.arange(count, device=places.device)[:, None], places // kinds
+    votes = found.precedes.sigmoid().sum(dim=1)  # the likely number of queries that come before each
+    columns = torch.stack([scores, places % kinds, queries, votes[pages, queries]], dim=2)
+    tables = torch.cat([columns, found.boxes[pages, queries]], dim=2).cpu().numpy()
+    tables = [table[table[:, 0] >= _THRESHOLD] for table in tables]
+    queries = queries[:, : max(map(len, tables))]
+    if found.leads_to is not None:
+        pairs = pages[..., None], queries[..., None], queries[:, None]
+        links = torch.stack([found.precedes[pairs], found.leads_to[pairs]], dim=1).cpu().numpy()
+        return [*map(_with_corners, tables, links)]
+    assert found.mask_weights is not None and found.mask_features is not None
+    logits = doclayout.masks_of(found.mask_weights[pages, queries], found.mask_features)
+    masks = (logits > math.log(_THRESHOLD / (1 - _THRESHOLD))).cpu().numpy()
+    return [*map(_with_masks, tables, masks)]
+
+
+def _with_masks(table: np.ndarray, masks: np.ndarray) -> Detections:
+    (scores, labels, _, votes), centres, sizes = table[:, :4].T, table[:, 4:6], table[:, 6:]
+    boxes = np.hstack([centres - sizes / 2, centres + sizes / 2])
+    return Detections(labels.astype(int), scores, boxes, votes, np.packbits(masks[: len(table)], axis=-1))
+
+
+def _with_corners(table: np.ndarray, links: np.ndarray) -> Detections:
+    scores, labels, queries = table[:, :3].T
+    corners = table[:, None, 4:6] + (table[:, 6:].reshape(-1, 4, 2) - 0.5)
+    boxes = np.hstack([corners.min(axis=1), corners.max(axis=1)])
+    # A query with two labels has one place in the order.
+    _, firsts, rows = np.unique(queries, return_index=True, return_inverse=True)
+    return Detections(
+        labels.astype(int), scores, boxes, rows, None, corners, links[:, firsts[:, None], firsts]
+    )

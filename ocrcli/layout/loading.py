@@ -1,12 +1,11 @@
-"""Finds, fetches and loads the layout model."""
+"""Fetches and loads the layout model."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from ocrcli.catalog.cards import LAYOUT_MODEL
+from ocrcli.catalog.layout_models import DEFAULT_LAYOUT_MODEL, LAYOUT_MODELS, find_layout_model
 from ocrcli.catalog.repository import is_hub_id
 from ocrcli.core.errors import DownloadError, UsageError, explain_load_failure
 from ocrcli.core.events import Observer
@@ -15,15 +14,15 @@ from ocrcli.layout.detections import Detections
 Detector = Callable[[Sequence[np.ndarray]], list[Detections]]  # takes pages from `layout_input`
 
 
-def fetch_layout_model(model: str | None, observer: Observer) -> Path:
-    """Return the model's folder. `model` is a folder, a hub id, or None for the published one."""
-    if model and Path(model).is_dir():
-        return Path(model)
-    if model and not is_hub_id(model):
-        raise UsageError(f"--layout-model {model!r} is not a folder or a hub id.")
-    repository = replace(LAYOUT_MODEL, hub_id=model) if model else LAYOUT_MODEL
+def fetch_layout_model(given: str | None, usual: str, observer: Observer) -> Path:
+    """Return the folder of the model that the user has `given`, or else of the one that a card names."""
+    if isinstance(model := find_layout_model(given, usual), Path):
+        return model
+    if not is_hub_id(model.hub_id):
+        names = ", ".join(LAYOUT_MODELS)
+        raise UsageError(f"--layout-model {model.hub_id!r} is not a folder or a hub id, nor one of {names}.")
     try:
-        return repository.fetch(observer)
+        return model.fetch(observer)
     except DownloadError as error:
         raise DownloadError(
             f"{error} It is the layout model. Without it, use --layout builtin for PDFs with a text layer, "
@@ -31,8 +30,10 @@ def fetch_layout_model(model: str | None, observer: Observer) -> Path:
         ) from error
 
 
-def load_detector(model: str | None, device: str, observer: Observer) -> Detector:
-    folder = fetch_layout_model(model, observer)
+def load_detector(
+    given: str | None, device: str, observer: Observer, usual: str = DEFAULT_LAYOUT_MODEL
+) -> Detector:
+    folder = fetch_layout_model(given, usual, observer)
     observer.loading("the layout model")
     from ocrcli.engine.device import CPU_FLOAT32, choose_placement
     from ocrcli.engine.memory import explain_out_of_memory

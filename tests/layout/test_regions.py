@@ -18,6 +18,7 @@ from ocrcli.layout.doclayout import confident
 from ocrcli.layout.filtering import filter_regions
 from ocrcli.layout.order import reading_order
 from ocrcli.layout.regions import DOCLAYOUT_LABELS, Region
+from ocrcli.models.doclayout import Queries
 
 RECORDED = CORPUS / "model-outputs/paddleocr-vl/pipeline"
 PAGES = ["paddleocr_vl_demo", *(f"nougat_{number}" for number in (0, 4, 5, 6, 9, 12, 14, 16))]
@@ -30,7 +31,7 @@ def recorded(name):
 
 
 def as_network_output(detections, width, height):
-    """The detections, shuffled among weak ones and weaker doubles, as the network's four tensors."""
+    """The detections, shuffled among weak ones and weaker doubles, as the network gives them."""
     doubles = [box | {"score": 0.305, "coordinate": np.add(box["coordinate"], 1)} for box in detections[::3]]
     weak = [{"cls_id": 22, "score": 0.29, "coordinate": [0, 0, width, height]}]
     queries = list(enumerate(detections + doubles + weak))
@@ -47,11 +48,8 @@ def as_network_output(detections, width, height):
     corners = torch.tensor(np.array([box["coordinate"] for _, box in queries]) / ((width, height) * 2))
     boxes = torch.cat([(corners[:, :2] + corners[:, 2:]) / 2, corners[:, 2:] - corners[:, :2]], dim=1)
     ranks = torch.tensor([float(rank) for rank, _ in queries])
-    # The network fills only the part above the diagonal.
-    order = (9 * (ranks - ranks[:, None]).sign()).masked_fill(
-        torch.ones(len(ranks), len(ranks)).tril() > 0, -1e4
-    )
-    return logits[None], boxes[None], order[None], masks[None]
+    order = 9 * (ranks - ranks[:, None]).sign()
+    return Queries(logits[None], boxes[None], order[None], None, torch.eye(len(ranks))[None], masks[None])
 
 
 @needs_shared
@@ -59,7 +57,7 @@ def as_network_output(detections, width, height):
 def test_recorded_detections_give_the_vendors_blocks_in_its_order(name):
     detections, blocks, size = recorded(name)
     assert all(list(DOCLAYOUT_LABELS)[box["cls_id"]] == box["label"] for box in detections)
-    regions = regions_of(*confident(*as_network_output(detections, *size)), *size)
+    regions = regions_of(*confident(as_network_output(detections, *size)), *size)
     assert [region.label for region in regions] == [block["block_label"] for block in blocks]
     for region, block in zip(regions, blocks, strict=True):
         assert region.box == pytest.approx(block["block_bbox"], abs=5)
