@@ -7,7 +7,8 @@ from functools import cache
 import torch
 from torch import Tensor
 
-from ocrcli.core.errors import ModelError
+from ocrcli.core.errors import ModelError, explain_device_failure
+from ocrcli.core.nvidia import gpu_troubles, usable_gpus
 
 _BFLOAT16_CAPABILITY = 8  # CUDA compute capability. An older card only emulates bfloat16
 
@@ -39,15 +40,18 @@ CPU_FLOAT32 = Placement(torch.device("cpu"), torch.float32)
 
 def choose_placement(device: str = "auto", dtype: str = "auto", quant: str = "none") -> Placement:
     chosen = _choose_device(device)
-    return Placement(chosen, _choose_dtype(dtype, chosen), quant)
+    with explain_device_failure(chosen):  # asking what a GPU can do is what starts it
+        return Placement(chosen, _choose_dtype(dtype, chosen), quant)
 
 
 def _choose_device(name: str) -> torch.device:
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+        name = _best_device()
     kind, _, number = name.partition(":")
     if kind == "cuda":
         index, count = int(number or 0), torch.cuda.device_count()
+        if trouble := gpu_troubles().get(index):
+            raise ModelError(trouble)
         if index >= count:
             raise ModelError(
                 f"Device {name} is unavailable: torch {torch.__version__} sees {count} CUDA GPU(s). "
@@ -57,6 +61,14 @@ def _choose_device(name: str) -> torch.device:
     if kind == "mps" and not torch.backends.mps.is_available():
         raise ModelError("Device mps is unavailable: it needs a Mac with Apple silicon. Use --device auto.")
     return torch.device(kind)
+
+
+def _best_device() -> str:
+    if gpus := usable_gpus():
+        return f"cuda:{gpus[0]}"
+    if torch.version.hip and torch.cuda.is_available():  # torch calls AMD's GPUs cuda too
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
 
 
 def _choose_dtype(name: str, device: torch.device) -> torch.dtype:

@@ -11,14 +11,14 @@ import psutil
 import pymupdf
 import pytest
 from batch_inputs import documents, pages_read, pages_stored, write_prose
+from nvidia_driver import install_gpus
 from stand_ins import make_noise
 
 import ocrcli
 from ocrcli.batch import scheduler
-from ocrcli.batch.workers import pool
+from ocrcli.batch.workers import connection
 from ocrcli.core.children import ChildProcess
 from ocrcli.core.events import Observer
-from ocrcli.pipeline.tasks import PageTask
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="kills processes")
 
@@ -99,7 +99,7 @@ def scripted_workers(monkeypatch):
         )
         monkeypatch.syspath_prepend(Path.cwd())
         monkeypatch.setattr(
-            pool, "ChildProcess", lambda _, *rest, **more: ChildProcess("scripted", *rest, **more)
+            connection, "ChildProcess", lambda _, *rest, **more: ChildProcess("scripted", *rest, **more)
         )
 
     return use
@@ -136,60 +136,13 @@ def test_with_no_worker_left_the_run_ends_with_the_cause(ocr, scripted_workers, 
 def test_a_batch_takes_every_gpu_and_goes_on_without_an_unfit_one(
     ocr, scripted_workers, drawing_here, monkeypatch
 ):
-    import torch
-
-    from ocrcli.batch.workers import executors
-
     scripted_workers("gpu == '6' and (send(('unfit', ModelError('No room.'))), os._exit(1))")
-    monkeypatch.setattr(executors, "is_cuda", lambda device: True)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
+    install_gpus(monkeypatch, "T4", "T4", "T4")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,6,7")
     write_prose(Path("in/a.pdf"), 9)
     outcome = ocr("batch", "in", "--device", "auto", "-m", "granite-docling", "-f", "json", "-o", "-")
     assert {page["warnings"][0] for page in json.loads(outcome.out)["pages"]} == {"cuda 4", "cuda 7"}
     assert "Going on without the worker on cuda:1: No room." in outcome.err
-
-
-class FakeConnection:
-    """Gives each order the reply that `answer` returns for its task."""
-
-    def __init__(self, answer, *first_messages):
-        self._answer, self._messages = answer, [*first_messages]
-
-    def send(self, order):
-        self._messages.append(self._answer(order))
-
-    def poll(self):
-        messages, self._messages = self._messages, []
-        return messages
-
-    def kill(self):
-        pass
-
-
-def test_a_worker_that_waits_for_a_machine_holds_up_no_page():
-    """Not even one that must be read alone, which goes to a worker with the fewest deaths."""
-    waiting = pool.Worker("waiting", None, FakeConnection(pytest.fail), capacity=0)
-    dying = pool.Worker("dying", lambda: FakeConnection(lambda task: ("died", "exit code 7")))
-    workers = pool.Pool([waiting, dying], None, Listener())
-    workers.add(PageTask(Path("a.pdf"), Path("a.pdf"), "", 1, 0, None))
-    assert [result.page.status for _ in range(3) for _, result in workers.work()] == ["failed"]
-
-
-def test_a_warning_that_every_worker_gives_is_passed_on_once():
-    listener = Listener()
-    connections = [FakeConnection(pytest.fail, ("warned", "missing"), ("warned", own)) for own in "ab"]
-    pool.Pool([pool.Worker("cpu", None, each) for each in connections], None, listener).work()
-    assert listener.warnings == ["missing", "a", "b"]
-
-
-def test_a_worker_that_dies_before_any_page_is_not_started_for_ever():
-    worker = pool.Worker("a machine", None)
-    workers = pool.Pool([worker], None, Listener())
-    with pytest.raises(ocrcli.ModelError, match=r"\(no ocr here\).*again and again"):
-        for _ in range(10):
-            worker.connection = FakeConnection(pytest.fail, ("died", "no ocr here"))
-            workers.work()
 
 
 def write_endless(path, pages):

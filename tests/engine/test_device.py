@@ -1,10 +1,12 @@
 """Choosing a device and a number format, and fitting a model in its memory."""
 
 import platform
+import threading
 from types import SimpleNamespace
 
 import pytest
 import torch
+from nvidia_driver import install_gpus
 from stand_ins import ScriptedReader, element, reply_of
 
 from ocrcli import ModelError
@@ -13,14 +15,16 @@ from ocrcli.core.errors import DeviceError
 from ocrcli.core.events import Observer
 from ocrcli.core.options import resolve_options
 from ocrcli.engine import cpu, linear, memory
-from ocrcli.engine.device import CPU_FLOAT32, choose_placement
+from ocrcli.engine.device import CPU_FLOAT32, Placement, choose_placement
 from ocrcli.models import granite_docling
+from ocrcli.models.weights import Weights
 from ocrcli.readers import loading
 
 
 @pytest.fixture
 def hardware(monkeypatch):
     def pretend(capabilities=(), mps=False):
+        install_gpus(monkeypatch, *["T4"] * len(capabilities))
         monkeypatch.setattr(torch.cuda, "is_available", lambda: bool(capabilities))
         monkeypatch.setattr(torch.cuda, "device_count", lambda: len(capabilities))
         monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: capabilities[device.index])
@@ -57,6 +61,21 @@ def test_what_the_machine_lacks_is_named(hardware, device, dtype, message):
     hardware(capabilities=[(7, 5)])
     with pytest.raises(ModelError, match=message):
         choose_placement(device, dtype)
+
+
+def test_a_gpu_that_torch_has_no_kernels_for_is_passed_over_unless_it_is_named(hardware, monkeypatch):
+    hardware(capabilities=[(6, 1)])
+    install_gpus(monkeypatch, "GTX 1080")
+    assert choose_placement("auto") == CPU_FLOAT32
+    with pytest.raises(ModelError, match=r"GTX 1080.*no kernels.*pip install"):
+        choose_placement("cuda")
+
+
+def test_weights_go_to_mps_from_one_thread(monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 4)
+    threads, weights = set(), Weights({}, Placement(torch.device("mps"), torch.float32))
+    weights.layers(8, lambda *_: threads.add(threading.current_thread()) or torch.nn.Identity())
+    assert threads == {threading.current_thread()}
 
 
 def test_a_containers_limit_counts(monkeypatch, tmp_path):

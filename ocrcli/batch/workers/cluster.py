@@ -13,8 +13,10 @@ from urllib.parse import urlsplit
 
 import ray
 
+from ocrcli.batch.workers.connection import Message, Order, WorkerProcess
 from ocrcli.batch.workers.hub_settings import adopt_hub_settings, hub_settings
-from ocrcli.batch.workers.pool import FIRST_CAPACITY, Message, Order, Pool, Worker, WorkerProcess
+from ocrcli.batch.workers.pool import Pool
+from ocrcli.batch.workers.worker import FIRST_CAPACITY, Worker
 from ocrcli.catalog.checkpoints import Checkpoint
 from ocrcli.core.errors import ModelError, first_line
 from ocrcli.core.events import Observer
@@ -99,7 +101,8 @@ class Cluster(Pool):
     _ADVICE_ON_DEATHS = "Check that every machine has the same ocr installed, and enough memory."
 
     def __init__(self, checkpoint: Checkpoint, options: Options, observer: Observer) -> None:
-        super().__init__([], options, observer)
+        super().__init__([], observer)
+        self._device = options.device
         self._start_worker = partial(self._start_actor, checkpoint, options)
         self._slots = _slots(options.device)
         self._recount_at = 0.0
@@ -115,7 +118,7 @@ class Cluster(Pool):
 
     def _follow_cluster(self) -> None:
         """Have a worker started for each slot, and warn of lost machines and of workers left waiting."""
-        before, self._slots = len(self._slots), _slots(self._options.device)
+        before, self._slots = len(self._slots), _slots(self._device)
         if len(self._slots) < before:
             self._observer.warned(
                 f"The Ray cluster has lost a machine. It has room for {len(self._slots)} of {before} actors."

@@ -1,14 +1,17 @@
 """Chooses who reads the pages: this process, a process for each device, or a Ray cluster."""
 
 import os
+import platform
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import ModuleType
 
-from ocrcli.batch.workers.pool import Pool, Worker, WorkerProcess
-from ocrcli.catalog.checkpoints import is_cuda
+from ocrcli.batch.workers.connection import WorkerProcess
+from ocrcli.batch.workers.pool import Pool
+from ocrcli.batch.workers.worker import Worker
 from ocrcli.core.errors import ModelError, UsageError
+from ocrcli.core.nvidia import gpu_troubles, torch_build, usable_gpus
 from ocrcli.core.options import LINE_READER, Options
 from ocrcli.pipeline.loaded import LoadedModels
 from ocrcli.pipeline.tasks import Executor
@@ -41,11 +44,8 @@ class Executors:
 
     def get(self, on_every_gpu: bool) -> Executor:
         devices = tuple(self._models.options.device.split(","))
-        if devices == ("auto",) and on_every_gpu and not self._models.servers and is_cuda("auto"):
-            import torch
-
-            if (count := torch.cuda.device_count()) > 1:
-                devices = tuple(f"cuda:{index}" for index in range(count))
+        if devices == ("auto",) and not self._models.servers and (gpus := usable_gpus()):
+            devices = tuple(f"cuda:{index}" for index in (gpus if on_every_gpu else gpus[:1]))
         if devices not in self._by_devices:
             self._by_devices[devices] = self._make(devices)
         return self._by_devices[devices]
@@ -58,13 +58,31 @@ class Executors:
         checkpoint, options, observer = self._models.checkpoint, self._models.options, self._models.observer
         if options.ray:
             return _import_cluster().Cluster(checkpoint, options, observer)
-        cores = max((os.cpu_count() or 1) // len(devices), 1)
-        if len(devices) == 1:
+        if options.device == "auto" and options.has_vlm and not self._models.servers:
+            for trouble in dict.fromkeys(gpu_troubles().values()):
+                observer.warned(trouble)
+        cores, is_alone = max((os.cpu_count() or 1) // len(devices), 1), len(devices) == 1
+        on_gpu = _may_have_other_gpu() if devices == ("auto",) else not devices[0].startswith("cpu")
+        # Even a lone GPU gets a worker. Writing results then takes no time from the thread that feeds it,
+        # and the run outlives a crash or a hang in its driver.
+        if self._models.servers or (is_alone and not on_gpu):
             from ocrcli.pipeline.runner import Pipeline  # a run that finds every page stored needs none of it
 
             return Pipeline(replace(self._models), cores)  # a copy, so that what it loads goes when it does
-        workers = [Worker(each, partial(WorkerProcess, checkpoint, options, each, cores)) for each in devices]
-        return Pool(workers, options, observer)
+        workers = [
+            Worker(
+                "the GPU" if each == "auto" else each,
+                partial(WorkerProcess, checkpoint, options, each, cores, is_alone),
+                on_gpu=on_gpu,
+            )
+            for each in devices
+        ]
+        return Pool(workers, observer)
+
+
+def _may_have_other_gpu() -> bool:
+    """Return whether torch may find a GPU of Apple's or AMD's. Only torch can tell for sure."""
+    return (platform.system(), platform.machine()) == ("Darwin", "arm64") or torch_build().is_for_amd
 
 
 def _import_cluster() -> ModuleType:

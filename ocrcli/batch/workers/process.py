@@ -1,7 +1,9 @@
 """A worker: the child process that holds a model and reads the pages that a Pool sends it.
 
-It sends back ("finished", task, result), ("capacity", pages), ("unfit", error) if the model cannot run here,
-and its Observer's events under their own names.
+It sends back:
+- ("finished", task, result), and its Observer's events under their own names;
+- ("capacity", pages), often, and on a CPU ("computing",) during a long step. Both show that it has not hung;
+- ("unfit", error) if the model cannot run here, or ("crashed", cause) for any other exception.
 """
 
 import os
@@ -13,47 +15,55 @@ from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 
-from ocrcli.batch.workers.pool import Order
+from ocrcli.batch.workers.connection import Order
 from ocrcli.core.children import Pipe
-from ocrcli.core.errors import OcrError
+from ocrcli.core.errors import OcrError, describe_bug
 from ocrcli.core.events import Observer
 from ocrcli.pipeline.loaded import LoadedModels
 from ocrcli.pipeline.runner import Pipeline
 
-_PROGRESS_SECONDS = 0.25  # between two reports on one page: the progress bar is redrawn no more often
+_PROGRESS_SECONDS = 0.25  # between two reports of progress: the bar is redrawn no more often
+_PULSE_SECONDS = 1.0  # between two signs of life
+_BUSY_SHARE = 0.05  # of one core. Threads that only wait use far less
 
 
-class _ForwardingObserver(Observer):
+class _Reporter(Observer):
+    """Sends messages to the pool, from any thread."""
+
     def __init__(self, parent: Pipe) -> None:
         self._parent = parent
-        self._reported_at: dict[tuple[Path, int], float] = {}
+        self._lock = threading.Lock()
+        self._progress: dict[tuple[Path, int], tuple[Path, int, float, int]] = {}
+        self._reported_at = 0.0
         for event in ("downloading", "loading", "checking", "loaded", "warned"):
-            setattr(self, event, partial(self._forward, event))
+            setattr(self, event, partial(self.send, event))
 
     def advanced(self, path: Path, number: int, seen: float, tokens: int) -> None:
-        now = time.monotonic()
-        self._reported_at = {
-            page: at for page, at in self._reported_at.items() if at > now - _PROGRESS_SECONDS
-        }
-        if self._reported_at.setdefault((path, number), now) == now:
-            self._forward("advanced", path, number, seen, tokens)
+        self._progress[path, number] = (path, number, seen, tokens)
+        if time.monotonic() > self._reported_at + _PROGRESS_SECONDS:
+            self.send("advanced", [*self._progress.values()])  # together, as a GPU may be reading hundreds
+            self._progress, self._reported_at = {}, time.monotonic()
 
-    def _forward(self, *message: object) -> None:
-        self._parent.send(message)
+    def send(self, *message: object) -> None:
+        with self._lock:
+            self._parent.send(message)
 
 
 def main(parent: Pipe) -> None:
     checkpoint, options, cores = parent.receive()
     orders: SimpleQueue[Order] = SimpleQueue()
+    reporter = _Reporter(parent)
     threading.Thread(target=_listen, args=(parent, orders), daemon=True).start()
+    if options.device == "cpu":  # a thread that waits for a hung GPU keeps a core busy too
+        threading.Thread(target=_report_computing, args=(reporter,), daemon=True).start()
     try:
-        models = LoadedModels(checkpoint, options, _ForwardingObserver(parent))
-        with closing(Pipeline(models, cores)) as pipeline:
-            _read_pages(pipeline, orders, parent)
+        with closing(Pipeline(LoadedModels(checkpoint, options, reporter), cores)) as pipeline:
+            _read_pages(pipeline, orders, reporter)
     except OcrError as error:
-        parent.send(("unfit", error))
-    except Exception:
+        reporter.send("unfit", error)
+    except Exception as error:
         traceback.print_exc()
+        reporter.send("crashed", describe_bug(error))
     finally:
         os._exit(1)
 
@@ -64,16 +74,24 @@ def _listen(parent: Pipe, orders: SimpleQueue[Order]) -> None:
     os._exit(0)  # at once, so that a parent that was killed leaves no GPU taken
 
 
-def _read_pages(pipeline: Pipeline, orders: SimpleQueue[Order], parent: Pipe) -> None:
-    capacity = 0
+def _report_computing(reporter: _Reporter) -> None:
+    while True:
+        before = time.process_time()
+        time.sleep(_PULSE_SECONDS)
+        if time.process_time() - before > _BUSY_SHARE * _PULSE_SECONDS:
+            reporter.send("computing")
+
+
+def _read_pages(pipeline: Pipeline, orders: SimpleQueue[Order], reporter: _Reporter) -> None:
+    capacity, sent_at = 0, 0.0
     while True:
         while pipeline.is_idle or not orders.empty():
             if isinstance(order := orders.get(), int):
                 pipeline.end(order)
             else:
                 pipeline.add(order)
-        if pipeline.capacity != capacity:
-            capacity = pipeline.capacity
-            parent.send(("capacity", capacity))
+        if pipeline.capacity != capacity or time.monotonic() > sent_at + _PULSE_SECONDS:
+            capacity, sent_at = pipeline.capacity, time.monotonic()
+            reporter.send("capacity", capacity)
         for task, result in pipeline.work():
-            parent.send(("finished", task, result))
+            reporter.send("finished", task, result)
