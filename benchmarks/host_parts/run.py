@@ -65,9 +65,17 @@ def use_stand_in_device(folder: Path, device: StandInDevice) -> None:
         patch("layout.doclayout", "load_network", lambda kind, at, _: kind.from_pretrained(at).to(DEVICE))
     else:
         from ocrcli.engine.gpu import varlen
+        from ocrcli.layout import doclayout
 
         patch("engine.gpu.varlen", "find_kernel", lambda *_: varlen._flash)
-        patch("layout.doclayout", "_GPU", DEVICE.type)
+        load = DocLayout.__init__
+
+        def load_as_on_cuda(layout: DocLayout, *given: Any) -> None:
+            load(layout, *given)
+            layout._network.to(DEVICE)
+            layout._device, layout._most_pages = DEVICE, doclayout._MOST_PAGES
+
+        patch("layout.doclayout", "DocLayout.__init__", load_as_on_cuda)
 
 
 def script_layout(page: dict[str, Any]) -> None:

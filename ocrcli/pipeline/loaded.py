@@ -50,7 +50,8 @@ class LoadedModels:
 
     @cached_property
     def detector(self) -> Detector:
-        return load_detector(self.options.layout_model, self.options.device, self.observer)
+        options, card = self.options, self.checkpoint.card
+        return load_detector(options.layout_model, options.device, self.observer, card.layout_model)
 
     @cached_property
     def reader(self) -> Reader:
