@@ -45,7 +45,7 @@ _SHARED = {
         Flag("--output -o PATH", "A folder (default: output), a file such as a.md, or - for stdout."),
         Flag(
             "--format -f FORMAT",
-            "md (default), json, txt, html, pdf, chunks, xlsx or csv. Repeatable.",
+            "md (default), json, txt, html, pdf, chunks, xlsx, csv or docx. Repeatable.",
             list[str],
         ),
         Flag("--page-markers", "Mark where each page begins, in md and txt."),

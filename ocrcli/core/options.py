@@ -17,7 +17,7 @@ from ocrcli.core.document import CHUNK_SIZE
 from ocrcli.core.errors import UsageError, first_line
 from ocrcli.core.page_range import parse_ranges
 
-Format = Literal["md", "json", "txt", "html", "pdf", "chunks", "xlsx", "csv"]
+Format = Literal["md", "json", "txt", "html", "pdf", "chunks", "xlsx", "csv", "docx"]
 LINE_READER = "pp-ocr"  # its name as a model
 NO_LINE_MODEL = "none"  # the value of --line-model that has the VLM read alone
 DRAW_SECONDS = 120.0  # to open a file or draw a page, unless --draw-timeout says otherwise

@@ -50,6 +50,16 @@ def _workbook(job: Job) -> bytes:
     return to_xlsx(job.document)
 
 
+def _word_file(job: Job) -> bytes:
+    from ocrcli.writers.office.word import to_docx
+    from ocrcli.writers.office.word.pictures import Pictures
+
+    # For a format that links to them, a saved result's figures have been linked anew, from the output.
+    is_relinked = any(FORMATS[format].links_figures for format in job.options.format)
+    linked_from = (job.file if is_relinked and job.file else job.origin).parent
+    return to_docx(job.document, Pictures(job.origin, job.sandbox, linked_from))
+
+
 FORMATS: dict[Format, Writer] = {
     "md": Writer(".md", lambda j: to_markdown(j.document, j.options.page_markers), links_figures=True),
     "json": Writer(".json", lambda j: j.document.to_json(), links_figures=True),
@@ -64,5 +74,6 @@ FORMATS: dict[Format, Writer] = {
         only_tables=True,
         files=lambda j: table_files(j.document),
     ),
+    "docx": Writer(".docx", _word_file, is_binary=True),
 }
 SUFFIXES = {name: writer.suffix for name, writer in FORMATS.items()}

@@ -1,8 +1,7 @@
 """Decides which of a table's cells are numbers, from what the whole table shows. In doubt, a cell is text."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter
 from typing import NamedTuple
 
 from ocrcli.writers.office.printed_number import Number, PrintedNumber
@@ -14,9 +13,12 @@ _CODE_HEADER = re.compile(
     re.IGNORECASE,
 )
 _STATISTIC = re.compile(
-    r"standard (?:error|deviation)|\b(?:S\.?[ED]|s\.[ed])\b|\b[tzp][- ](?:stat|value)", re.I
+    r"(?i:standard (?:error|deviation)|\b[tzp][- ](?:stat|value))|\((?:S\.?[ED]|s\.[ed])\b"
 )
 _YEAR = re.compile(r"(?:19|20)\d\d")
+_CLEAR_MAJORITY = 3  # times as many numbers. The few others are misprints or lists, and stay text
+# By the separator that they show to be for thousands. Means such as 12.345 often stand above one count.
+_FEWEST_HUNDREDS = {",": 1, ".": 2}
 _Printed = dict[Place, PrintedNumber]
 
 
@@ -27,32 +29,30 @@ class Numbers(NamedTuple):
 
 def numbers_in(table: Table) -> Numbers:
     printed = _candidates(table)
-    columns: defaultdict[int, list[PrintedNumber]] = defaultdict(list)
+    columns: list[list[PrintedNumber]] = [[] for _ in table.rows[0]]
     for (_, column), number in printed.items():
         columns[column].append(number)
-    shown = {column: _shown_separators(numbers) for column, numbers in columns.items()}
-    # The first column may number the rows 1.1, 1.2 in any language.
-    in_table = {separator for column, separators in shown.items() if column for separator in separators}
-    groups_by_comma = "." in in_table and any("," in number.digits for number in printed.values())
+    # The first column may number the rows 1.1, 1.2 in any language, so it is no evidence for the others.
+    separators = _decimal_separator(columns), _decimal_separator(columns[1:])
+    shown = [_shown_separators(column).keys() for column in columns]
+    groups_by_comma = separators[1] == "." and any("," in number.digits for number in printed.values())
     brackets_are_negative = _brackets_are_negative(table, printed)
     found = Numbers({}, {})
-    for place, number in printed.items():
-        separators = shown[place[1]] or in_table
-        if not re.search("[.,]", number.digits):
-            separators = {"."}
+    for (row, column), number in printed.items():
+        separator, possible = separators[column > 0], number.decimal_separators
+        if len(re.findall("[.,]", number.digits)) != 1:  # with none or several, it speaks for itself
+            separator = min(possible)
+        elif len(possible) > 1 and shown[column] - {separator}:
+            separator = None
         if number.is_bracketed and not brackets_are_negative:
-            found.unclear[place] = "the table does not show that brackets mean a negative"
+            found.unclear[row, column] = "the table does not show that brackets mean a negative"
         elif " " in number.digits and groups_by_comma:
-            found.unclear[place] = "it may be two figures"
-        elif len(readings := _readings(number, separators)) == 1:
-            found.by_place[place] = readings[0]
+            found.unclear[row, column] = "each may be two figures"
+        elif reading := separator and number.read(separator):
+            found.by_place[row, column] = reading
         else:
-            found.unclear[place] = "the table does not show which separator marks decimals"
+            found.unclear[row, column] = "the table does not settle which separator marks decimals"
     return found
-
-
-def _readings(number: PrintedNumber, separators: set[str]) -> list[Number]:
-    return [reading for separator in separators or ".," if (reading := number.read(separator))]
 
 
 def _candidates(table: Table) -> _Printed:
@@ -84,23 +84,27 @@ def _candidates(table: Table) -> _Printed:
     }
 
 
-def _shown_separators(column: Iterable[PrintedNumber]) -> set[str]:
-    """Return the decimal separators that a column's numbers give evidence for."""
-    shown: set[str] = set()
-    for_thousands: set[str] = set()
-    has_hundreds = False
-    for number in column:
-        if len(possible := number.decimal_separators) == 1:
-            shown |= possible
-        elif "," in number.digits and re.search(
-            "[$£¥₹]", number.before
-        ):  # never written with a decimal comma
-            shown.add(".")
-        else:
-            for_thousands |= {*number.digits} & {".", ","}
-            has_hundreds |= len(number.digits) == 3
+def _decimal_separator(columns: list[list[PrintedNumber]]) -> str | None:
+    shown = sum(map(_shown_separators, columns), Counter[str]())
+    shown = shown or Counter(filter(None, map(_implied_separator, columns)))
+    return next((own for own, other in (".,", ",.") if shown[own] > _CLEAR_MAJORITY * shown[other]), None)
+
+
+def _shown_separators(column: list[PrintedNumber]) -> Counter[str]:
+    """Count the numbers that can have only one decimal separator, by that separator."""
+    return Counter(min(possible) for number in column if len(possible := number.decimal_separators) == 1)
+
+
+def _implied_separator(column: list[PrintedNumber]) -> str | None:
+    """Return the decimal separator that a column implies, where each number could have either."""
+    if any("," in number.digits and re.search("[$£¥₹]", number.before) for number in column):
+        return "."  # these currencies do not go with three decimals after a comma
+    used = {sign for number in column for sign in number.digits if sign in ".,"}
     # A column with three decimals would have 567.000, so beside 567 the figure 1.234 is over a thousand.
-    return {".", ","} - for_thousands if not shown and has_hundreds and len(for_thousands) == 1 else shown
+    hundreds = {number.digits for number in column if re.fullmatch("[0-9]{3}", number.digits)} - {"100"}
+    if len(used) == 1 and len(hundreds) >= _FEWEST_HUNDREDS[min(used)]:
+        return min({".", ","} - used)
+    return None
 
 
 def _brackets_are_negative(table: Table, printed: _Printed) -> bool:

@@ -14,13 +14,13 @@ _CURRENCY = (
 _RAISED_DIGITS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _NOTE_MARK = rf"[*\u2217†‡§¶{_RAISED_DIGITS}⁽⁾\u02b0-\u02b8\u02e1-\u02e3\u1d43-\u1dbbⁱⁿ]"
 _NUMBER = re.compile(
-    rf"""(?P<before>(?:(?:[(+{_MINUS}]|{_CURRENCY})[ ]?){{0,3}})
+    rf"""(?P<before>(?:(?:[{_MINUS}+(]|{_CURRENCY})[ ]?){{0,3}})
     (?P<digits>[.,]?[0-9](?:[0-9.,'\u2019 ]{{0,30}}[0-9])?)
     (?P<after>(?:[ ]?(?:[%)]|{_CURRENCY})){{0,2}})
     (?P<mark>[ ]?{_NOTE_MARK}(?:,?{_NOTE_MARK}){{0,5}})?""",
     re.VERBOSE,
 )
-_SIGN = re.compile(rf"[(+{_MINUS}]")
+_SIGN = re.compile(rf"[{_MINUS}+(]")
 # By the decimal separator. Digits are grouped in threes, or as in India: 12,34,567.
 _WHOLE_PART = {
     ".": re.compile(r"\d*|[1-9]\d{0,2}([, '\u2019])\d{3}(?:\1\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3}"),

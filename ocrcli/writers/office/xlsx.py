@@ -12,7 +12,7 @@ from ocrcli.core.document import Cell, DocumentRecord
 from ocrcli.core.errors import OutputError
 from ocrcli.writers.doubts import doubts_in_brief
 from ocrcli.writers.office.numbers import Numbers, numbers_in
-from ocrcli.writers.office.text import legal, pages_of, width_of
+from ocrcli.writers.office.text import column_widths, legal, pages_of, width_of
 from ocrcli.writers.tables import Table, tables_of
 from ocrcli.writers.text import to_text
 
@@ -20,7 +20,7 @@ _TOP = 3  # rows above a table: its caption, its source and an empty one
 # Excel's own limits. It counts some characters twice, so a cell is filled only to half of its 32,767.
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT, _LONGEST_NAME, _TALLEST_ROW = 2**20, 2**14, 16_000, 31, 409
 _NOT_IN_A_NAME = re.compile(r"[][:*?/\\'\U00010000-\U0010ffff]")
-_NARROWEST, _WIDEST, _PADDING = 8, 60, 2  # of a column, in characters
+_NARROWEST, _PADDING, _TEXT_WIDTH = 8, 2, 120  # of a column, in characters
 _LINE_HEIGHT = 15  # points
 _MOST_FROZEN = 4  # rows of a header. More would leave little of the screen to scroll
 _DOUBTFUL = {"bg_color": "#FFE699"}
@@ -59,7 +59,7 @@ class _Sheet:
     def __init__(self, sheet: Any, formats: Any) -> None:
         self._sheet = sheet
         self._format = formats
-        self._widths = [2 * _WIDEST]
+        self._widths = [_TEXT_WIDTH]
         self._heights: dict[int, int] = {}  # of each row, in lines
         self._free_columns: dict[int, int] = {}  # of the rows that run past the table
 
@@ -74,7 +74,7 @@ class _Sheet:
                 f"{source}: The table on {pages_of(table)} is too large for Excel. Give -f csv."
             )
         numbers = numbers_in(table)
-        self._widths = _column_widths(table)
+        self._widths = [max(width, _NARROWEST) + _PADDING for width in column_widths(table)[1]]
         self._write_across(0, table.caption or "Table", bold=True)
         about = [f"{source}, {pages_of(table)}", *(f"Check {doubt}" for doubt in table.doubts)]
         examples = {reason: table.rows[r][c] for (r, c), reason in reversed(numbers.unclear.items())}
@@ -98,7 +98,7 @@ class _Sheet:
             self._sheet.write_comment(
                 row, cell.column, legal("\n".join(doubts))[:_LONGEST_TEXT], {"author": "ocr"}
             )
-        if cell.column_span > 1 and cell.column:
+        if cell.column and (cell.column_span > 1 or cell.row < table.header_rows):
             style |= {"align": "center"}
         elif place in numbers.unclear:
             style |= {"align": "right"}
@@ -156,16 +156,3 @@ class _Sheet:
 def _text_of(document: DocumentRecord) -> list[str]:
     """Return a line for each block. A receipt or a form has figures that are wanted, though no table."""
     return [*filter(None, to_text(document, page_markers=False).split("\n"))][: _MOST_ROWS - _TOP]
-
-
-def _column_widths(table: Table) -> list[int]:
-    """Return widths that fit the body's cells, and the header's longest words."""
-    widths = [_NARROWEST] * len(table.rows[0])
-    for cell in table.cells:
-        if cell.column_span == 1:
-            text = table.rows[cell.row][cell.column]
-            needed = width_of(text)
-            if cell.row < table.header_rows:
-                needed = max([needed // 3, *map(width_of, text.split())])
-            widths[cell.column] = max(widths[cell.column], min(needed, _WIDEST))
-    return [width + _PADDING for width in widths]
