@@ -58,7 +58,7 @@ _SHARED = {
         Flag("--model -m MODEL", "A name from `ocr models list`, a Hugging Face id or a folder."),
         Flag("--ocr-mode MODE", "Use the model rather than a PDF's own text: auto (default), force, never."),
         Flag("--layout MODE", "How to find a page's regions: auto (default), pp-doclayout, builtin or none."),
-        Flag("--layout-model MODEL", "A folder or Hugging Face id to use in place of PP-DocLayoutV3."),
+        Flag("--layout-model MODEL", "pp-doclayout (V3), pp-doclayout-v4, a folder or a Hugging Face id."),
         Flag("--line-model FOLDER", "The line reader's folder, with det/ and rec/; or none to do without."),
         Flag(
             "--lang LANGUAGE", "Also read this language's script, as in ru or Korean. Repeatable.", list[str]

@@ -1,13 +1,16 @@
 """Progress on stderr: a live bar on a terminal, and plain lines anywhere else."""
 
+import math
 import time
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
+from rich.progress import BarColumn, Progress, ProgressColumn, SpinnerColumn, Task
+from rich.text import Text
 
 from ocrcli.cli.messages import duration, one_line_errors, printable, say, stderr
 from ocrcli.core.events import Observer
@@ -34,7 +37,7 @@ class Estimate:
         self._tokens = 0
         self._tokens_done = 0  # of the finished pages alone
         self._in_flight: dict[tuple[Path, int], tuple[float, int]] = {}  # share of the image seen, and tokens
-        self._began: float | None = None
+        self._history: list[tuple[float, float]] = []  # a time, and the pages done by then, parts included
         self._samples: deque[tuple[float, int]] = deque()  # a time, and the tokens by then
 
     def open_file(self, pages: int) -> None:
@@ -43,18 +46,19 @@ class Estimate:
 
     def advance(self, path: Path, number: int, seen: float, tokens: int) -> None:
         now = time.monotonic()
-        self._began = now if self._began is None else self._began
         self._tokens += tokens - self._in_flight.get((path, number), (0.0, 0))[1]
         self._in_flight[path, number] = (seen, tokens)
         if tokens:
             self._samples.append((now, self._tokens))
             while self._samples[0][0] < now - _RATE_SECONDS:
                 self._samples.popleft()
+        if not self._history or now - self._history[-1][0] >= _REDRAW_SECONDS:
+            self._history.append((now, self._work_done))
 
     def finish(self, path: Path, number: int) -> None:
-        self._began = time.monotonic() if self._began is None else self._began
         self._pages_done += 1
         self._tokens_done += self._in_flight.pop((path, number), (0.0, 0))[1]
+        self._history.append((time.monotonic(), self._work_done))
 
     @property
     def pages(self) -> int:
@@ -64,12 +68,35 @@ class Estimate:
 
     @property
     def share_done(self) -> float:
+        return self._work_done / max(self.pages, 1)
+
+    @property
+    def _work_done(self) -> float:
         typical = self._tokens_done / self._pages_done if self._tokens_done else _TYPICAL_TOKENS
         partly = sum(
             _VISION_SHARE * seen + (1 - _VISION_SHARE) * tokens / max(typical, _OVERRUN * tokens)
             for seen, tokens in self._in_flight.values()
         )
-        return (self._pages_done + partly) / max(self.pages, 1)
+        return self._pages_done + partly
+
+    def time_left(self) -> str:
+        """Return the end of the line that `describe` begins, or nothing if there is no telling.
+
+        The run's average pace says little once slow pages follow quick ones. So the pace is also taken over
+        as much of the recent past as that average says is left, and the slower of the two counts.
+        """
+        if not self._history:
+            return ""
+        now, (began, first), (_, done) = time.monotonic(), self._history[0], self._history[-1]
+        if now - began < 1 or not first < done < self.pages:
+            return ""
+        work_left = self.pages - done
+        on_average = work_left * (now - began) / (done - first)
+        span = min(max(on_average, _RATE_SECONDS), (now - began) / 2)
+        then, before = self._history[max(bisect_right(self._history, (now - span, math.inf)) - 1, 0)]
+        if done <= before:
+            return ""
+        return f", about {duration(max(on_average, work_left * (now - then) / (done - before), 1))} left"
 
     def describe(self) -> str:
         about = "~" if self._files_opened < self.files else ""
@@ -84,10 +111,15 @@ class Estimate:
             parts.append(f"{after:,} tokens")
             if now > then:
                 parts.append(f"{(after - before) / (now - then):,.0f} tokens/s")
-        spent = 0 if self._began is None else time.monotonic() - self._began
-        if spent >= 1 and 0 < (share := self.share_done) < 1:
-            parts.append(f"about {duration(spent * (1 - share) / share)} left")
         return ", ".join(parts)
+
+
+class _Status(ProgressColumn):
+    """The bar's text. The time left is worked out at each redraw, so that it cannot outlive a stall."""
+
+    def render(self, task: Task) -> Text:
+        estimate = task.fields.get("estimate")
+        return Text(task.description + (estimate.time_left() if estimate else ""), no_wrap=True)
 
 
 class Display(Observer):
@@ -105,7 +137,7 @@ class Display(Observer):
         self._bar = Progress(
             SpinnerColumn(),
             BarColumn(bar_width=14),
-            TextColumn("{task.description}", markup=False),
+            _Status(),
             console=stderr,
             transient=True,
             refresh_per_second=1 / _REDRAW_SECONDS,
@@ -159,7 +191,7 @@ class Display(Observer):
     def advanced(self, path: Path, number: int, seen: float, tokens: int) -> None:
         self._estimate.advance(path, number, seen, tokens)
         if self._is_due():
-            self._show(self._estimate.describe(), self._estimate.share_done)
+            self._show_estimate()
 
     def finished(self, path: Path, page: "Page") -> None:
         self._estimate.finish(path, page.number)
@@ -168,7 +200,7 @@ class Display(Observer):
             del self._pages_left[path]
             self.close()  # a result may be about to go to stdout on this terminal
         elif self._live:
-            self._show(self._estimate.describe(), self._estimate.share_done)
+            self._show_estimate()
         if page.status in ("suspect", "failed"):
             label, style = ("error", "red") if page.status == "failed" else ("warning", "yellow")
             say(f"{label}: {path} page {page.number} {page.status}: {'; '.join(page.warnings)}", style)
@@ -183,13 +215,18 @@ class Display(Observer):
             return True
         return time.monotonic() - self._shown_at >= (_REDRAW_SECONDS if self._live else _PLAIN_LINE_SECONDS)
 
-    def _show(self, text: str, share: float) -> None:
+    def _show_estimate(self) -> None:
+        self._show(self._estimate.describe(), self._estimate.share_done, self._estimate)
+
+    def _show(self, text: str, share: float, estimate: Estimate | None = None) -> None:
         self._shown_at = time.monotonic()
         if self._live:
-            self._bar.update(self._task, description=printable(text), completed=min(share, _NEARLY_DONE))
+            self._bar.update(
+                self._task, description=printable(text), completed=min(share, _NEARLY_DONE), estimate=estimate
+            )
             self._bar.start()
         elif not self._quiet:
-            say(text)
+            say(text + (estimate.time_left() if estimate else ""))
 
 
 @contextmanager

@@ -27,7 +27,7 @@ def column_widths(table: Table) -> tuple[list[int], list[int]]:
     least, wanted = [1] * len(table.rows[0]), [1] * len(table.rows[0])
     for cell in (cell for cell in table.cells if cell.column_span == 1):
         text, column = table.rows[cell.row][cell.column], cell.column
-        words = re.split(r"(?<!\d) | (?!\d)", text)  # 100 000 is one
+        words = re.split(r"(?<!\d) | (?!\d)|(?<=\u2013)", text)  # 100 000 is one, and a range two
         least[column] = max(least[column], min(max(map(width_of, words)), _LONGEST_WORD))
         whole = width_of(text) // (_HEADER_LINES if cell.row < table.header_rows else 1)
         wanted[column] = max(wanted[column], least[column], min(whole, _WIDEST))

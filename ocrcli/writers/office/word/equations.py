@@ -22,13 +22,14 @@ _SCRIPTS = {
 _LIMITS = {"msub": ["sub"], "munder": ["sub"], "msup": ["sup"], "mover": ["sup"]}
 _LIMITS |= {"msubsup": ["sub", "sup"], "munderover": ["sub", "sup"]}
 _LARGE_OPERATORS = {*"∑∏∐∫∬∭∮"}
+_BRACES: dict[str | None, str] = {"⏞": "top", "⏟": "bot"}
 # Word wants the combining form of an accent.
 _ACCENTS = dict(
     zip("^~¯\u2015\u203e→˙¨ˇ˘", "\u0302\u0303\u0305\u0305\u0305\u20d7\u0307\u0308\u030c\u0306", strict=True)
 )
 # LibreOffice parses an equation's characters again, and drops what it cannot parse, such as [0, 1) or a
 # leading "=". So these are marked as plain text, and an operator at either end gets an invisible operand.
-_READ_AS_SYNTAX = re.compile(r"[][(){}|‖⟨⟩#%&^_~`\"\\\u200b]|[A-Za-z]{2}")
+_READ_AS_SYNTAX = re.compile(r"[][()|‖⟨⟩#%&^_~`\"\\\u200b]|[A-Za-z]{2}")
 _NOTHING, _THIN_SPACE = "\u200b", "\u2009"
 
 
@@ -55,6 +56,8 @@ def _converted(node: Element) -> list[Any]:
         return _sequence([*node] or [Element("mtext")])
     if node.tag == "mover" and (accent := _ACCENTS.get("".join(node[1].itertext()))):
         return [element("m:acc", _settings("acc", chr=accent), _part("e", node[0]))]
+    if node.tag in ("mover", "munder") and (side := _BRACES.get(node[1].text)):
+        return [element("m:groupChr", _settings("groupChr", chr=node[1].text, pos=side), _part("e", node[0]))]
     if node.tag in _SCRIPTS:
         tag, *names = _SCRIPTS[node.tag]
         return [element(f"m:{tag}", *map(_part, names, node))]
@@ -109,7 +112,7 @@ def _sequence(nodes: Iterable[Element]) -> list[Any]:
 def _is_operator(node: Element) -> bool:
     sign = node.text or _NOTHING
     return node.tag in ("mo", "mi") and not (
-        sign.isalnum() or sign in _LARGE_OPERATORS or _READ_AS_SYNTAX.search(sign)
+        sign.isalnum() or sign in {*_LARGE_OPERATORS, *"{}"} or _READ_AS_SYNTAX.search(sign)
     )
 
 
