@@ -19,9 +19,7 @@ from ocrcli.readers.base import Reader
 from ocrcli.readers.native import NativeReader
 from ocrcli.readers.self_check import check_first_use
 
-_LAYOUT_PASS_GB = (
-    0.8  # the layout model's live tensors over one page. Its weights are loaded before the VLM's
-)
+_LAYOUT_PASS_GB = 0.3  # for the layout model to see one page. Its weights are loaded before the VLM's
 
 
 def load_reader(checkpoint: Checkpoint, options: Options, observer: Observer) -> Reader:

@@ -16,6 +16,7 @@ from ocrcli.core.events import Observer
 from ocrcli.core.options import resolve_options
 from ocrcli.engine import cpu, linear, memory
 from ocrcli.engine.device import CPU_FLOAT32, Placement, choose_placement
+from ocrcli.layout import doclayout
 from ocrcli.models import granite_docling
 from ocrcli.models.weights import Weights
 from ocrcli.readers import loading
@@ -151,10 +152,10 @@ def test_each_librarys_way_of_running_out_of_memory_is_known(message, expected):
 
 def test_the_layout_model_has_its_place_in_the_budget(hardware, monkeypatch, tiny):
     hardware(capabilities=[(8, 6)])
-    monkeypatch.setattr(memory, "free_bytes", lambda device: 3e9)
+    monkeypatch.setattr(memory, "free_bytes", lambda device: 2.8e9)
     paddle, options = find_checkpoint("paddleocr-vl"), {"model": "paddleocr-vl", "device": "cuda"}
     loading.fitting_placement(paddle, resolve_options(layout="none", **options))
-    with pytest.raises(ModelError, match=r"needs 3\.5 GB"):
+    with pytest.raises(ModelError, match=r"needs 3\.0 GB"):
         loading.fitting_placement(paddle, resolve_options(**options))
 
     reserved, size = [], loading.size_scheduler
@@ -163,7 +164,7 @@ def test_the_layout_model_has_its_place_in_the_budget(hardware, monkeypatch, tin
         loading.load_reader(
             find_checkpoint(str(tiny("paddleocr-vl"))), resolve_options(layout=layout), Observer()
         )
-    assert reserved[0] - reserved[1] >= 785e6
+    assert reserved[0] - reserved[1] >= doclayout._PAGE_BYTES
 
 
 @pytest.mark.parametrize(("model", "kind"), [("auto", DeviceError), ("paddleocr-vl", ModelError)])
