@@ -7,15 +7,18 @@ from ocrcli.core.errors import InputError, ModelError, OcrError, OutputError, Us
 from ocrcli.core.telemetry import turn_off_telemetry
 
 if TYPE_CHECKING:
-    from ocrcli.converter import Converter, Document, Result, convert
-    from ocrcli.core.document import Block, Page
+    from ocrcli.converter import Converter, convert
+    from ocrcli.core.document import Block
+    from ocrcli.results import Chunk, Document, Page, Result
     from ocrcli.tools.extraction import extract
+    from ocrcli.writers.tables import Table
 
 # Here, because every process of ours imports this package before it loads a library that could report.
 turn_off_telemetry()
 
 __all__ = [
     "Block",
+    "Chunk",
     "Converter",
     "Document",
     "InputError",
@@ -24,6 +27,7 @@ __all__ = [
     "OutputError",
     "Page",
     "Result",
+    "Table",
     "UsageError",
     "convert",
     "extract",
@@ -32,10 +36,12 @@ __all__ = [
 # Imported on first use, so that `ocr --help` and `ocr models list` answer at once.
 _MODULES = {
     "Block": "core.document",
+    "Chunk": "results",
     "Converter": "converter",
-    "Document": "converter",
-    "Page": "core.document",
-    "Result": "converter",
+    "Document": "results",
+    "Page": "results",
+    "Result": "results",
+    "Table": "writers.tables",
     "convert": "converter",
     "extract": "tools.extraction",
 }

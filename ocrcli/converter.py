@@ -1,99 +1,85 @@
 """The Python interface, which the command line is a thin layer over."""
 
 import os
+import weakref
 from collections.abc import Generator, Iterable
 from contextlib import closing
-from dataclasses import dataclass
-from functools import partial
+from io import IOBase
 from pathlib import Path
 from typing import Any
 
-from ocrcli.batch.conversion import Conversion
+from ocrcli.batch.conversion import Conversion, Shared
+from ocrcli.batch.copies import Copies, Source
 from ocrcli.batch.discovery import Inputs, find_documents
-from ocrcli.batch.workers.executors import Executors, resolve_device
+from ocrcli.batch.dispatcher import Dispatcher
+from ocrcli.batch.workers.executors import resolve_device
 from ocrcli.catalog.cards import EXTRACT
 from ocrcli.catalog.line_models import resolve_line_model
-from ocrcli.core.document import CHUNK_SIZE, DocumentRecord
 from ocrcli.core.errors import UsageError
-from ocrcli.core.events import Observer
+from ocrcli.core.events import Observer, SerialObserver
 from ocrcli.core.options import MODEL_OPTIONS, Options, resolve_options
 from ocrcli.pipeline.loaded import find_models
-from ocrcli.writers.chunks import to_chunks
+from ocrcli.results import Document, Result
+from ocrcli.sources.sandbox_pool import SandboxPool
 from ocrcli.writers.files.destinations import output_folder
-from ocrcli.writers.files.results import FileResult
-from ocrcli.writers.markdown import to_markdown
-from ocrcli.writers.text import to_text
+
+__all__ = ["Converter", "Document", "PathLike", "Result", "convert"]
 
 PathLike = str | os.PathLike[str]
+_IMPATIENT_SECONDS = 0.5  # that Ctrl-C or the garbage collector waits for the model's present step
 
 
-class Document(DocumentRecord):
-    """A document that has been read: its pages and their blocks, and their forms as text."""
-
-    def to_markdown(self, page_markers: bool = False) -> str:
-        return to_markdown(self, page_markers)
-
-    def to_text(self, page_markers: bool = False) -> str:
-        return to_text(self, page_markers)
-
-    def to_chunks(self, size: int = CHUNK_SIZE) -> str:
-        return to_chunks(self, size)
-
-
-@dataclass
-class Result(FileResult):
-    """What became of one file: its document or its error, and the files that were written."""
-
-    document: Document | None = None
-
-
-def convert(path: PathLike, **options: Any) -> Document:
-    """Read one file. Options carry the flags' names; nothing is written unless `output` is given."""
+def convert(path: Source, **options: Any) -> Document:
+    """Read one document. Options carry the flags' names; nothing is written unless `output` is given."""
     with Converter(**options) as converter:
         return converter.convert(path)
 
 
 class Converter:
-    """Reads files, one conversion at a time. It loads the model when a page first needs it, and keeps it.
+    """Reads documents. It loads the model when a page first needs it, and keeps it and its processes.
 
+    Several threads may call it at once, and their pages share the model's batch.
     Each method takes further options for that call alone, except those that choose the model.
     """
 
     def __init__(self, *, observer: Observer | None = None, **options: Any) -> None:
         self.options = resolve_device(resolve_line_model(resolve_options(**options)))
-        self._observer = observer or Observer()
+        self._observer = SerialObserver(observer or Observer())
         if self.options.quant != "none" and self.options.engine != "native":
             raise UsageError("--quant needs the native engine. Give --quant none, or leave out --engine.")
         self._models = find_models(self.options, self._observer)
         self.card = self._models.checkpoint.card
-        self._executors = Executors(self._models)
         self._options_for_call({})  # refuses a task or a resolution that the model lacks
-        self._is_busy = False
+        sandboxes = SandboxPool(self.card.dpi, os.cpu_count() or 1)
+        self._shared = Shared(self._models, Dispatcher(self._models), sandboxes)
+        weakref.finalize(self, self._shared.close, _IMPATIENT_SECONDS)
 
     def __enter__(self) -> "Converter":
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.close()
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        self._shared.close(_IMPATIENT_SECONDS if error_type is KeyboardInterrupt else None)
 
     def close(self) -> None:
         """Let go of the model, and end any workers. A later conversion loads it again."""
-        self._executors.close()
+        self._shared.close()
 
-    def convert(self, path: PathLike, **options: Any) -> Document:
-        """Read one file, or raise an OcrError. A page that fails is only marked in the document."""
+    def convert(self, path: Source, **options: Any) -> Document:
+        """Read one document, or raise an OcrError. A page that fails is only marked in the document."""
         return _only_document(self.convert_many([path], **options))
 
-    def read_only(self, path: PathLike, **options: Any) -> Document:
-        """Read one file and write nothing, whatever `output` a variable or the config file names."""
-        chosen = self._options_for_call(options).model_copy(update={"output": None, "report": None})
-        return _only_document(self._run(Inputs([Path(path)]), chosen))
+    def read_only(self, path: Source, **options: Any) -> Document:
+        """Read one document and write nothing, whatever `output` a variable or the config file names."""
+        return _only_document(self._run(_gather([path]), self._read_only_options(options)))
 
-    def convert_many(self, paths: Iterable[PathLike], **options: Any) -> Generator[Result]:
-        """Read files together. One that cannot be read gives a result with an error, and the rest go on."""
-        if isinstance(paths, str):
-            raise UsageError("convert_many takes a list of paths. Use convert for one.")
-        return self._run(Inputs(list(dict.fromkeys(map(Path, paths)))), self._options_for_call(options))
+    def convert_many(self, paths: Iterable[Source], **options: Any) -> Generator[Result]:
+        """Read documents together. One that cannot be read gives a result with an error; the rest go on."""
+        if isinstance(paths, str | bytes | bytearray | memoryview | IOBase) or not isinstance(
+            paths, Iterable
+        ):
+            raise UsageError("convert_many takes a list of documents. Use convert for one.")
+        chosen = self._options_for_call(options)
+        return self._run(_gather(paths), chosen)
 
     def convert_folder(self, folder: PathLike, **options: Any) -> Generator[Result]:
         """Read every document under a folder. The files in `output` mirror its tree."""
@@ -108,8 +94,16 @@ class Converter:
     def plan_batch(self, folder: PathLike, **options: Any) -> Generator[Result]:
         """Yield what `batch` would skip, refuse or write. No document is opened, and nothing is written."""
         chosen = self._options_for_call(options)
-        conversion = Conversion(self._find(folder, chosen), self._models, chosen, is_batch=True)
-        yield from map(_public, conversion.dry_run())
+        conversion = Conversion(self._find(folder, chosen), self._shared, chosen, self._observer, True)
+        yield from map(Result.of, conversion.dry_run())
+
+    def prepare(self, inputs: Inputs, observer: Observer, **options: Any) -> Conversion:
+        """Return a conversion that writes nothing, has its own observer and can be stopped. Not public."""
+        chosen = self._read_only_options(options)
+        return Conversion(inputs, self._shared, chosen, SerialObserver(observer), is_batch=False)
+
+    def _read_only_options(self, overrides: dict[str, Any]) -> Options:
+        return self._options_for_call(overrides).model_copy(update={"output": None, "report": None})
 
     def _options_for_call(self, overrides: dict[str, Any]) -> Options:
         """Return the options of one conversion, checked, and with `layout` and `ocr_mode` resolved."""
@@ -136,6 +130,8 @@ class Converter:
         return options.model_copy(update={"layout": layout, "ocr_mode": ocr_mode, "model": model})
 
     def _find(self, folder: PathLike, options: Options) -> Inputs:
+        if not isinstance(folder, str | os.PathLike):
+            raise UsageError(f"Give the path of a folder, not an object of type {type(folder).__name__}.")
         inputs = find_documents(Path(folder), output_folder(options), options.include, options.exclude)
         if inputs.links:
             more = f", nor are {len(inputs.links) - 1} more" if inputs.links[1:] else ""
@@ -143,22 +139,20 @@ class Converter:
         return inputs
 
     def _run(self, inputs: Inputs, options: Options, is_batch: bool = False) -> Generator[Result]:
-        if self._is_busy:
-            raise UsageError("This Converter is in the middle of a conversion. Finish or close that first.")
-        conversion = Conversion(inputs, self._models, options, is_batch)
-        get_executor = partial(self._executors.get, on_every_gpu=inputs.root is not None)
-        self._is_busy = True
-        try:
-            with closing(conversion.run(get_executor)) as results:
-                yield from map(_public, results)
-        finally:
-            self._is_busy = False
+        with closing(inputs.copies):
+            conversion = Conversion(inputs, self._shared, options, self._observer, is_batch)
+            with closing(conversion.run()) as results:
+                yield from map(Result.of, results)
 
 
-def _public(result: FileResult) -> Result:
-    public = Result(**vars(result))
-    public.document = Document(**dict(result.document)) if result.document else None
-    return public
+def _gather(sources: Iterable[Source]) -> Inputs:
+    """Return the inputs as files. Any others are copied now, because the caller may then close them."""
+    copies = Copies()
+    try:
+        return Inputs(list(dict.fromkeys(map(copies.path_of, sources))), copies=copies)
+    except BaseException:
+        copies.close()
+        raise
 
 
 def _only_document(results: Iterable[Result]) -> Document:

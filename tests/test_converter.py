@@ -34,8 +34,7 @@ def test_a_conversion_given_up_halfway_leaves_the_converter_usable(reader):
     converter = ocrcli.Converter()
     results = converter.convert_many([make_image(f"{shade}.png", shade) for shade in range(8)])
     next(results)
-    with pytest.raises(ocrcli.UsageError, match="in the middle"):
-        converter.convert("7.png")
+    assert converter.convert("7.png").to_markdown() == "shade 7\n"
     results.close()
     assert converter.convert("5.png").to_markdown() == "shade 5\n"
 

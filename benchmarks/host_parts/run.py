@@ -12,7 +12,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, partialmethod
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 

@@ -1,65 +1,93 @@
 """One conversion of a list of files: open each, read the pages that are not stored, write, and report."""
 
 import errno
-from collections.abc import Callable, Generator
-from contextlib import ExitStack, closing
+from collections import deque
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from ocrcli.batch.cache_key import CacheKey
 from ocrcli.batch.discovery import Inputs
+from ocrcli.batch.dispatcher import Dispatcher
+from ocrcli.batch.opening import FileJob, open_job
 from ocrcli.batch.report import Report, batch_report_file, check_report_file
-from ocrcli.batch.scheduler import FileJob, PageScheduler
+from ocrcli.batch.scheduler import PageScheduler, gather_pages
 from ocrcli.core.errors import InputError, OutputError, describe_bug
+from ocrcli.core.events import SerialObserver
 from ocrcli.core.options import Options
-from ocrcli.core.page_range import select_pages
 from ocrcli.pipeline.assemble import assemble
 from ocrcli.pipeline.loaded import LoadedModels
-from ocrcli.pipeline.tasks import Executor
-from ocrcli.sources.identity import Identity
-from ocrcli.sources.open_file import OpenFile
-from ocrcli.sources.sandbox import Sandbox
-from ocrcli.sources.saved import is_saved_result, open_saved
+from ocrcli.sources.sandbox_pool import Sandboxes, SandboxPool
+from ocrcli.writers.figures import PAGES_AT_A_TIME, Figures
+from ocrcli.writers.files.destinations import STDOUT
 from ocrcli.writers.files.outputs import Outputs
-from ocrcli.writers.files.permissions import PASSWORD, restrictions_of
-from ocrcli.writers.files.results import FileResult, Summary
+from ocrcli.writers.files.permissions import restrictions_of
+from ocrcli.writers.files.results import FileResult
 
 _MOST_FULL_DISKS = 3  # files in a row: one may just be too large, but then the rest would be read for nothing
 
 
+class Shared(NamedTuple):
+    """What the conversions of one Converter have in common."""
+
+    models: LoadedModels
+    dispatcher: Dispatcher
+    sandboxes: SandboxPool
+
+    def close(self, seconds: float | None = None) -> None:
+        """End their threads and processes. Wait for the model's present step, for this long at most."""
+        self.sandboxes.close()
+        self.dispatcher.close(seconds)
+
+
 class Conversion:
-    def __init__(self, inputs: Inputs, models: LoadedModels, options: Options, is_batch: bool) -> None:
+    def __init__(
+        self, inputs: Inputs, shared: Shared, options: Options, observer: SerialObserver, is_batch: bool
+    ) -> None:
         """A batch skips the files that an earlier run finished, and always leaves a report."""
-        self._paths = inputs.documents
+        self.options = options
+        self.sandboxes = Sandboxes(shared.sandboxes, options)
+        self._paths, self._copies = inputs.documents, inputs.copies
         self._unlisted = [FileResult(folder, error=error) for folder, error in inputs.unlisted.items()]
         self._outputs = Outputs(inputs.documents, inputs.root, options)
-        self._models = models
-        self._options = options
+        self._model = shared.models.name
+        self._observer = observer
         self._is_batch = is_batch
-        self._cache_key = CacheKey(models.checkpoint, options, models.served)
+        self._cache_key = CacheKey(shared.models.checkpoint, options, shared.models.served)
+        self._scheduler = PageScheduler(
+            shared.dispatcher, observer, self._cache_key, options, on_every_gpu=inputs.root is not None
+        )
         self._full_disks = 0
 
     def dry_run(self) -> Generator[FileResult]:
         yield from self._unlisted
         yield from (self._plan(path, is_dry=True) for path in self._paths)
 
-    def run(self, get_executor: Callable[[], Executor]) -> Generator[FileResult]:
+    def run(self) -> Generator[FileResult]:
         """Yield each file's result, in order. The report is written however the run ends."""
-        if self._options.report:
-            check_report_file(Path(self._options.report))
-        report = Report(self._models.name, len(self._paths) + len(self._unlisted))
+        if self.options.report:
+            check_report_file(Path(self.options.report))
+        report = Report(self._model, len(self._paths) + len(self._unlisted))
         with ExitStack() as stack:
             if self._is_batch:
                 stack.enter_context(self._outputs.lock_for_batch())
-            if (self._is_batch or self._options.report) and (file := batch_report_file(self._options)):
-                stack.callback(report.write, file, self._models.observer.warned)
-            for result in chain(self._unlisted, stack.enter_context(closing(self._convert(get_executor)))):
+            if (self._is_batch or self.options.report) and (file := batch_report_file(self.options)):
+                stack.callback(report.write, file, self._observer.warned)
+            for result in chain(self._unlisted, stack.enter_context(closing(self._convert()))):
                 report.add(result)
                 yield result
 
+    def stop(self) -> None:
+        """Make `run` fail at once, and free what it holds for other conversions. Any thread may call this."""
+        self._scheduler.stop()
+        self.sandboxes.close()
+
     def _plan(self, path: Path, is_dry: bool = False) -> FileResult:
         """Return a file's outputs, or that it is skipped or refused, without opening it."""
-        may_skip = self._is_batch and not self._options.redo
+        may_skip = self._is_batch and not self.options.redo
         try:
             return self._outputs.plan(path, self._cache_key.accepted if may_skip else [], is_dry)
         except OutputError as error:
@@ -67,69 +95,89 @@ class Conversion:
         except OSError as error:
             return FileResult(path, error=InputError(f"{error.filename}: {InputError.from_os_error(error)}"))
 
-    def _open(self, path: Path, sandbox: Sandbox) -> FileJob:
+    def _open(self, path: Path) -> FileJob:
         """Open and hash a file, unless it is skipped or refused."""
         restrictions = restrictions_of(path)  # now, because the file may be gone when its results are written
-        if (planned := self._plan(path)).skipped or planned.error:
-            planned.restrictions |= restrictions
-            return FileJob(planned)
-        result = FileResult(path, restrictions=restrictions)
-        try:
-            if is_saved_result(path):
-                result.document = open_saved(path, self._options.pages)
-                result.summary = Summary.of(result.document)
-                return FileJob(result)
-            page_count = sandbox.open(path)
-            numbers = select_pages(self._options.pages, page_count)
-            if needs_password := sandbox.call(OpenFile.needs_password):
-                result.restrictions |= PASSWORD
-            job = FileJob(result, numbers, page_count, Identity.of(path), needs_password)
-        except (InputError, OSError) as error:
-            reason = InputError.from_os_error(error) if isinstance(error, OSError) else error
-            result.error = InputError(f"{path}: {reason}")
-            return FileJob(result)
-        try:
-            job.outline = sandbox.call(OpenFile.outline)
-        except InputError as error:
-            job.warning = f"{path}: Its bookmarks could not be read, so heading levels may be wrong. {error}"
+        job = FileJob(self._plan(path), self._copies.shown(path), is_private=self._copies.holds(path))
+        if not (job.result.skipped or job.result.error):
+            job.result = FileResult(path)
+            open_job(job, self.options, self.sandboxes)
+        job.result.restrictions |= restrictions
         return job
 
-    def _convert(self, get_executor: Callable[[], Executor]) -> Generator[FileResult]:
-        options, dpi = self._options, self._models.checkpoint.card.dpi
-        self._models.observer.began(len(self._paths))
-        for_opening, for_figures = (Sandbox(options.password, dpi, options.draw_timeout) for _ in range(2))
-        files = (for_opening.in_background(self._open, path, for_opening) for path in self._paths)
-        scheduler = PageScheduler(get_executor, self._models, self._cache_key, options)
-        with closing(for_figures), closing(for_opening), closing(scheduler.run(files)) as jobs:
-            for job in jobs:
+    def _convert(self) -> Generator[FileResult]:
+        self._observer.began(len(self._paths))
+        with ExitStack() as stack:
+            opener = ThreadPoolExecutor(1, thread_name_prefix="ocr-opener")  # one, so names go out in order
+            stack.callback(self.sandboxes.close)
+            stack.callback(opener.shutdown, wait=False, cancel_futures=True)
+            stack.callback(self._scheduler.close)
+            self._scheduler.start(opener.submit(self._open, path) for path in self._paths)
+            for job, figures in self._assembled():
                 if job.warning:
-                    self._models.observer.warned(job.warning)
-                self._write(job, for_figures)
-                yield job.result
+                    self._observer.warned(job.warning)
+                if job.result.document and not job.result.error:
+                    self._write(job, figures)
+                yield self._as_the_user_knows_it(job)
                 if self._full_disks == _MOST_FULL_DISKS:
                     raise OutputError("The disk is full. Make room, and run the same command to go on.")
 
-    def _write(self, job: FileJob, for_figures: Sandbox) -> None:
-        result = job.result
-        if not result.document:
-            return
-        try:
+    def _assembled(self) -> Iterator[tuple[FileJob, Figures | None]]:
+        """Yield each file once it is read. Short ones are taken early, to cut their figures side by side."""
+        ready: deque[tuple[FileJob, Figures | None]] = deque()
+        while True:
+            has_room = sum(job.size for job, _ in ready) < self.sandboxes.size * PAGES_AT_A_TIME
+            if has_room and (job := self._scheduler.take(wait=not ready)):
+                ready.append((job, self._assemble(job)))
+            elif ready:
+                yield ready.popleft()
+            else:
+                return
+
+    def _assemble(self, job: FileJob) -> Figures | None:
+        if not job.numbers:
+            return None
+        document = gather_pages(job, self._model, self._observer)
+        with self._failing_alone(job):
+            assemble(document, job.outline)
+            return Figures(document, job.result.path, self.sandboxes) if self._outputs.links_figures else None
+        return None
+
+    def _write(self, job: FileJob, figures: Figures | None) -> None:
+        result, is_for_stdout = job.result, self.options.output == STDOUT
+        with self._failing_alone(job), self._observer.lock if is_for_stdout else nullcontext():
+            if is_for_stdout:
+                self._observer.writing(job.name)
             if job.numbers:
-                assemble(result.document, job.outline)
                 cache_key = self._cache_key.key(job.lacked_lines) if job.is_final else None
-                self._outputs.save(result, job.identity, cache_key, for_figures)
+                with self.sandboxes.borrow_on_demand() as sandbox:
+                    self._outputs.save(result, job.identity, cache_key, sandbox, figures)
             else:  # a saved result, which has no pages to draw
                 self._outputs.save(result)
             self._full_disks = 0
-        except OutputError as error:
-            result.error = error
-            self._full_disks += getattr(error.__cause__, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
-        except Exception as error:  # a bug that one odd document brings out must not end a batch
-            if isinstance(error, BrokenPipeError) or self._options.verbose:
-                raise
-            result.error = OutputError(f"{result.path}: {describe_bug(error)}")
+        for warning in result.warnings:
+            self._observer.warned(self._copies.without_folder(warning))
         if result.fuller_result and result.written:
-            self._models.observer.warned(
+            self._observer.warned(
                 f"{result.fuller_result} has pages that this run left out, so it stays. "
                 f"The result is in {', '.join(map(str, result.written))}."
             )
+
+    @contextmanager
+    def _failing_alone(self, job: FileJob) -> Iterator[None]:
+        try:
+            yield
+        except OutputError as error:
+            job.result.error = error
+            self._full_disks += getattr(error.__cause__, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        except Exception as error:  # a bug that one odd document brings out must not end a batch
+            if isinstance(error, BrokenPipeError) or self.options.verbose:
+                raise
+            job.result.error = OutputError(f"{job.name}: {describe_bug(error)}")
+
+    def _as_the_user_knows_it(self, job: FileJob) -> FileResult:
+        result = job.result
+        if result.error:
+            result.error.args = (self._copies.without_folder(str(result.error)),)
+        result.path = job.name
+        return result

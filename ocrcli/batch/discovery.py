@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from ocrcli.batch.copies import Copies
 from ocrcli.core.errors import InputError, UsageError, first_line
 from ocrcli.writers.figures import is_saved_figure
 
@@ -19,6 +20,7 @@ class Inputs:
     root: Path | None = None  # the folder that they were found under, whose tree the outputs mirror
     unlisted: dict[Path, InputError] = field(default_factory=dict)  # folders that could not be looked into
     links: list[Path] = field(default_factory=list)  # to folders outside the tree, which are not followed
+    copies: Copies = field(default_factory=Copies)  # those of the documents that were not given as files
 
 
 def find_documents(

@@ -1,121 +1,148 @@
-"""Hands out the pages that are not stored, and gathers them into documents as they end."""
+"""Hands the dispatcher the pages that are not stored, and gathers them into documents as they end."""
 
+import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future
-from dataclasses import dataclass, field
-from itertools import count, islice
+from contextlib import closing
+from itertools import islice
 from pathlib import Path
+from queue import Empty, SimpleQueue
 
 from ocrcli.batch.cache_key import CacheKey
+from ocrcli.batch.dispatcher import AllSent, Channel, Dispatcher, Message
+from ocrcli.batch.opening import FileJob
 from ocrcli.batch.store import PageStore, pack_page, unpack_page
 from ocrcli.core.document import DocumentRecord, Source, Stats, storable_name
+from ocrcli.core.errors import InputError
+from ocrcli.core.events import Observer
 from ocrcli.core.options import Options
-from ocrcli.pipeline.loaded import LoadedModels
-from ocrcli.pipeline.tasks import Executor, PageResult, PageTask
-from ocrcli.sources.base import Bookmark
-from ocrcli.sources.identity import Identity
-from ocrcli.writers.files.results import FileResult, Summary
+from ocrcli.pipeline.tasks import PageResult, PageTask
+from ocrcli.writers.files.results import Summary
 
 _FILES_AHEAD = 16  # opened in the background, so that the model does not wait for the disk
-_MOST_WAITING_PAGES = 5000  # results come in the files' order, so this bounds the memory behind a slow one
-_MOST_CRASHES_IN_A_ROW = 3  # in one file: if every page of a long one hung, it would take days
-_NOT_TRIED = "the page was not tried, because those before it hung or crashed; choose pages with --pages"
-_CONVERSIONS = count()
-_NOT_HASHED = Identity(sha256="", stamp="")
-
-
-@dataclass
-class FileJob:
-    """One file on its way through a conversion."""
-
-    result: FileResult
-    numbers: list[int] = field(default_factory=list)  # the pages to read. None are, if the result is settled
-    page_count: int = 0
-    identity: Identity = _NOT_HASHED
-    needs_password: bool = False
-    outline: list[Bookmark] = field(default_factory=list)
-    warning: str | None = None  # from its opening, which runs on a thread that must not call the observer
-    # The PageScheduler fills in the rest.
-    pages: dict[int, bytes] = field(default_factory=dict)  # packed, as the page store holds them
-    reused: frozenset[int] = frozenset()
-    is_final: bool = True  # if not, another run should try some page again
-    lacked_lines: bool = False  # some page did without the line reader
-    has_changed: bool = False  # on the disk, since it was hashed
-    crashes_in_a_row: int = 0  # hangs count too
-    started: float = 0.0
-    seconds: float = 0.0
+_MOST_WAITING_PAGES = 5000  # read and not yet taken. This bounds the memory behind a slow file or caller
+_WAKE_SECONDS = 0.5  # on Windows, Ctrl-C does not end a wait for a lock
+_STOP_SECONDS = 2.0  # that closing waits for the last pages to be stored. The store may be locked
 
 
 class PageScheduler:
+    """Works on a thread of its own, so that pages go on being read while the caller writes a document."""
+
     def __init__(
-        self, get_executor: Callable[[], Executor], models: LoadedModels, key: CacheKey, options: Options
+        self, dispatcher: Dispatcher, observer: Observer, key: CacheKey, options: Options, on_every_gpu: bool
     ) -> None:
-        """`get_executor` is called for the first page that has to be read."""
-        self._get_executor = get_executor
-        self._executor: Executor | None = None
-        self._conversion = next(_CONVERSIONS)
-        self._model = models.name
-        self._observer = models.observer
+        self._dispatcher = dispatcher
+        self._observer = observer
         self._cache_key = key
         self._options = options
-        self._store = PageStore(options, models.observer.warned)
+        self._store = PageStore(options, observer.warned)
+        self._inbox: SimpleQueue[Message | None] = SimpleQueue()  # None only wakes the thread
+        self._channel = Channel(self._inbox.put, observer, on_every_gpu)
         self._jobs: deque[FileJob] = deque()
-        self._pages_held = 0
-        self._unsent: deque[int] = deque()  # pages of the newest job
         self._in_flight: dict[PageTask, FileJob] = {}
+        self._is_all_sent = True
+        self._pages_begun = self._pages_taken = 0  # each is changed by one thread only
+        self._done: SimpleQueue[FileJob | None] = SimpleQueue()  # None is the last
+        self._error: BaseException | None = None
+        self._thread: threading.Thread | None = None
 
-    def run(self, files: Iterator[Future[FileJob]]) -> Generator[FileJob]:
-        """Yield each file's job, in their order, as soon as it has all its pages."""
-        opening = deque(islice(files, _FILES_AHEAD))
+    def start(self, files: Iterator[Future[FileJob]]) -> None:
+        self._thread = threading.Thread(target=self._run, args=(files,), name="ocr-scheduler", daemon=True)
+        self._thread.start()
+
+    def take(self, wait: bool) -> FileJob | None:
+        """Return the next file's job once it has all its pages, or None if none is ready or none is left.
+
+        If something has ended the conversion early, a call that waits raises it in place of None.
+        """
+        while wait or not self._done.empty():
+            try:
+                job = self._done.get(timeout=_WAKE_SECONDS)
+            except Empty:
+                continue
+            if job:
+                self._pages_taken += job.size
+                self._inbox.put(None)
+                return job
+            self._done.put(None)
+            if wait and self._error:
+                raise self._error
+            break
+        return None
+
+    def stop(self) -> None:
+        """Give up the pages that are left. Any thread may call this."""
+        self._dispatcher.end(self._channel)
+        self._inbox.put(InputError("The conversion was stopped."))
+
+    def close(self) -> None:
+        self.stop()
+        if self._thread and self._thread is not threading.current_thread():  # by the garbage collector
+            self._thread.join(_STOP_SECONDS)
+
+    def _run(self, files: Iterator[Future[FileJob]]) -> None:
         try:
-            while self._jobs or opening:
-                waiting_pages = self._pages_held - _size(self._jobs[0]) if self._jobs else 0
-                may_take = opening and not self._unsent and waiting_pages < _MOST_WAITING_PAGES
-                if self._executor and self._unsent and self._executor.has_room:
-                    self._send_page(self._executor, self._jobs[-1])
-                elif may_take and (opening[0].done() or not self._in_flight):
-                    opening.extend(islice(files, 1))
-                    self._begin(opening.popleft().result())
-                elif self._executor:
-                    for task, result in self._executor.work():
-                        self._finish_page(task, result)
-                while self._jobs and len(self._jobs[0].pages) == len(self._jobs[0].numbers):
-                    yield self._finish_job(self._jobs.popleft())
+            with closing(self._store):
+                self._schedule(files)
+        except BaseException as error:
+            self._error = error
         finally:
-            self._store.close()
-            if self._executor:
-                self._executor.end(self._conversion)
+            self._dispatcher.end(self._channel)
+            self._done.put(None)
+
+    def _schedule(self, files: Iterator[Future[FileJob]]) -> None:
+        opening = deque(map(self._waking, islice(files, _FILES_AHEAD)))
+        while self._jobs or opening:
+            waiting_pages = self._pages_begun - self._pages_taken - (self._jobs[0].size if self._jobs else 0)
+            may_take = opening and self._is_all_sent and waiting_pages < _MOST_WAITING_PAGES
+            if may_take and opening[0].done() and self._inbox.empty():
+                opening.extend(map(self._waking, islice(files, 1)))
+                self._begin(opening.popleft().result())
+            else:
+                self._handle(self._inbox.get())
+            while self._jobs and len(self._jobs[0].pages) == len(self._jobs[0].numbers):
+                self._done.put(self._jobs.popleft())
+
+    def _waking(self, file: Future[FileJob]) -> Future[FileJob]:
+        file.add_done_callback(lambda _: self._inbox.put(None))
+        return file
+
+    def _handle(self, message: Message | None) -> None:
+        match message:
+            case BaseException():
+                raise message
+            case AllSent():
+                self._is_all_sent = True
+            case task, result:
+                self._finish_page(task, result)
 
     def _uses_store(self, job: FileJob) -> bool:
-        return not (self._options.no_cache or job.needs_password)
+        return not (self._options.no_cache or job.is_private)
 
     def _begin(self, job: FileJob) -> None:
         self._jobs.append(job)
-        self._pages_held += _size(job)
+        self._pages_begun += job.size
         job.started = time.monotonic()
         if job.numbers and self._uses_store(job) and not self._options.redo:
             stored = self._store.find(job.identity.sha256, self._cache_key.accepted)
             job.pages = {number: stored[number] for number in job.numbers if number in stored}
         job.reused, job.result.reused_pages = frozenset(job.pages), len(job.pages)
-        self._unsent.extend(number for number in job.numbers if number not in job.pages)
-        if self._unsent or job.result.error:
-            self._observer.opened(job.result.path, len(self._unsent))
+        location, sha256 = job.result.path.absolute(), job.identity.sha256
+        tasks = [
+            PageTask(job.name, location, sha256, number, self._channel.conversion, self._options)
+            for number in job.numbers
+            if number not in job.pages
+        ]
+        if tasks or job.result.error:
+            self._observer.opened(job.name, len(tasks))
         else:
-            self._observer.passed(job.result.path)
-        if self._unsent and not self._executor:
-            self._executor = self._get_executor()
-
-    def _send_page(self, executor: Executor, job: FileJob) -> None:
-        path = job.result.path
-        number = self._unsent.popleft()
-        task = PageTask(path, path.absolute(), job.identity.sha256, number, self._conversion, self._options)
-        self._in_flight[task] = job
-        if job.crashes_in_a_row >= _MOST_CRASHES_IN_A_ROW:
-            self._finish_page(task, PageResult.failure(task.number, _NOT_TRIED, hung_or_crashed=True))
-        else:
-            executor.add(task)
+            self._observer.passed(job.name)
+        if tasks:
+            self._in_flight |= dict.fromkeys(tasks, job)
+            self._is_all_sent = False
+            self._dispatcher.add(self._channel, tasks)
 
     def _finish_page(self, task: PageTask, result: PageResult) -> None:
         job = self._in_flight.pop(task)
@@ -125,34 +152,26 @@ class PageScheduler:
             result.page.doubt("the file changed while it was being read")
         job.pages[task.number] = pack_page(result)
         job.is_final &= result.is_final
-        job.crashes_in_a_row = job.crashes_in_a_row + 1 if result.hung_or_crashed else 0
         job.seconds = time.monotonic() - job.started
         if result.is_final and self._uses_store(job):
             key = self._cache_key.key(result.lacked_lines)
             self._store.keep(task.sha256, key, task.number, job.pages[task.number])
         self._observer.finished(task.path, result.page)
 
-    def _finish_job(self, job: FileJob) -> FileJob:
-        self._pages_held -= _size(job)
-        if not job.numbers:
-            return job
-        name = storable_name(job.result.path.name)
-        source = Source(name=name, sha256=job.identity.sha256, page_count=job.page_count)
-        stats = Stats(seconds=round(job.seconds, 2))
-        document = DocumentRecord(source=source, model=self._model, stats=stats)
-        for number in job.numbers:
-            result = unpack_page(job.pages.pop(number))
-            document.pages.append(result.page)
-            document.stats.add(result.stats)
-            job.lacked_lines |= result.lacked_lines
-            if number in job.reused:
-                self._observer.reused(job.result.path, result.page)
-        job.result.document, job.result.summary = document, Summary.of(document)
-        return job
 
-
-def _size(job: FileJob) -> int:
-    return len(job.numbers) or 1
+def gather_pages(job: FileJob, model: str, observer: Observer) -> DocumentRecord:
+    """Unpack the pages of a job that has them all, and give its result their document."""
+    source = Source(name=storable_name(job.name.name), sha256=job.identity.sha256, page_count=job.page_count)
+    document = DocumentRecord(source=source, model=model, stats=Stats(seconds=round(job.seconds, 2)))
+    for number in job.numbers:
+        result = unpack_page(job.pages.pop(number))
+        document.pages.append(result.page)
+        document.stats.add(result.stats)
+        job.lacked_lines |= result.lacked_lines
+        if number in job.reused:
+            observer.reused(job.name, result.page)
+    job.result.document, job.result.summary = document, Summary.of(document)
+    return document
 
 
 def _is_unchanged(job: FileJob, location: Path) -> bool:

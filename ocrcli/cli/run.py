@@ -1,19 +1,20 @@
 """`ocr run` and `ocr batch`, with the summary and the exit code that end them."""
 
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Generator
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import IO, TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.table import Table
 
 from ocrcli.cli.flags import Flag, options_from, with_flags
-from ocrcli.cli.messages import duration, plural, printable, say, stderr
+from ocrcli.cli.messages import duration, listed, plural, printable, say, stderr
 from ocrcli.cli.progress import show_progress
-from ocrcli.core.errors import InputError
+from ocrcli.core.errors import InputError, UsageError
 
 if TYPE_CHECKING:
     from ocrcli.converter import Converter, Result
@@ -21,7 +22,9 @@ if TYPE_CHECKING:
 _Start = Callable[["Converter"], Generator["Result"]]
 _DEFAULT_OUTPUT = "output"
 _MOST_LISTED = 20  # suspect and failed pages in the summary, so that it fits on a screen
-_FILES_HELP = "PDF, PNG, JPEG, TIFF, WebP, BMP or HEIC files, or JSON results from an earlier run."
+_FILES_HELP = (
+    "PDF, PNG, JPEG, TIFF, WebP, BMP or HEIC files, or JSON results from an earlier run. - is stdin."
+)
 
 
 @with_flags()
@@ -29,7 +32,15 @@ def convert_files(
     files: Annotated[list[str], typer.Argument(metavar="FILE", help=_FILES_HELP)], **flags: Any
 ) -> None:
     """Convert one or more files."""
-    _convert(lambda converter: converter.convert_many(files), flags, is_batch=False)
+    _convert(lambda converter: converter.convert_many(map(_source, dict.fromkeys(files))), flags, False)
+
+
+def _source(name: str) -> str | IO[bytes]:
+    if name != "-":
+        return name
+    if not sys.stdin or sys.stdin.isatty():
+        raise UsageError("Nothing is piped to stdin. Try: ocr run - < scan.pdf")
+    return sys.stdin.buffer
 
 
 @with_flags(
@@ -66,7 +77,7 @@ def _convert(start: _Start, flags: dict[str, Any], is_batch: bool) -> None:
             if result.error:
                 say(f"error: {result.error}", "red")
             elif result.written and not (result.skipped or options.quiet):
-                say(f"Wrote {', '.join(map(str, result.written))}", "green")
+                say(f"Wrote {listed(result.written)}", "green")
     if not options.quiet and (is_batch or summary.files_read):
         summary.print(with_table=is_batch)
         if (is_batch or options.report) and (report := batch_report_file(converter.options)):

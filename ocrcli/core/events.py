@@ -1,6 +1,8 @@
 """The events that a run reports as it works. The command line shows them as progress."""
 
+import threading
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,3 +46,29 @@ class Observer:
 
     def finished(self, path: Path, page: "Page") -> None:
         """A page has been read, or has failed."""
+
+    def writing(self, path: Path) -> None:
+        """This file's result is going to stdout. No other event comes until it is there."""
+
+
+class SerialObserver(Observer):
+    """Passes on the events of several threads, one at a time. Whoever holds `lock` holds them back."""
+
+    def __init__(self, observer: Observer) -> None:
+        self.lock = threading.RLock()
+        self._observer = observer
+        for event in vars(Observer).keys() - {"advanced"}:
+            if not event.startswith("_"):
+                setattr(self, event, partial(self._pass_on, event))
+
+    def advanced(self, path: Path, number: int, seen: float, tokens: int) -> None:
+        # Decoding must not wait for the lock, and the next of these events says all that this one would.
+        if self.lock.acquire(blocking=False):
+            try:
+                self._observer.advanced(path, number, seen, tokens)
+            finally:
+                self.lock.release()
+
+    def _pass_on(self, event: str, *arguments: object) -> None:
+        with self.lock:
+            getattr(self._observer, event)(*arguments)

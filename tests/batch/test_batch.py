@@ -312,7 +312,7 @@ def test_the_summary_and_the_report_also_cover_what_an_earlier_run_finished(ocr,
     assert report("mine.json")["totals"]["suspect"] == 1
 
 
-def test_a_full_disk_stops_the_batch_and_the_rerun_reads_nothing_twice(
+def test_a_full_disk_stops_the_batch_and_the_rerun_reads_no_finished_page_again(
     ocr, reader, asked, storing, monkeypatch
 ):
     for shade in range(40):
@@ -327,7 +327,8 @@ def test_a_full_disk_stops_the_batch_and_the_rerun_reads_nothing_twice(
         outcome = ocr("batch", "in")
     assert (outcome.code, tree()) == (1, ["00.md", "01.md"])
     assert "The disk is full" in outcome.errors[-1]
-    assert (ocr("batch", "in").code, len(tree()), sorted(asked)) == (0, 40, [*range(40)])
+    assert (ocr("batch", "in").code, len(tree())) == (0, 40)
+    assert [asked.count(shade) for shade in range(5)] == [1] * 5  # a later one may have been in the batch
 
 
 def test_a_bug_on_one_page_costs_that_page(ocr, reader, monkeypatch):

@@ -15,7 +15,7 @@ from nvidia_driver import install_gpus
 from stand_ins import make_noise
 
 import ocrcli
-from ocrcli.batch import scheduler
+from ocrcli.batch import dispatcher
 from ocrcli.batch.workers import connection
 from ocrcli.core.children import ChildProcess
 from ocrcli.core.events import Observer
@@ -163,7 +163,7 @@ def write_endless(path, pages):
 
 
 def test_a_file_that_hangs_the_pdf_library_costs_only_itself(ocr, monkeypatch):
-    monkeypatch.setattr(scheduler, "_MOST_CRASHES_IN_A_ROW", 1)
+    monkeypatch.setattr(dispatcher, "_MOST_CRASHES_IN_A_ROW", 1)
     write_prose(Path("in/b.pdf"), 1)
     write_endless("in/a.pdf", 50)
     outcome = ocr("batch", "in", "--draw-timeout", 3, "--ocr-mode", "never")

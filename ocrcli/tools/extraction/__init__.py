@@ -45,7 +45,7 @@ def extract(
             raise UsageError(f"{name} cannot extract fields. Use -m {' or -m '.join(models)}.")
         document = converter.read_only(path, task="page")
         answers = converter.read_only(path, task=EXTRACT, layout="none", template=wanted.prompt, raw=True)
-    merged, unanswered, conflicts = merge_replies(answers.pages)
+    merged, unanswered, conflicts = merge_replies([*answers.pages])
     fields, not_found = typed_fields(merged, wanted, PageText(document))
     violations = wanted.violations(fields)
     return Extraction(

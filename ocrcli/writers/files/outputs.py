@@ -10,7 +10,7 @@ from ocrcli.core.options import Format, Options
 from ocrcli.sources.identity import Identity
 from ocrcli.sources.sandbox import Sandbox
 from ocrcli.sources.saved import is_saved_result
-from ocrcli.writers.figures import LINKING_FORMATS, relink_figures, stage_figures
+from ocrcli.writers.figures import LINKING_FORMATS, Figures, relink_figures
 from ocrcli.writers.files.destinations import STDOUT, Destination, output_folder
 from ocrcli.writers.files.folder import OutputFolder
 from ocrcli.writers.files.named_output import NamedOutput
@@ -30,6 +30,8 @@ class Outputs:
             self._target = OutputFolder(folder, paths, root, options)
         else:
             self._target = NamedOutput(paths, root is not None, options)
+        has_files = options.output not in (None, STDOUT)
+        self.links_figures = has_files and not LINKING_FORMATS.isdisjoint(self._target.formats or ["md"])
 
     def lock_for_batch(self) -> AbstractContextManager[object]:
         return self._target.lock_for_batch() if isinstance(self._target, OutputFolder) else nullcontext()
@@ -51,15 +53,16 @@ class Outputs:
         identity: Identity | None = None,
         cache_key: str | None = None,
         sandbox: Sandbox | None = None,
+        figures: Figures | None = None,
     ) -> None:
-        """Write a document, and its figures if given a `sandbox`. With no `cache_key`, no batch skips it."""
+        """Write a document and its figures. With no `cache_key`, no batch skips it."""
         assert result.document
         identity = identity or Identity(result.document.source.sha256, stamp="")
         written: list[Path] = []
         try:
             with self._target.writing(result, identity, cache_key) as (destination, staging):
                 job = Job(result.document, self._options, result.path, sandbox, is_alone=self._is_alone)
-                _stage_figures(job, destination, staging)
+                _stage_figures(job, figures, destination, staging)
                 for format, file in destination.items():
                     written += self._stage(format, job._replace(file=file), staging)
                 result.summary = Summary.of(result.document)  # a page whose figures were lost is now suspect
@@ -95,11 +98,12 @@ class Outputs:
         return [*map(job.file.with_name, files)]
 
 
-def _stage_figures(job: Job, destination: Destination, staging: Staging) -> None:
+def _stage_figures(job: Job, figures: Figures | None, destination: Destination, staging: Staging) -> None:
     """Stage the figures that the formats link to, or link to those that a saved result has."""
     beside = next((file for format, file in destination.items() if format in LINKING_FORMATS), None)
-    if beside and job.sandbox:
-        stage_figures(job.document, beside, staging, job.origin, job.sandbox)
+    if beside and figures:
+        for file, png in figures.linked(beside):
+            staging.write(file, png)
     elif beside:
         relink_figures(job.document, beside, job.origin)
 
