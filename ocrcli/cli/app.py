@@ -4,16 +4,19 @@ from typing import Annotated
 
 import typer
 
-from ocrcli.cli import cache, doctor, eval, extract, models, run
+from ocrcli.cli import cache, doctor, eval, extract, models, run, serve
+from ocrcli.cli.commands import Commands
 
 app = typer.Typer(
-    help="Convert PDFs and scans to Markdown, JSON or searchable PDF, on your own machine.",
+    help="Convert PDFs and scans to Markdown, JSON, Excel, Word or searchable PDF, on your own machine.",
+    cls=Commands,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("run")(run.convert_files)
 app.command("batch")(run.convert_folder)
+app.command("serve")(serve.serve_documents)
 app.command("extract")(extract.extract_fields)
 app.command("eval")(eval.evaluate_folder)
 app.command("doctor")(doctor.show_diagnosis)
