@@ -57,7 +57,7 @@ class _NoCache(CausalAttention):
     def __init__(self, config: Any, tokens: int) -> None:
         shape = (config.layers, 1, 2 * config.kv_heads, tokens, config.head_dim)
         cache: Any = type("Cache", (), {"config": config, "layers": torch.empty(1).expand(shape)})
-        super().__init__(cache, 0)
+        super().__init__(cache, [0], [tokens])
 
 
 def count(name: str) -> str:

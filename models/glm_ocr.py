@@ -44,12 +44,11 @@ class GlmOcr(ChatModel):
         fewest, most = (limits[edge] / self.vision.frames for edge in ("shortest_edge", "longest_edge"))
         size = resized(*image.size, block, fewest, most)
         image = image.resize(size, Image.Resampling.BICUBIC)
-        token_ids = self.vocabulary.encode(self.vocabulary.chat(instruction))
-        return block_prompt(token_ids, self.image_token_id, image, block)
+        return block_prompt(self.vocabulary.chat_ids(instruction), self.image_token_id, image, block)
 
     def encode(self, prompts: Sequence[Prompt], batch_tokens: int = 0) -> Iterator[Tensor]:
-        vision = self.vision
-        yield vision(PackedImages(prompts, self.normalise, vision.patch, vision.merge, vision.head_dim))
+        vision, device = self.vision, self.decoder.placement.device
+        yield vision(PackedImages(prompts, self.normalise, vision.merge, vision.head_dim, device))
 
 
 def resized(width: int, height: int, block: int, fewest: float, most: float) -> tuple[int, int]:

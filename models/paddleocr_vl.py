@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-import torch
 from PIL import Image
 from torch import Tensor, nn
 
@@ -48,19 +47,21 @@ class PaddleOcrVl(ChatModel):
         limits, block = {**self._limits, **settings}, self.vision.patch * self._merge
         size = resized(*image.size, block, limits["min_pixels"], limits["max_pixels"])
         image = image.resize(size, Image.Resampling.BICUBIC)
-        token_ids = self.vocabulary.encode(self.vocabulary.chat(instruction))
-        return block_prompt(token_ids, self.image_token_id, image, block)
+        return block_prompt(self.vocabulary.chat_ids(instruction), self.image_token_id, image, block)
 
     def encode(self, prompts: Sequence[Prompt], batch_tokens: int = 0) -> Iterator[Tensor]:
-        vision = self.vision
-        pack = PackedImages(prompts, self.normalise, vision.patch, self._merge, vision.hidden // vision.heads)
-        x = vision(pack.patches, pack.lay_out([self._positions(grid) for grid in pack.grids]), pack.attend)
+        vision, device = self.vision, self.decoder.placement.device
+        pack = PackedImages(prompts, self.normalise, self._merge, vision.hidden // vision.heads, device)
+        x = vision(pack.patches, self._positions(pack.centres), pack.attend)
         yield self.projector(self.projector_norm(x).view(-1, vision.hidden * self._merge**2))
 
-    def _positions(self, grid: tuple[int, int]) -> Tensor:
+    def _positions(self, centres: Tensor) -> Tensor:
+        """Return the learnt grid of positions, stretched bilinearly over each image, at each patch."""
         learnt = self.vision.positions.T.unflatten(1, (self.vision.side, -1))[None]
-        stretched = nn.functional.interpolate(learnt.to(torch.float32), grid, mode="bilinear")
-        return stretched[0].permute(1, 2, 0).to(learnt.dtype)
+        edge = 1 - 1 / self.vision.side  # the outermost cells' centres. MPS has no padding mode "border"
+        points = (2 * centres.flip(1) - 1).clamp(-edge, edge)
+        sampled = nn.functional.grid_sample(learnt.float(), points[None, None], align_corners=False)
+        return sampled[0, :, 0].T.to(learnt.dtype)
 
 
 def pixel_limits(image: Settings) -> dict[str, int]:

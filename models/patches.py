@@ -6,15 +6,20 @@ block by block, and merging a block is then a reshape.
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate
 
+import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
 
+from ocrcli.engine import cpu
 from ocrcli.engine.device import upload
+from ocrcli.engine.gpu.varlen import Runs
 from ocrcli.models.base import Prompt
 from ocrcli.models.layers import rotate
-from ocrcli.models.vision import Normaliser, attend_all, to_bytes
+from ocrcli.models.tiles import to_tiles
+from ocrcli.models.vision import Normaliser, attend_all
 from ocrcli.models.vocabulary import expand_placeholder
 
 _LONGEST_RATIO = 200  # of an image's sides. The makers' processors refuse more
@@ -40,47 +45,68 @@ def block_prompt(token_ids: list[int], placeholder: int, image: Image.Image, blo
     rows, columns = image.height // block, image.width // block
     expanded = expand_placeholder(token_ids, placeholder, rows * columns)
     start = token_ids.index(placeholder)
-    cells = torch.cartesian_prod(torch.arange(1), torch.arange(rows), torch.arange(columns))
-    before, after = torch.arange(start), max(rows, columns) + torch.arange(start, len(token_ids) - 1)
-    positions = torch.cat([before[:, None].expand(-1, 3), start + cells, after[:, None].expand(-1, 3)])
-    return Prompt(expanded, (to_bytes(image),), positions)
+    # By numpy, which takes the interpreter's lock from the decoding thread less often than torch would.
+    cells = np.indices((1, rows, columns)).reshape(3, -1).T
+    before, after = np.arange(start), max(rows, columns) + np.arange(start, len(token_ids) - 1)
+    positions = np.concatenate([before[:, None].repeat(3, 1), start + cells, after[:, None].repeat(3, 1)])
+    return Prompt(expanded, (to_tiles(image, block),), torch.from_numpy(positions))
 
 
 class PackedImages:
-    """The patches of several prompts' images, end to end. No patch attends outside its own image."""
+    """The patches of several prompts' images, end to end. No patch attends outside its own image.
+
+    Apart from each image's upload, it takes the same few ops for any number of images.
+    """
 
     def __init__(
-        self, prompts: Sequence[Prompt], normalise: Normaliser, patch: int, merge: int, head_dim: int
+        self,
+        prompts: Sequence[Prompt],
+        normalise: Normaliser,
+        merge: int,
+        head_dim: int,
+        device: torch.device,
     ) -> None:
-        self._merge = merge
-        images = [normalise(prompt.views[0]) for prompt in prompts]
-        self.grids = [(image.shape[0] // patch, image.shape[1] // patch) for image in images]
-        # [patches, 3 * patch * patch]
-        self.patches = self.lay_out(
-            [image.unfold(0, patch, patch).unfold(1, patch, patch).flatten(2) for image in images]
-        )
+        grids = [prompt.views[0] for prompt in prompts]  # each is [rows, columns, block, block, 3]
+        blocks = normalise(torch.cat([upload(grid, device).flatten(0, 1) for grid in grids]))
+        patch = blocks.shape[1] // merge
+        patches = blocks.view(-1, merge, patch, merge, patch, 3).permute(0, 1, 3, 5, 2, 4)
+        self.patches = patches.reshape(-1, 3 * patch * patch)
 
-        places = self.lay_out(
-            [torch.cartesian_prod(*map(torch.arange, grid)).view(*grid, 2) for grid in self.grids]
-        )
-        places = upload(places, self.patches.device)
-        steps = torch.arange(head_dim // 4, device=places.device) / (head_dim // 4)
+        shapes = np.array([grid.shape[:2] for grid in grids])
+        self._runs = Runs((shapes.prod(axis=1) * merge**2).tolist(), causal=False, device=device)
+        places, sides = _patch_places(shapes, merge, device)
+        self.centres = (places + 0.5) / sides  # [patches, 2]: down and across its image, from 0 to 1
+        steps = torch.arange(head_dim // 4, device=device) / (head_dim // 4)
         # The first half of the angles follows the row, and the second half the column.
         angles = (places[:, :, None] * (1.0 / _ROPE_THETA**steps)).view(len(places), 1, -1)
         self._cos = angles.cos().repeat(1, 1, 2)
         self._sin = torch.cat([-angles.sin(), angles.sin()], dim=-1)
 
-    def lay_out(self, grids: Sequence[Tensor]) -> Tensor:
-        """Join a [rows, columns, size] tensor for each image into [patches, size], block by block."""
-        blocks = (-1, self._merge)
-        return torch.cat(
-            [grid.unflatten(1, blocks).unflatten(0, blocks).transpose(1, 2).flatten(0, 3) for grid in grids]
-        )
-
     def attend(self, qkv: Tensor) -> Tensor:
-        for heads in (qkv[:, 0], qkv[:, 1]):
-            turned = heads.float()  # in float32, as the models were trained
-            rotate(turned, self._cos, self._sin)
-            heads.copy_(turned)
-        images = qkv.split([rows * columns for rows, columns in self.grids])
-        return torch.cat([attend_all(image[None])[0] for image in images])
+        """Attend over [patches, 3, heads, head_dim], and return [patches, heads * head_dim]."""
+        heads = qkv[:, :2].flatten(1, 2)
+        turned = heads.float()  # in float32, as the models were trained
+        rotate(turned, self._cos, self._sin)
+        heads.copy_(turned)
+        if cpu.supports(qkv):
+            stored = qkv[None, :, 1:].flatten(2, 3).transpose(1, 2).contiguous()
+            spans = zip(accumulate(self._runs.lengths, initial=0), self._runs.lengths, strict=False)
+            runs = torch.tensor([(first, n, first * stored.shape[3], n) for first, n in spans])
+            return cpu.attend(qkv[None, :, 0], None, stored, runs, causal=False)[0]
+        if (attended := self._runs.attend(*qkv.unbind(1))) is not None:
+            return attended.flatten(1)
+        return torch.cat([attend_all(image[None])[0] for image in qkv.split(self._runs.lengths)])
+
+
+def _patch_places(shapes: np.ndarray, merge: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    """Return each patch's row and column, and how many its image has, given each image's in blocks."""
+    counts = shapes.prod(axis=1)
+    sides = shapes.repeat(counts, axis=0)
+    numbers = np.arange(len(sides)) - (counts.cumsum() - counts).repeat(counts)
+    blocks = np.column_stack([*np.divmod(numbers, sides[:, 1]), sides]) * merge
+    offsets = (
+        np.indices((merge, merge, 1, 1)).reshape(4, -1).T
+    )  # of a block's patches, and none for the sides
+    on_device = (upload(torch.from_numpy(part.copy()), device) for part in (blocks[:, None], offsets))
+    places, patch_sides = torch.add(*on_device).view(-1, 4).chunk(2, dim=1)
+    return places, patch_sides

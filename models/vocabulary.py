@@ -3,6 +3,7 @@
 It uses the two libraries beneath transformers, whose own import would add seconds to every run.
 """
 
+from functools import cache, lru_cache
 from pathlib import Path
 
 from jinja2.sandbox import ImmutableSandboxedEnvironment
@@ -26,6 +27,7 @@ class Vocabulary:
         # A training script leaves its own settings of these in the file.
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
+        self._spelling = cache(self._spell)
 
     def encode(self, text: str) -> list[int]:
         return self._tokenizer.encode(text, add_special_tokens=False).ids
@@ -44,6 +46,10 @@ class Vocabulary:
         before: list[int] = []  # some decoders treat the start of a text apart
         held: list[int] = []
         for place, token_id in enumerate(token_ids, start=1):
+            if before and not held and (piece := self._spelling(token_id)) is not None:
+                pieces.append(piece)
+                before = [token_id]
+                continue
             held.append(token_id)
             known, text = self.decode(before), self.decode(before + held)
             piece = text[len(known) :] if text.startswith(known) else self.decode(held)
@@ -53,6 +59,11 @@ class Vocabulary:
                 pieces.append(piece)
                 before, held = held, []
         return pieces
+
+    def _spell(self, token_id: int) -> str | None:
+        """Return what a token adds after whole characters, or None if it holds part of a character."""
+        once, twice = self.decode([token_id]), self.decode([token_id] * 2)
+        return twice[len(once) :] if twice.startswith(once) and _UNFINISHED not in twice else None
 
     def decode(self, token_ids: list[int]) -> str:
         return self._tokenizer.decode(token_ids, skip_special_tokens=False)  # markup is special tokens
@@ -64,6 +75,7 @@ class ChatVocabulary(Vocabulary):
         # A template comes with the checkpoint, so it is someone else's code.
         sandbox = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True)
         self._template = sandbox.from_string(chat_template(folder))
+        self.chat_ids = lru_cache(lambda instruction: self.encode(self.chat(instruction)))
 
     def chat(self, instruction: str) -> str:
         return self._template.render(messages=conversation(instruction), add_generation_prompt=True)

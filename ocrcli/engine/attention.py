@@ -3,14 +3,18 @@
 from itertools import accumulate
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
 from ocrcli.engine import cpu
 from ocrcli.engine.cache import KVCache
-from ocrcli.engine.device import upload_integers
+from ocrcli.engine.device import upload, upload_integers
+from ocrcli.engine.gpu.varlen import Runs
 from ocrcli.engine.interfaces import Attention
+
+_SPAN_STEP = 256  # keys. MPS compiles and keeps a graph for each shape, so they must not grow with every step
 
 
 class RowFeed(NamedTuple):
@@ -19,14 +23,16 @@ class RowFeed(NamedTuple):
     row: int
     cached: int  # tokens that the row holds already
     position: int  # of the first token, for RoPE
-    tokens: list[int]
+    tokens: list[int]  # for graphs, -n stands for the nth last choice of the step before, which is unread
 
 
-def prompt_attention(cache: KVCache, row: int, tokens: int) -> Attention:
-    """Return the attention for a prompt, which fills one empty row."""
+def prompt_attention(cache: KVCache, rows: list[int], lengths: list[int]) -> Attention:
+    """Return the attention for prompts that lie end to end, each of which fills an empty row."""
     if cpu.supports(cache.layers):
-        return KernelAttention(cache, [RowFeed(row, 0, 0, [0] * tokens)])
-    return CausalAttention(cache, row)
+        return KernelAttention(
+            cache, [RowFeed(row, 0, 0, [0] * n) for row, n in zip(rows, lengths, strict=True)]
+        )
+    return CausalAttention(cache, rows, lengths)
 
 
 def step_attention(cache: KVCache, feeds: list[RowFeed]) -> Attention:
@@ -50,20 +56,22 @@ class KernelAttention:
 
 
 class CausalAttention:
-    """Attention over one prompt, by torch's ops."""
+    """Attention within each of several prompts, by torch's ops."""
 
-    def __init__(self, cache: KVCache, row: int) -> None:
-        self._cache = cache
-        self._row = row
+    def __init__(self, cache: KVCache, rows: list[int], lengths: list[int]) -> None:
+        device = cache.layers.device
+        self._by_position = cache.layers.transpose(2, 3).unbind()
+        entries = np.stack([np.repeat(rows, lengths), np.concatenate([np.arange(n) for n in lengths])])
+        self._targets = upload(torch.from_numpy(entries), device).unbind()
+        self._runs = Runs(lengths, causal=True, device=device)
 
     def __call__(self, layer: int, queries: Tensor, keys_values: Tensor) -> Tensor:
-        config = self._cache.config
-        keys_values = keys_values.transpose(1, 2)
-        self._cache.layers[layer, self._row, :, : queries.shape[1]] = keys_values[0]
-        # Copied out to the query heads, because with `enable_gqa` CUDA's float32 kernel is the slow one.
-        keys, values = keys_values.repeat_interleave(config.heads // config.kv_heads, dim=1).chunk(2, dim=1)
-        attended = scaled_dot_product_attention(queries.transpose(1, 2), keys, values, is_causal=True)
-        return attended.transpose(1, 2).flatten(2)
+        queries, keys_values = queries[0], keys_values[0]
+        self._by_position[layer].index_put_(self._targets, keys_values)
+        keys, values = keys_values.chunk(2, dim=1)
+        if (attended := self._runs.attend(queries, keys, values)) is None:
+            attended = self._runs.attend_each(queries, keys, values)
+        return attended.reshape(1, queries.shape[0], -1)
 
 
 class MaskedAttention:
@@ -73,6 +81,8 @@ class MaskedAttention:
         config, device = cache.config, cache.layers.device
         rows, tokens = 1 + max(feed.row for feed in feeds), max(len(feed.tokens) for feed in feeds)
         span = max(feed.cached + len(feed.tokens) for feed in feeds)
+        if device.type != "cpu":
+            span = min(-(-span // _SPAN_STEP) * _SPAN_STEP, cache.width)
         # Sliced once for all layers: on a CPU, small ops inside the loop over layers add up.
         live = cache.layers[:, :rows, :, :span]
         self._by_position = live.transpose(2, 3).unbind()

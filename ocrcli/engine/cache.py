@@ -1,11 +1,12 @@
 """The KV cache: one allocation, written by position."""
 
 import mmap
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
-from ocrcli.engine.device import Placement
+from ocrcli.engine.device import Placement, upload_integers
 from ocrcli.engine.interfaces import DecoderConfig
 
 
@@ -16,14 +17,12 @@ def bytes_per_token(config: DecoderConfig, dtype: torch.dtype) -> int:
 class KVCache:
     """Room for `budget` tokens, seen as `layers`: [layers, rows, 2 * kv_heads, width, head_dim].
 
-    Rows in use are always 0 to len(lengths) - 1, so that a batch is a slice and not a copy.
     What lies past a row's length is masked but still multiplied, so it must be finite.
     """
 
     def __init__(self, config: DecoderConfig, placement: Placement, budget: int) -> None:
         self.config = config
         self.budget = budget
-        self.lengths: list[int] = []
         # One token more, where a graph's padding is written.
         memory = _zeros((budget + 1) * bytes_per_token(config, placement.dtype), placement)
         self.slots = memory.view(config.layers, -1, config.head_dim)
@@ -34,30 +33,20 @@ class KVCache:
     def width(self) -> int:
         return self.layers.shape[3]
 
-    def add_row(self) -> int:
-        self.lengths.append(0)
-        return len(self.lengths) - 1
-
-    def remove_row(self, row: int) -> None:
-        """Remove a row, and move the last one into its place."""
-        last, length = len(self.lengths) - 1, self.lengths.pop()
-        if row != last:
-            self.lengths[row] = length
-            self.layers[:, row, :, :length] = self.layers[:, last, :, :length]
-
     def clean_row(self, row: int) -> None:
         """Wipe a row that may hold NaN, which would spoil every later sequence that is given it."""
         self.layers[:, row].zero_()
 
-    def set_width(self, width: int) -> None:
-        if width == self.width:
-            return
+    def set_width(self, width: int, rows: Sequence[int] = (), length: int = 0) -> None:
+        """Lay the rows out anew. The given ones keep `length` tokens, and become rows 0, 1 and so on."""
         layers = self._view(width)
-        if self.lengths:
-            live = (slice(len(self.lengths)), slice(None), slice(max(self.lengths)))
+        if rows:
+            kept, length = upload_integers(rows, layers.device), min(length, self.width)
             # The two views overlap, so the tokens go through a copy, one layer's worth at a time.
-            for old, new in zip(self.layers, layers, strict=True):
-                new[live] = old[live].clone()
+            for old, new in zip(
+                self.layers[..., :length, :], layers[:, : len(rows), :, :length], strict=True
+            ):
+                new.copy_(old[kept])
         self.layers = layers
 
     def _view(self, width: int) -> Tensor:

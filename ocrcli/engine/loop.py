@@ -3,25 +3,27 @@
 import warnings
 from collections.abc import Callable, Collection
 from dataclasses import replace
-from functools import partial
+from typing import TYPE_CHECKING
 
 import torch
-from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ocrcli.core.errors import first_line
 from ocrcli.engine import gpu
-from ocrcli.engine.attention import RowFeed
+from ocrcli.engine.batch import Batch
 from ocrcli.engine.cache import KVCache, bytes_per_token
-from ocrcli.engine.device import upload, upload_integers
 from ocrcli.engine.drafts.policy import LONGEST_DRAFT, Drafter, step_cost
 from ocrcli.engine.interfaces import DecoderNetwork, Lookahead
 from ocrcli.engine.memory import free_bytes, is_out_of_memory, return_freed_memory
-from ocrcli.engine.passes import ForwardPasses, PassResult
-from ocrcli.engine.scheduler import WIDTH_STEP, Scheduler
+from ocrcli.engine.passes import ForwardPasses
+from ocrcli.engine.scheduler import WIDTH_STEP, Scheduler, is_time_to_start
 from ocrcli.engine.sequence import Sequence
 
-_MOST_ROWS = {"cpu": 8, "mps": 16, "cuda": 64}  # by 8 a CPU is bound by arithmetic, and more share nothing
+if TYPE_CHECKING:
+    from ocrcli.engine.gpu.graphs import Graphs
+
+_MOST_ROWS = {"cpu": 8, "mps": 16, "cuda": 256}  # by 8 a CPU is bound by arithmetic, and more share nothing
+_ROWS_ON_ANY_CARD = 64  # crops need far less of the cache than pages. More rows take memory for their logits
 _PREFILL_ON_CPU, _PREFILL_ON_GPU = 512, 8192  # prompt tokens in a step, so that the caller waits little
 _TOKENS_PER_PAGE = 2816  # a dense page's prompt and reply
 _SMALLEST_BUDGET = 8192  # cached tokens. The cards' `working_gb` allows for this many
@@ -35,10 +37,10 @@ def size_scheduler(
 ) -> Scheduler:
     """Return a scheduler for a full batch of dense pages, or what half of the free memory can hold."""
     config, placement = decoder.config, decoder.placement
-    max_rows = _MOST_ROWS.get(placement.device.type, _MOST_ROWS["cuda"])
-    max_rows = min(max_rows, most_rows or max_rows)
     free = free_bytes(placement.device)
     affordable = min(free // 2, free - reserved_bytes) // bytes_per_token(config, placement.dtype)
+    max_rows = _MOST_ROWS.get(placement.device.type, _MOST_ROWS["cuda"])
+    max_rows = min(max_rows, most_rows or max_rows, max(affordable // _TOKENS_PER_PAGE, _ROWS_ON_ANY_CARD))
     budget = min(max(max_rows * _TOKENS_PER_PAGE, min(config.context, _LONGEST_SEQUENCE)), affordable)
     return Scheduler(max(budget, min(config.context, _SMALLEST_BUDGET)), max_rows)
 
@@ -63,9 +65,8 @@ class Engine:
         self._drafter = Drafter(cost if drafts else replace(cost, most_tokens=0))
         self._lookahead = lookahead if drafts else None
         self._warn = warn
-        self._rows: list[Sequence] = []  # in the cache's order
-        self._is_allocated = False
-        self._allocate()
+        self._steps_waited = 0  # by prompts for which rows are free
+        self._batch: Batch | None = self._allocate()
 
     @property
     def context(self) -> int:
@@ -74,7 +75,7 @@ class Engine:
 
     @property
     def idle(self) -> bool:
-        return not self._rows
+        return not (self._batch and self._batch.rows)
 
     def add(self, sequence: Sequence) -> None:
         if sequence.max_tokens < 1 or sequence.prompt_length + sequence.max_tokens > self.context:
@@ -85,31 +86,34 @@ class Engine:
     def remove(self, sequences: Collection[Sequence]) -> None:
         """Forget these sequences, and free their rows."""
         self.sequences = [sequence for sequence in self.sequences if sequence not in sequences]
-        for sequence in reversed([sequence for sequence in self._rows if sequence in sequences]):
-            self._release(sequence)
+        for sequence in sequences:
+            if self._batch and sequence in self._batch.rows:
+                self._batch.release(sequence)
 
     @torch.inference_mode()
     def step(self) -> list[Sequence]:
         """Start some waiting sequences, advance all the running ones, and return those that ended."""
         if not self.sequences:
             return []
+        if not self._try_step():
+            # Only here, where the traceback has let go of the tensors that it held.
+            self._batch = None
+            return_freed_memory(self.decoder.placement.device)
+        if ended := [sequence for sequence in self.sequences if sequence.ended]:
+            self.remove(set(ended))
+        return ended
+
+    def _try_step(self) -> bool:
+        """Return False if memory ran out and a smaller batch may do."""
         try:
-            if not self._is_allocated:
-                self._allocate()
+            self._batch = self._batch or self._allocate()
             with self.decoder.placement.selected(), sdpa_kernel(_ATTENTION_KERNELS):
-                self._run()
-            return self._take_ended()
+                self._run(self._batch)
         except Exception as error:
             if not is_out_of_memory(error) or not self._shrink():
                 raise
-        # Only here, where the traceback has let go of the tensors that it held.
-        if self._is_allocated:
-            del self._cache, self._passes, self._step
-        self._rows, self._is_allocated = [], False
-        return_freed_memory(self.decoder.placement.device)
-        ended = [sequence for sequence in self.sequences if sequence.ended]
-        self.sequences = [sequence for sequence in self.sequences if not sequence.ended]
-        return ended
+            return False
+        return True
 
     def _shrink(self) -> bool:
         """Halve the cache and the rows, if they can be. Sequences resume from the tokens that they have."""
@@ -120,106 +124,46 @@ class Engine:
         return self.scheduler != old
 
     @torch.inference_mode()
-    def _allocate(self) -> None:
+    def _allocate(self) -> Batch:
         config, placement = self.decoder.config, self.decoder.placement
         # The lookahead layer's keys are one more layer of the cache.
         layers = config.layers + (self._lookahead is not None)
-        self._cache = KVCache(replace(config, layers=layers), placement, self.scheduler.budget)
-        self._passes = ForwardPasses(
-            self.decoder, self._cache, self._lookahead, self._drafter.lookahead_limit
-        )
-        self._step, self._is_allocated = self._passes.step, True
-        if self.graphs and (fault := gpu.why_unavailable(placement) or self._capture()):
-            self.graphs = False
-            self._warn(f"Decoding without CUDA graphs, which is several times slower: {fault}")
+        cache = KVCache(replace(config, layers=layers), placement, self.scheduler.budget)
+        passes = ForwardPasses(self.decoder, cache, self._lookahead, self._drafter.lookahead_limit)
+        return Batch(passes, self._capture(passes) if self.graphs else None, self._drafter)
 
-    def _capture(self) -> str | None:
-        from ocrcli.engine.gpu.graphs import Graphs
+    def _capture(self, passes: ForwardPasses) -> "Graphs | None":
+        placement = self.decoder.placement
+        if not (fault := gpu.why_unavailable(placement, self.decoder.config.experts is not None)):
+            from ocrcli.engine.gpu.graphs import Graphs
 
-        try:
-            with self.decoder.placement.selected():
-                most_tokens = max(self.scheduler.max_rows, self._drafter.cost.most_tokens)
-                self._step = Graphs(self._passes, most_tokens).step
-        except Exception as error:
-            self._cache.slots.zero_()
-            return first_line(error)
+            try:
+                with placement.selected():
+                    return Graphs(passes, max(self.scheduler.max_rows, self._drafter.cost.most_tokens))
+            except Exception as error:
+                passes.cache.slots.zero_()
+                fault = first_line(error)
+        self.graphs = False
+        self._warn(f"Decoding without CUDA graphs, which is several times slower: {fault}")
         return None
 
-    def _run(self) -> None:
-        plan = self.scheduler.plan(map(self._need, self.sequences), self._cache.width)
+    def _run(self, batch: Batch) -> None:
+        rows = batch.rows
+        needs = (
+            one.length + min(LONGEST_DRAFT if one in rows else WIDTH_STEP, one.tokens_left)
+            for one in self.sequences
+        )
+        plan = self.scheduler.plan(needs, batch.cache.width)
         # The sequences that hold rows are always the oldest.
-        for sequence in self.sequences[plan.running : len(self._rows)]:
-            self._release(sequence)
-        self._cache.set_width(plan.width)
+        for sequence in self.sequences[plan.running : len(rows)]:
+            batch.release(sequence)
+        batch.arrange(plan.width)
 
-        running = self._rows.copy()
-        started = self._prefill(self.sequences[len(running) : plan.running])
-        fed: list[tuple[Sequence, list[int]]] = [(sequence, []) for sequence in started]
-        results = list(started.values())
-        # While more wait for rows that are free, a step would read the weights for too few.
-        if running and len(self._rows) == plan.running:
-            drafts = self._drafter.choose(running)
-            fed += zip(running, drafts, strict=True)
-            feeds = [
-                RowFeed(row, sequence.length - 1, sequence.last_position, [sequence.token_ids[-1], *draft])
-                for row, (sequence, draft) in enumerate(zip(running, drafts, strict=True))
-            ]
-            results.append(self._step(feeds))
-        if results:
-            self._record(fed, PassResult(*map(torch.cat, zip(*results, strict=True))))
-
-    def _need(self, sequence: Sequence) -> int:
-        spare = LONGEST_DRAFT if sequence in self._rows else WIDTH_STEP
-        return sequence.length + min(spare, sequence.tokens_left)
-
-    def _prefill(self, waiting: list[Sequence]) -> dict[Sequence, PassResult]:
-        """Run the prompts of as many waiting sequences as one step allows."""
-        device, started = self.decoder.placement.device, {}
-        room = _PREFILL_ON_CPU if device.type == "cpu" else _PREFILL_ON_GPU
-        for sequence in waiting:
-            row = self._cache.add_row()
-            self._rows.append(sequence)
-            try:
-                # A sequence that had to give up its row comes back with part of its reply.
-                x = torch.cat(
-                    [sequence.prompt, self.decoder.embed(upload_integers(sequence.token_ids, device))]
-                )
-                started[sequence] = self._passes.prompt(x, upload(sequence.positions(), device), row)
-            except Exception as error:
-                if is_out_of_memory(error):
-                    raise
-                sequence.error = error
-            if (room := room - sequence.length) <= 0:
-                break
-        return started
-
-    def _record(self, fed: list[tuple[Sequence, list[int]]], result: PassResult) -> None:
-        predictions, first = result.predictions.tolist(), 0  # the step's one read of the device
-        for sequence, draft in fed:
-            before, last = len(sequence.token_ids), first + 1 + len(draft)
-            sequence.record(predictions[first:last], draft, partial(self._logits, result.hidden, first))
-            self._drafter.learn(sequence, sequence.token_ids[before:])
-            first = last
-        # All but the newest token are cached. A wrong draft is dropped by not counting it.
-        self._cache.lengths[:] = [sequence.length - 1 for sequence in self._rows]
-
-    def _logits(self, hidden: Tensor, first: int, offset: int) -> Tensor:
-        return self.decoder.logits(hidden[first + offset])
-
-    def _take_ended(self) -> list[Sequence]:
-        ended = [sequence for sequence in self._rows if sequence.ended]
-        # Before any row moves, or a spoilt one would leave a copy behind.
-        for row, sequence in enumerate(self._rows):
-            if sequence.error is not None:
-                self._cache.clean_row(row)
-        for sequence in ended:
-            self._release(sequence)
-        for sequence in ended:
-            self.sequences.remove(sequence)
-        return ended
-
-    def _release(self, sequence: Sequence) -> None:
-        row = self._rows.index(sequence)
-        self._cache.remove_row(row)
-        self._rows[row] = self._rows[-1]
-        self._rows.pop()
+        running = len(batch.rows)
+        waiting, count = self.sequences[running : plan.running], 0
+        if is_time_to_start(len(waiting), running, self._steps_waited):
+            room = _PREFILL_ON_CPU if self.decoder.placement.device.type == "cpu" else _PREFILL_ON_GPU
+            count = self.scheduler.pack((sequence.length for sequence in waiting), room)
+        self._steps_waited = self._steps_waited + 1 if waiting and not count else 0
+        # While more are about to start, a step would read the weights for too few.
+        batch.step(waiting[:count], advance=not is_time_to_start(len(waiting) - count, running + count, 0))

@@ -1,5 +1,6 @@
 """The decoder's forward passes, up to the choice of tokens. None of them reads the device."""
 
+from itertools import accumulate
 from typing import NamedTuple
 
 import torch
@@ -28,11 +29,13 @@ class ForwardPasses:
         self._lookahead = lookahead
         self._lookahead_limit = lookahead_limit
 
-    def prompt(self, x: Tensor, positions: Tensor, row: int) -> PassResult:
-        """Run [tokens, hidden] at [tokens, 1 or 3] positions, and return the last token's result."""
-        attend = prompt_attention(self.cache, row, len(x))
-        hidden = self.decoder(x[None], positions[None], attend)
-        return self._choose(hidden, positions[None], attend, known=x[None, 1:])
+    def prompts(self, x: Tensor, positions: Tensor, rows: list[int], lengths: list[int]) -> PassResult:
+        """Run prompts that lie end to end, and return the result of each one's last token.
+
+        `x` is [tokens, hidden], and `positions` is [tokens, 1 or 3].
+        """
+        lasts = upload_integers([end - 1 for end in accumulate(lengths)], x.device)
+        return self._run(x, positions[None], prompt_attention(self.cache, rows, lengths), lasts)
 
     def step(self, feeds: list[RowFeed]) -> PassResult:
         entries = [
@@ -42,22 +45,23 @@ class ForwardPasses:
         return self.forward(tokens, positions, step_attention(self.cache, feeds))
 
     def forward(self, tokens: Tensor, positions: Tensor, attend: Attention) -> PassResult:
-        positions = positions[None, :, None]
-        hidden = self.decoder(self.decoder.embed(tokens)[None], positions, attend)
-        return self._choose(hidden, positions, attend, known=hidden[:, :0])
+        return self._run(self.decoder.embed(tokens), positions[None, :, None], attend, slice(None))
 
-    def _choose(self, hidden: Tensor, positions: Tensor, attend: Attention, known: Tensor) -> PassResult:
-        """Choose each token's successor. `known` embeds those of the first tokens, which need no choice."""
-        decoder, skipped = self.decoder, known.shape[1]
-        logits = decoder.logits(hidden[0, skipped:])
+    def _run(self, x: Tensor, positions: Tensor, attend: Attention, open_ended: Tensor | slice) -> PassResult:
+        """Choose the successors of the `open_ended` tokens. That of any other is the next token of `x`."""
+        decoder = self.decoder
+        hidden = decoder(x[None], positions, attend)
+        chosen_from = hidden[0, open_ended]
+        logits = decoder.logits(chosen_from)
         best, choices = logits.max(dim=-1)
         guesses = torch.full_like(choices, -1)
         if self._lookahead:
             # It runs even when no guess is wanted, or its own keys would have gaps.
-            following = torch.cat([known, decoder.embed(choices)[None]], dim=1)
+            following = x.roll(-1, dims=0)
+            following[open_ended] = decoder.embed(choices)
             cos, sin = decoder.rotary(positions, hidden.dtype)
-            ahead = self._lookahead(following, decoder.norm(hidden), cos, sin, attend)
+            ahead = self._lookahead(following[None], decoder.norm(hidden), cos, sin, attend)
             if len(choices) <= self._lookahead_limit:
-                guesses = decoder.head(ahead[0, skipped:]).argmax(dim=-1)
+                guesses = decoder.head(ahead[0, open_ended]).argmax(dim=-1)
         predictions = torch.stack([choices.float(), best - logits.logsumexp(dim=-1), guesses.float()], dim=1)
-        return PassResult(hidden[0, skipped:], predictions)
+        return PassResult(chosen_from, predictions)

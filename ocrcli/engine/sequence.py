@@ -69,10 +69,6 @@ class Sequence:
         return self.prompt_length + len(self.token_ids)
 
     @property
-    def last_position(self) -> int:
-        return self.reply_position + len(self.token_ids) - 1
-
-    @property
     def tokens_left(self) -> int:
         return self.max_tokens - len(self.token_ids)
 
@@ -88,6 +84,8 @@ class Sequence:
         """Return the [length, 1 or 3] positions of the prompt and the reply so far."""
         if self.prompt_positions is None:
             return torch.arange(self.length)[:, None]
+        if not self.token_ids:
+            return self.prompt_positions
         reply = self.reply_position + torch.arange(len(self.token_ids))
         return torch.cat([self.prompt_positions, reply[:, None].expand(-1, 3)])
 

@@ -12,7 +12,7 @@ from PIL.Image import Image
 from ocrcli.core.errors import first_line
 from ocrcli.engine import cpu
 from ocrcli.engine.device import pinned
-from ocrcli.engine.drafts.sources import DraftSource, KnownText
+from ocrcli.engine.drafts.sources import KnownText
 from ocrcli.engine.loop import Engine
 from ocrcli.engine.memory import explain_out_of_memory, is_out_of_memory
 from ocrcli.engine.sequence import Sequence
@@ -20,12 +20,12 @@ from ocrcli.models.base import Model, Prompt
 from ocrcli.readers.base import Reply, Request, stop_check
 from ocrcli.readers.vision_queue import VisionQueue
 
-_PROGRESS_SECONDS = 0.05  # between reports. One after every step would take as long as a GPU's step
+# Between reports of progress: at least, and for each request. Reporting one costs as much as several tokens.
+_PROGRESS_SECONDS, _PROGRESS_SECONDS_EACH = 0.05, 0.002
 _MOST_RESIZERS = 8  # threads for a GPU, which outruns several. On a CPU the model needs every core
 _SPARE_PROMPTS, _PER_ROWS = 8, 16  # more prompts for each so many rows, as several end in one step
+_MOST_SPARE = 64  # prompts. So many crops fill the tower's largest pack, and each holds its pixels
 _NO_IMAGE = Image()  # stands in for a request's own, which is large and is done with once it is resized
-
-_Prepared = tuple[Prompt, list[DraftSource]]
 
 
 class NativeReader:
@@ -36,11 +36,13 @@ class NativeReader:
         placement, scheduler = model.decoder.placement, engine.scheduler
         resizers = 1 if placement.device.type == "cpu" else min(os.cpu_count() or 1, _MOST_RESIZERS)
         self._resizer = ThreadPoolExecutor(resizers, thread_name_prefix="resize")
-        self._preparing: deque[tuple[Request, Future[_Prepared]]] = deque()
+        self._preparing: deque[tuple[Request, Future[Prompt]]] = deque()
         self._requests: dict[Sequence, Request] = {}
         self._reported_at = 0.0
         # More than fit, so that a row that falls free has a prompt ready for it.
-        self.capacity = scheduler.max_rows + 1 + scheduler.max_rows // _PER_ROWS * _SPARE_PROMPTS
+        self.capacity = (
+            scheduler.max_rows + 1 + min(scheduler.max_rows // _PER_ROWS * _SPARE_PROMPTS, _MOST_SPARE)
+        )
         has_kernels = cpu.AVAILABLE and placement.is_cpu_float32
         way = "CUDA graphs" if engine.graphs else "its own kernels" if has_kernels else "torch's kernels"
         self.description = (
@@ -62,7 +64,8 @@ class NativeReader:
             while self._preparing and (self._preparing[0][1].done() or self._wants_prompts()):
                 self._admit(*self._preparing.popleft())
             ended = self._engine.step()
-        if is_due := time.monotonic() > self._reported_at + _PROGRESS_SECONDS:
+        interval = max(_PROGRESS_SECONDS, _PROGRESS_SECONDS_EACH * len(self._requests))
+        if is_due := time.monotonic() > self._reported_at + interval:
             self._reported_at = time.monotonic()
         for sequence in self._requests if is_due else ended:
             if sequence.token_ids:
@@ -87,19 +90,18 @@ class NativeReader:
             self._vision.discard(sequence.embed_prompt)
         self._engine.remove(sequences)
 
-    def _prepare(self, request: Request) -> _Prepared:
+    def _prepare(self, request: Request) -> Prompt:
         model = self._model
         prompt = model.prepare(request.image, request.instruction, request.image_settings)
         views = tuple(pinned(view, model.decoder.placement.device) for view in prompt.views)
-        known = [model.vocabulary.encode(passage) for passage in request.draft_text]
-        return replace(prompt, views=views), [KnownText(known)] if known else []
+        return replace(prompt, views=views)
 
     def _wants_prompts(self) -> bool:
         return self._engine.idle and self._vision.has_room
 
-    def _admit(self, request: Request, prepared: Future[_Prepared]) -> None:
+    def _admit(self, request: Request, prepared: Future[Prompt]) -> None:
         try:
-            prompt, sources = prepared.result()
+            prompt = prepared.result()
             room = self._engine.context - len(prompt.token_ids)
             if room < 1:
                 raise ValueError(f"a prompt of {len(prompt.token_ids)} tokens leaves no room for its reply")
@@ -108,6 +110,8 @@ class NativeReader:
                 raise
             request.on_reply(Reply(error=first_line(error)))
             return
+        # The tokenizer refuses half of a surrogate pair, which a PDF's text may hold.
+        passages = (passage.encode(errors="ignore").decode() for passage in request.draft_text)
         sequence = Sequence(
             self._vision.add(prompt, lambda seen: request.on_progress(seen, 0)),
             len(prompt.token_ids),
@@ -116,7 +120,7 @@ class NativeReader:
             prompt.positions,
             self._model.repeat_rule,
             stop_check(request, self._model.vocabulary.decode),
-            sources,
+            [KnownText(map(self._model.vocabulary.encode, passages))] if request.draft_text else [],
         )
         self._engine.add(sequence)
         self._requests[sequence] = request

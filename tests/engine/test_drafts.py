@@ -150,6 +150,24 @@ def test_glms_prediction_layer_drafts_as_it_would_in_one_uncached_pass(tiny):
         assert [[guess]] == decode(whole, 1, lookahead=model.lookahead)[1][1]
 
 
+@torch.inference_mode()
+def test_glms_prediction_layer_guesses_the_same_for_prompts_in_one_pass(tiny, either_kernels):
+    model = glm_ocr.load(tiny("glm-ocr"), CPU_FLOAT32)
+    prompts = [model.decoder.embed(torch.arange(first, 50)) for first in (30, 44, 9)]
+
+    def guesses(prompts):
+        engine, made = Engine(model.decoder, ROOMY, lookahead=model.lookahead), []
+        engine._drafter.choose = lambda sequences: [[]] * len(sequences)
+        for x in prompts:
+            engine.add(Sequence(x.clone, len(x), 9, frozenset()))
+        for _ in range(8):
+            engine.step()
+            made.append([sequence._guess for sequence in engine.sequences])
+        return list(zip(*made, strict=True))
+
+    assert guesses(prompts) == [guesses([x])[0] for x in prompts]
+
+
 def test_stats_count_steps_and_acceptance(ocr, tiny_granite):
     def read(*flags):
         arguments = ("-m", tiny_granite, "--max-tokens", 200, "--raw", "-f", "json", *flags)

@@ -6,7 +6,7 @@ import pytest
 import torch
 from decoders import CONFIGS, ROOMY, assert_matches_reference, family, run
 
-from ocrcli.engine.attention import RowFeed
+from ocrcli.engine.attention import MaskedAttention, RowFeed
 from ocrcli.engine.cache import KVCache
 from ocrcli.engine.device import Placement
 from ocrcli.engine.loop import Engine
@@ -100,15 +100,44 @@ def test_a_stop_token_ends_the_reply_wherever_it_falls():
         assert sequence.token_ids == whole.token_ids[: whole.token_ids.index(stop) + 1]
 
 
-@pytest.mark.parametrize("fault", ["raises", "overflows"])
-def test_a_failed_sequence_harms_neither_its_neighbours_nor_its_rows_next_user(fault, either_kernels):
+@pytest.mark.parametrize(
+    ("embed", "error"),
+    [
+        (lambda: 1 / 0, ZeroDivisionError),
+        (lambda: torch.zeros(50, 63), RuntimeError | ValueError),
+        (lambda: torch.full((50, 64), torch.nan), FloatingPointError),
+    ],
+)
+def test_a_failed_sequence_harms_neither_its_neighbours_nor_its_rows_next_user(embed, error, either_kernels):
     kind = family("granite-docling")
-    first, bad, after = kind.sequence(60, 30), kind.sequence(50, 30, seed=1), kind.sequence(10, 30, seed=2)
-    bad.embed_prompt = (lambda: 1 / 0) if fault == "raises" else (lambda: torch.full((50, 64), torch.nan))
-    run(Engine(kind.build(), Scheduler(budget=4096, max_rows=2)), first, bad, after)
-    assert isinstance(bad.error, ZeroDivisionError if fault == "raises" else FloatingPointError)
-    assert_matches_reference(kind, first)
-    assert_matches_reference(kind, after)
+    first, bad, third, after = (kind.sequence(length, 30, seed=length) for length in (60, 50, 21, 10))
+    bad.embed_prompt = embed
+    run(Engine(kind.build(), Scheduler(budget=4096, max_rows=3)), first, bad, third, after)
+    assert isinstance(bad.error, error)
+    for sequence in (first, third, after):
+        assert_matches_reference(kind, sequence)
+
+
+@every_family
+def test_waiting_prompts_share_one_pass(name, either_kernels):
+    kind, passes = family(name), []
+    engine = Engine(kind.build(), ROOMY, drafts=False)
+    engine.decoder.register_forward_hook(lambda _, given, __: passes.append(given[0].shape[1]))
+    run(engine, *(sequences := [kind.sequence(length, 3, seed=length) for length in (9, 70, 31, 12)]))
+    assert passes == [122, 4, 4]
+    for sequence in sequences:
+        assert_matches_reference(kind, sequence)
+
+
+def test_a_large_batch_starts_its_prompts_many_at_a_time():
+    kind, packs = family("granite-docling"), []
+    engine = Engine(kind.build(), Scheduler(budget=64 * 256, max_rows=64), drafts=False)
+    engine.decoder.register_forward_hook(lambda _, given, __: packs.append(given[0].shape[1] // 65))
+    run(engine, *(sequences := [kind.sequence(65, 2 + seed % 40, seed) for seed in range(120)]))
+    assert sum(packs) == 120
+    assert sum(map(bool, packs)) <= 20  # seven fit a pack, and one or two rows fall free in each step
+    for sequence in sequences[::17]:
+        assert_matches_reference(kind, sequence)
 
 
 def test_rows_that_overflow_in_the_same_step_leave_nothing_behind(either_kernels):
@@ -157,8 +186,14 @@ def test_a_step_leaves_no_tensor_behind_on_the_cpu(name):
     cache = KVCache(decoder.config, placement, 1024)
     cache.set_width(256)
     passes = ForwardPasses(decoder, cache, None, 0)
-    for row, length in enumerate((9, 5)):
-        prompt = torch.zeros(length, dtype=torch.long, device="meta")
-        passes.prompt(decoder.embed(prompt), prompt[:, None], row)
+    prompts = torch.zeros(14, dtype=torch.long, device="meta")
+    passes.prompts(decoder.embed(prompts), prompts[:, None], [0, 1], [9, 5])
     predictions = passes.step([RowFeed(0, 9, 9, [1, 2, 3]), RowFeed(1, 5, 5, [4])]).predictions
     assert (predictions.device.type, predictions.dtype, predictions.shape) == ("meta", torch.float32, (4, 3))
+
+
+def test_off_the_cpu_a_growing_row_is_attended_to_in_few_shapes():
+    cache = KVCache(CONFIGS["granite-docling"], Placement(torch.device("meta"), torch.float32), 700)
+    cache.set_width(700)
+    steps = (MaskedAttention(cache, [RowFeed(0, cached, cached, [1])]) for cached in range(0, 700, 20))
+    assert {step._keys[0].shape[2] for step in steps} == {256, 512, 700}

@@ -20,6 +20,7 @@ from ocrcli.engine.linear import make_linear
 from ocrcli.engine.loop import Engine
 from ocrcli.engine.passes import ForwardPasses, PassResult
 from ocrcli.engine.scheduler import Scheduler
+from ocrcli.engine.sequence import RepeatRule
 from ocrcli.models import glm_ocr
 
 pytest.importorskip("triton")
@@ -63,6 +64,12 @@ def trace(run_step):
     return lambda: PassResult(*traced())
 
 
+def rerun(run_step):
+    """Quicker than a trace. Like a CUDA graph, it writes each result over the one before."""
+    result = run_step()
+    return lambda: PassResult(*(old.copy_(new) for old, new in zip(result, run_step(), strict=True)))
+
+
 @pytest.fixture(autouse=True)
 def as_on_a_gpu(monkeypatch):
     monkeypatch.setattr(cpu, "AVAILABLE", False)
@@ -72,7 +79,7 @@ def as_on_a_gpu(monkeypatch):
 
 
 def engine_with_graphs(monkeypatch, decoder, scheduler, capture, **options):
-    monkeypatch.setattr(gpu, "why_unavailable", lambda placement: None)
+    monkeypatch.setattr(gpu, "why_unavailable", lambda *_: None)
     monkeypatch.setattr(graphs, "_Capture", lambda device: capture)
     monkeypatch.setattr(graphs, "SIZES", (2, 8, 48))
     return Engine(decoder, scheduler, graphs=True, **options)
@@ -114,13 +121,30 @@ def test_the_experts_kernel_equals_each_experts_own_layer(quant, counts):
     torch.testing.assert_close(experts.StackedExperts(layers)(x, bounds), expected, atol=1e-4, rtol=0)
 
 
-def test_the_self_test_passes_sound_kernels_and_names_a_wrong_one(monkeypatch):
-    assert gpu.why_unavailable.__wrapped__(CPU_FLOAT32) is None
+@pytest.fixture
+def unchecked_kernels(monkeypatch):
+    monkeypatch.setattr(gpu, "_fault", gpu._fault.__wrapped__)
+
+
+def test_the_self_test_passes_sound_kernels_and_names_a_wrong_one(monkeypatch, unchecked_kernels):
+    assert gpu.why_unavailable(CPU_FLOAT32, has_experts=True) is None
+    monkeypatch.setattr(attention, "attend", lambda *arguments: attend(*arguments).flip(1))
+    assert "the attention kernel was off" in gpu.why_unavailable(CPU_FLOAT32)
+
+
+@pytest.mark.parametrize(("name", "has_graphs"), [("granite-docling", True), ("deepseek-ocr", False)])
+def test_a_wrong_experts_kernel_costs_only_a_decoder_with_experts_its_graphs(
+    monkeypatch, unchecked_kernels, name, has_graphs
+):
+    monkeypatch.setattr(attention, "attend", attend_in_torch)
     monkeypatch.setattr(experts, "multiply", lambda *arguments: multiply(*arguments).flip(0))
-    assert "the experts' kernel was off" in gpu.why_unavailable.__wrapped__(CPU_FLOAT32)
+    monkeypatch.setattr(graphs, "_Capture", lambda device: rerun)
+    said = []
+    assert Engine(family(name).build(), ROOMY, graphs=True, warn=said.append).graphs == has_graphs
+    assert ["the experts' kernel was off" in warning for warning in said] == [True] * (not has_graphs)
 
 
-def test_the_kernels_compile_for_real_cards(tmp_path):
+def test_the_kernels_compile_for_real_cards_and_attention_spills_no_register(tmp_path):
     environment = {name: value for name, value in os.environ.items() if name != "TRITON_INTERPRET"}
     script = REPOSITORY / "tests/support/compile_kernels.py"
     done = subprocess.run(
@@ -180,6 +204,67 @@ def test_a_padded_step_with_glms_lookahead_equals_an_eager_one_and_touches_no_ot
     torch.testing.assert_close(written, cache.layers, atol=1e-4, rtol=0)
     assert found.predictions[:, 2].min() >= 0
     assert (written != before).any(dim=(0, 2, 4)).nonzero().tolist() == [[1, 20], [1, 21], [1, 22], [2, 3]]
+
+
+def overlapping_engine(monkeypatch, decoder, scheduler, **options):
+    monkeypatch.setattr(attention, "attend", attend_in_torch)
+    return engine_with_graphs(monkeypatch, decoder, scheduler, rerun, **{"drafts": False} | options)
+
+
+def test_a_step_is_launched_before_the_one_before_it_is_read(monkeypatch):
+    kind, written = family("granite-docling"), []
+    engine, sequence = overlapping_engine(monkeypatch, kind.build(), ROOMY), kind.sequence(20, 6)
+    engine.decoder.register_forward_hook(lambda *_: written.append(len(sequence.token_ids)))
+    run(engine, sequence)
+    assert written == [0, 0, 1, 2, 3, 4]  # the prompt, and five steps
+    assert_matches_reference(kind, sequence)
+
+
+def test_overlapped_steps_let_sequences_join_stop_fail_and_lose_their_rows(monkeypatch):
+    kind = family("paddleocr-vl")
+    for module in ("loop", "scheduler"):
+        monkeypatch.setattr(f"ocrcli.engine.{module}.WIDTH_STEP", 16)
+    sizes = [(40, 40), (9, 30), (35, 40), (12, 1), (31, 2), (30, 40), (18, 30), (40, 9)]
+    sequences = [
+        kind.sequence(*size, seed=seed, stop_ids=range(3 * (size[1] == 30)))
+        for seed, size in enumerate(sizes)
+    ]
+    bad, prompts = kind.sequence(30, 30), []
+    bad.prompt[3] = torch.nan
+    engine = overlapping_engine(monkeypatch, kind.build(), Scheduler(200, 4))
+    usual = ForwardPasses.prompts
+    monkeypatch.setattr(ForwardPasses, "prompts", lambda *given: prompts.extend(given[-1]) or usual(*given))
+    run(engine, bad, *sequences)
+    assert isinstance(bad.error, FloatingPointError)
+    assert len(prompts) > len(sizes) + 1  # so one came back
+    assert any(sequence.stopped and len(sequence.token_ids) > 1 for sequence in sequences)
+    for sequence in sequences:
+        assert_matches_reference(kind, sequence)
+        assert sequence.stopped or len(sequence.token_ids) == sequence.max_tokens
+        assert sequence.stop_ids.isdisjoint(sequence.token_ids[:-1])
+
+
+def test_a_step_that_was_fed_a_token_which_the_repeat_rule_then_bars_is_run_again(monkeypatch):
+    kind = family("granite-docling")
+    eager, overlapped = (
+        [replace(kind.sequence(20, 70, seed), repeat_rule=RepeatRule(2, 70)) for seed in range(2)]
+        for _ in range(2)
+    )
+    run(Engine(kind.build(), ROOMY, drafts=False), *eager)
+    run(overlapping_engine(monkeypatch, kind.build(), ROOMY), *overlapped)
+    assert all(sequence.overruled for sequence in overlapped)
+    assert [one.token_ids for one in overlapped] == [one.token_ids for one in eager]
+
+
+def test_a_batch_that_shrinks_goes_from_overlapping_to_drafting(monkeypatch):
+    kind = family("granite-docling")
+    sequences = [kind.sequence(10 + seed, 4 if seed else 30, seed) for seed in range(14)]
+    run(Engine(kind.build(), ROOMY), plain := kind.sequence(10, 30))
+    sequences[0].sources.append(KnownText([plain.token_ids]))
+    run(overlapping_engine(monkeypatch, kind.build(), Scheduler(8192, 14), drafts=True), *sequences)
+    assert [bool(sequence.accepted) for sequence in sequences] == [True] + [False] * 13
+    for sequence in sequences:
+        assert_matches_reference(kind, sequence)
 
 
 def refuse(step):

@@ -1,12 +1,15 @@
 """Running out of memory makes the work smaller, and changes no token."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import pytest
 import torch
-from decoders import assert_matches_reference, family, run
+from decoders import CONFIGS, assert_matches_reference, family, run
 from stand_ins import noise
 
 from ocrcli.engine import loop
-from ocrcli.engine.device import CPU_FLOAT32
+from ocrcli.engine.device import CPU_FLOAT32, Placement
 from ocrcli.engine.loop import Engine, size_scheduler
 from ocrcli.engine.passes import ForwardPasses
 from ocrcli.engine.scheduler import Scheduler
@@ -31,7 +34,7 @@ def fail_when(monkeypatch, owner, name, is_too_much):
     ("name", "is_too_much"),
     [
         ("step", lambda passes, feeds: len(feeds) > 2 and feeds[0].position > 25),
-        ("prompt", lambda passes, x, positions, row: row >= 2),
+        ("prompts", lambda passes, x, positions, rows, lengths: len(rows) > 2),
     ],
 )
 def test_the_batch_shrinks_until_it_fits(monkeypatch, name, is_too_much):
@@ -74,6 +77,19 @@ def test_the_cache_follows_the_free_memory(monkeypatch):
         budgets.append(size_scheduler(decoder, int(reserved)).budget)
     assert budgets == sorted(set(budgets), reverse=True)
     assert budgets[-1] == decoder.config.context
+
+
+def test_a_gpu_runs_as_many_rows_as_its_memory_allows(monkeypatch):
+    config = replace(CONFIGS["paddleocr-vl"], layers=18, head_dim=128)
+    decoder, rows = (
+        SimpleNamespace(config=config, placement=Placement(torch.device("cuda"), torch.bfloat16)),
+        [],
+    )
+    for free_gb in (2, 14, 78):
+        monkeypatch.setattr(loop, "free_bytes", lambda device, free=free_gb * 10**9: free)
+        rows.append(size_scheduler(decoder).max_rows)
+    assert rows == [64, 134, 256]
+    assert size_scheduler(decoder, most_rows=100).max_rows == 100
 
 
 @torch.inference_mode()

@@ -3,7 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ocrcli.engine.scheduler import Plan, Scheduler
+from ocrcli.engine.scheduler import Plan, Scheduler, is_time_to_start
 
 
 def test_short_sequences_do_not_pay_for_long_ones():
@@ -24,6 +24,19 @@ def test_wide_rows_are_kept_until_narrower_ones_would_let_more_run():
     scheduler = Scheduler(8192, 8)
     assert scheduler.plan([300, 300], width=4096).width == 4096
     assert scheduler.plan([300, 300, 300], width=4096).width == 512
+
+
+def test_a_pack_takes_the_oldest_prompts_that_fit_and_always_the_first():
+    assert Scheduler(10**6, 64).pack([300, 200, 100, 1], most_tokens=512) == 2
+    assert Scheduler(10**6, 64).pack([900, 1], most_tokens=512) == 1
+    assert Scheduler(8192, 64).pack([1000] * 8, most_tokens=8192) == 2
+
+
+def test_a_prompt_waits_for_others_only_beside_a_large_batch_and_not_for_long():
+    assert is_time_to_start(waiting=1, running=7, steps_waited=0)
+    assert not is_time_to_start(waiting=20, running=200, steps_waited=3)
+    assert is_time_to_start(waiting=30, running=200, steps_waited=3)
+    assert is_time_to_start(waiting=1, running=200, steps_waited=16)
 
 
 @given(st.lists(st.integers(1, 5000), min_size=1, max_size=30), st.integers(1, 5000), st.integers(1, 12))

@@ -45,7 +45,9 @@ def our_logits(model, prompt):
     positions = torch.arange(len(x))[:, None] if prompt.positions is None else prompt.positions
     cache = KVCache(model.decoder.config, CPU_FLOAT32, len(x))
     cache.set_width(len(x))
-    return model.decoder.logits(model.decoder(x[None], positions[None], CausalAttention(cache, 0)))
+    return model.decoder.logits(
+        model.decoder(x[None], positions[None], CausalAttention(cache, [0], [len(x)]))
+    )
 
 
 @cache
@@ -73,13 +75,14 @@ def test_pixels_and_prompt_are_those_of_transformers(tiny, name, size):
         theirs = [expected[key] for key in ("pixel_values_local", "pixel_values") if key in expected]
     elif name == "glm-ocr":
         ours = (
-            patches.PackedImages([prompt], model.normalise, 14, 2, 4)
+            patches.PackedImages([prompt], model.normalise, 2, 4, CPU_FLOAT32.device)
             .patches.view(-1, 3, 1, 196)
             .expand(-1, -1, 2, -1)
         )
         theirs = expected["pixel_values"].view(-1, 3, 2, 196)
     else:
-        ours = model.normalise(prompt.views[0]).unfold(0, 14, 14).unfold(1, 14, 14).flatten(0, 1)
+        image = prompt.views[0].transpose(1, 2).flatten(2, 3).flatten(0, 1)
+        ours = model.normalise(image).unfold(0, 14, 14).unfold(1, 14, 14).flatten(0, 1)
         theirs = expected["pixel_values"]
     torch.testing.assert_close(ours, theirs)
 
@@ -138,6 +141,12 @@ def altered(part, change):
     return stored_as(read)
 
 
+def sampling(**changes):
+    return wrap(
+        torch.nn.functional, "grid_sample", lambda sample, *given, **named: sample(*given, **named | changes)
+    )
+
+
 def interpolating(**changes):
     def interpolate(original, *given, **named):
         return original(*given, **named | (changes if named.get("mode") != "linear" else {}))
@@ -167,8 +176,8 @@ TRAPS = {
         "interleaved RoPE": decoder_with(rope_pairs_neighbours=True),
         "M-RoPE's sections in another order": decoder_with(mrope_sections=(6, 6, 4)),
         "CLIP's mean and deviation": wrap(base, "image_settings", lambda read, f: read(f) | CLIP_COLOURS),
-        "corners aligned": interpolating(align_corners=True),
-        "positions antialiased": interpolating(antialias=True),
+        "corners aligned": sampling(align_corners=True),
+        "positions not interpolated": sampling(mode="nearest"),
         "a block's patches by column": altered(
             "linear_1.weight", lambda w: w.unflatten(1, (2, 2, -1)).transpose(1, 2).flatten(1)
         ),
@@ -236,7 +245,7 @@ def test_tokens_equal_generates_alone_and_batched(tiny, ocr, name):
 
 
 @pytest.mark.parametrize("name", ["paddleocr-vl", "glm-ocr"])
-def test_crops_of_different_sizes_share_one_pass_and_do_not_mix(tiny, monkeypatch, name):
+def test_crops_of_different_sizes_share_one_pass_and_do_not_mix(tiny, monkeypatch, name, either_kernels):
     model = load(name, tiny(name))
     prompts = [prepare(model, name, size) for size in [(300, 40), (64, 64), (90, 200), PAGE, PAGE]]
     alone = [VisionQueue(model).add(prompt, lambda _: None)() for prompt in prompts]
@@ -279,7 +288,7 @@ def test_glms_lookahead_layer_is_a_decoder_layer_over_token_and_state(tiny):
     cache = KVCache(replace(model.decoder.config, layers=3), CPU_FLOAT32, 9)
     cache.set_width(9)
     cos, sin = model.decoder.rotary(torch.arange(9)[None, :, None], torch.float32)
-    ours = model.lookahead(following, states, cos, sin, CausalAttention(cache, 0))
+    ours = model.lookahead(following, states, cos, sin, CausalAttention(cache, [0], [9]))
     torch.testing.assert_close(ours, norm(expected, "shared_head.norm"), rtol=1e-4, atol=1e-4)
 
 

@@ -142,7 +142,7 @@ def test_glms_grids(tiny, size, grid):
     model = glm_ocr.load(tiny("glm-ocr"), Placement(torch.device("meta"), torch.float32))
     limits = BLUEPRINTS["glm-ocr"](True).files["preprocessor_config.json"]
     (view,) = model.prepare(Image.new("RGB", size), "", limits).views
-    assert (view.shape[0] // 14, view.shape[1] // 14) == grid
+    assert (2 * view.shape[0], 2 * view.shape[1]) == grid
 
 
 def deepseek_count(version, size, mode):

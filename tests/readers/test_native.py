@@ -85,3 +85,25 @@ def test_the_reference_reader_cancels_some_requests_or_all(tiny):
     assert (list(replies), reader.in_flight) == ([1], 1)
     reader.cancel()
     assert reader.in_flight == 0
+
+
+def test_an_image_that_the_tower_fails_on_fails_alone(model, monkeypatch):
+    def encode(prompts, room, usual=model.encode):
+        if any(prompt.views[0].shape[1] == 3 for prompt in prompts):
+            raise RuntimeError("an odd image")
+        return usual(prompts, room)
+
+    monkeypatch.setattr(model, "encode", encode)
+    monkeypatch.setattr(model, "_limits", {"min_pixels": 1, "max_pixels": 10**6})
+    _, replies, _ = submit(reader := native(model, rows=4), 3, side=56)
+    finish(reader)
+    assert [replies[number].error for number in range(3)] == [None, "an odd image", None]
+
+
+def test_draft_text_that_is_not_valid_unicode_fails_nothing(model):
+    reader, replies = NativeReader(model, Engine(model.decoder, Scheduler(4096, 2)), 1), []
+    reader.submit(
+        Request(noise((60, 60)), "OCR:", {}, 5, lambda *_: None, replies.append, None, ("a\ud800b",))
+    )
+    finish(reader)
+    assert (replies[0].error, replies[0].tokens) == (None, 5)

@@ -47,9 +47,13 @@ class Drafter:
         self._counts: dict[Hashable, tuple[float, float]] = {}  # right guesses and trials, of each kind
         self._proposals: dict[Sequence, list[Draft]] = {}
 
+    def is_worthwhile(self, rows: int) -> bool:
+        """Return whether a step of so many rows has room for drafts."""
+        return _FEWEST_TOKENS_PER_ROW * rows <= self.cost.most_tokens
+
     def choose(self, sequences: list[Sequence]) -> list[list[int]]:
         rows = tokens = len(sequences)
-        if _FEWEST_TOKENS_PER_ROW * rows > self.cost.most_tokens:
+        if not self.is_worthwhile(rows):
             return [[] for _ in sequences]
         self._proposals = {sequence: sequence.propose_drafts(LONGEST_DRAFT) for sequence in sequences}
         best = [self._most_promising(drafts) for drafts in self._proposals.values()]

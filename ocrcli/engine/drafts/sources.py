@@ -2,7 +2,8 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
+from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple, Protocol
 
@@ -80,15 +81,19 @@ class ReplySoFar:
 class KnownText:
     """Follows the reply through another reading of the same image, such as a PDF's text layer."""
 
-    def __init__(self, passages: list[list[int]]) -> None:
-        self._text = [token for passage in passages for token in (*passage, _BREAK)]
+    def __init__(self, passages: Iterable[list[int]]) -> None:
+        """The passages are not read until a draft is asked for, which in a large batch is never."""
+        self._passages = passages
         self._index = _Index()
-        self._index.add(self._text)
         self._place = 0  # how far the reply has come in the text
         self._seen = 0
 
+    @cached_property
+    def _text(self) -> list[int]:
+        return [token for passage in self._passages for token in (*passage, _BREAK)]
+
     def propose(self, reply: list[int], most: int) -> Draft:
-        text = self._text
+        self._index.add(text := self._text)
         for token in reply[self._seen :]:
             self._place += self._place < len(text) and text[self._place] == _BREAK
             self._place += self._place < len(text) and text[self._place] == token

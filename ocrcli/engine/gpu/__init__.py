@@ -1,7 +1,8 @@
-"""Our Triton kernels, and CUDA graphs over them. Only this file may be imported where Triton is missing."""
+"""Kernels for CUDA, and graphs over them. The modules `attention`, `experts` and `graphs` need Triton."""
 
 import threading
 from functools import cache
+from typing import Literal
 
 from ocrcli.core.errors import first_line
 from ocrcli.engine.device import Placement
@@ -11,17 +12,23 @@ _SELF_TEST_LOCK = threading.Lock()
 
 
 def supports(placement: Placement) -> bool:
+    """Return whether a layer's experts can run through our kernel."""
     with _SELF_TEST_LOCK:
-        return placement.device.type == "cuda" and why_unavailable(placement) is None
+        return placement.device.type == "cuda" and _fault("experts", placement) is None
+
+
+def why_unavailable(placement: Placement, has_experts: bool = False) -> str | None:
+    """Return why a decoder can have no graphs, or None. Triton needs a C compiler, and is not on Windows."""
+    return _fault("attention", placement) or (_fault("experts", placement) if has_experts else None)
 
 
 @cache
-def why_unavailable(placement: Placement) -> str | None:
-    """Return why the kernels cannot be used, or None. Triton needs a C compiler, and is not on Windows."""
-    try:
-        from ocrcli.engine.gpu.self_test import check_kernels
+def _fault(kernel: Literal["attention", "experts"], placement: Placement) -> str | None:
+    from ocrcli.engine.gpu.self_test import check_attention, check_experts
 
-        check_kernels(placement)
+    try:
+        with placement.selected():
+            (check_attention if kernel == "attention" else check_experts)(placement)
     except Exception as error:
         return first_line(error)
     return None

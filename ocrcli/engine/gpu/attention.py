@@ -13,7 +13,9 @@ from ocrcli.engine.cache import KVCache
 _MOST_SPLITS = 32  # of one row's keys. `join_shares` holds them all at once
 _PROGRAMS = 256  # to aim for: two for each multiprocessor of the largest cards
 _SMALLEST_DOT = 16  # rows or columns, below which Triton's `dot` does not compile
-_BLOCK_BYTES = 128  # in a column of the keys taken at once, so that any dtype takes the same shared memory
+# Keys taken at once, and warps. Only in bfloat16 is `dot` sure to run on tensor cores. Without them it holds
+# its operands in registers, and a larger block or fewer warps would spill those to memory.
+_ON_TENSOR_CORES, _ON_PLAIN_CORES = (64, 4), (16, 8)
 
 
 class DeviceAttention:
@@ -42,6 +44,7 @@ def attend(queries: Tensor, slots: Tensor, starts: Tensor, lengths: Tensor) -> T
     log_totals = queries.new_empty((tokens, heads, splits), dtype=torch.float32)
     result = queries.new_empty((tokens, heads, size))
     padded = max(triton.next_power_of_2(size), _SMALLEST_DOT)
+    block, warps = _ON_TENSOR_CORES if slots.dtype == torch.bfloat16 else _ON_PLAIN_CORES
     attend_share[tokens, kv_heads, splits](
         queries,
         slots,
@@ -55,7 +58,8 @@ def attend(queries: Tensor, slots: Tensor, starts: Tensor, lengths: Tensor) -> T
         SIZE=size,
         PADDED_SHARING=max(triton.next_power_of_2(heads // kv_heads), _SMALLEST_DOT),
         PADDED_SIZE=padded,
-        BLOCK=_BLOCK_BYTES // slots.element_size(),
+        BLOCK=block,
+        num_warps=warps,
     )
     join_shares[(tokens * heads,)](
         partial, log_totals, result, splits, SIZE=size, PADDED_SIZE=padded, MOST_SPLITS=_MOST_SPLITS

@@ -6,7 +6,9 @@ list, so decoding and verifying share their graphs.
 
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import chain
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -16,7 +18,7 @@ from ocrcli.engine.gpu.attention import DeviceAttention
 from ocrcli.engine.gpu.self_test import require_close
 from ocrcli.engine.passes import ForwardPasses, PassResult
 
-SIZES = (1, 2, 4, 8, 16, 24, 32, 48, 64)  # tokens in a step. Each size has its own graph
+SIZES = (1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 192, 256)  # tokens in a step. Each size has its own graph
 _PADDING = (0, 0, 0, -1, 0)  # token, position, row, place in the row, and the cache's width
 
 Pass = Callable[[], PassResult]
@@ -34,8 +36,8 @@ class Graphs:
         for size in reversed(SIZES[: SIZES.index(largest) + 1]):
             self._graphs[size] = self._captured(size, capture)
 
-    def step(self, feeds: list[RowFeed]) -> PassResult:
-        """Replay a step. The next one overwrites its result."""
+    def step(self, feeds: list[RowFeed], unread: PassResult | None = None) -> PassResult:
+        """Replay a step, which may take its tokens from an `unread` one. The next overwrites its result."""
         width = self._passes.cache.width
         entries = [
             (token, feed.position + offset, feed.row, feed.cached + offset, width)
@@ -44,6 +46,9 @@ class Graphs:
         ]
         inputs, replay = self._graphs[min(size for size in self._graphs if size >= len(entries))]
         self._fill(inputs, entries)
+        if unread:
+            tokens = inputs[:, 0]
+            tokens.copy_(torch.where(tokens < 0, unread.predictions[tokens.clamp(max=0), 0].long(), tokens))
         return PassResult(*(part[: len(entries)] for part in replay()))
 
     def _captured(self, size: int, capture: Callable[[Pass], Pass]) -> tuple[Tensor, Pass]:
@@ -57,8 +62,9 @@ class Graphs:
         return inputs, replay
 
     def _fill(self, inputs: Tensor, entries: list[tuple[int, int, int, int, int]]) -> None:
-        padded = torch.tensor(entries + [_PADDING] * (len(inputs) - len(entries)))
-        inputs.copy_(pinned(padded, self._device), non_blocking=True)
+        # Through numpy, which reads Python's numbers several times as fast.
+        padded = np.fromiter(chain(*entries, _PADDING * (len(inputs) - len(entries))), np.int64)
+        inputs.copy_(pinned(torch.from_numpy(padded).view_as(inputs), self._device), non_blocking=True)
 
 
 def static_step(passes: ForwardPasses, inputs: Tensor) -> PassResult:
