@@ -15,7 +15,9 @@ _BYTE_ORDER_MARK = "\ufeff"
 # Where a spreadsheet would begin a formula. In much of Europe it also begins a cell at each semicolon.
 _FORMULA_START = re.compile(r'(?:^\s*|(?<=;))(?="*[-=+@\uff1d\uff0b\uff0d\uff20])')
 # A figure with a sign, or dashes that stand for none. Neither can compute anything.
-_HARMLESS = re.compile(r"[-+] ?[$¢-¥\u20a0-\u20c0]? ?[.,]?\d[\d.,' ]*[%$¢-¥\u20a0-\u20c0]?|-+|\+")
+_HARMLESS = re.compile(
+    r"[-+] ?[$¢-¥\u20a0-\u20c0]? ?[.,]?\d[\d.,' ]*(?:[eE][-+]?\d+)?[%$¢-¥\u20a0-\u20c0]?|-+|\+"
+)
 _TRUE_MINUS = re.compile("^[\u2212\u2013](?=.*[0-9])")
 
 
