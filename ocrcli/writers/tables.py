@@ -44,7 +44,7 @@ def table_of(passage: Passage) -> Table:
     caption = _caption(passage.parts[0]) or _caption(passage.parts[-1]) or _heading(passage.parts[0])
     pages = sorted({part.page.number for part in passage.parts})
     header_rows = head_rows(cells) if any(cell.header for cell in cells if not cell.row) else 0
-    return Table(caption, pages, rows, header_rows, cells, *_doubts(passage.parts))
+    return Table(caption, pages, rows, header_rows, cells, *_doubts(passage.parts, cells))
 
 
 def _cells_of(content: str) -> list[Cell]:
@@ -70,19 +70,18 @@ def _without_overlaps(cells: list[Cell]) -> list[Cell]:
     return [*by_place.values()]
 
 
-def _doubts(parts: list[Part]) -> tuple[list[str], dict[Place, list[str]]]:
+def _doubts(parts: list[Part], cells: list[Cell]) -> tuple[list[str], dict[Place, list[str]]]:
     general: list[str] = []
     by_place: dict[Place, list[str]] = {}
+    known = {(cell.row, cell.column) for cell in cells}
     for part in parts:
-        skipped = (part.block.repeated_rows or 0) if part.start else 0
         for doubt in doubts_on(part.page):
             if doubt.bbox and place_on_page(part) not in doubted_blocks(part.page, doubt):
                 continue
-            if not (cells := _doubted_cells(part, doubt)):
+            if not (places := known & {_joined_place(cell, part) for cell in _doubted_cells(part, doubt)}):
                 general.append(f"page {part.page.number}: {doubt.reason}")
-            for cell in cells:
-                row = cell.row if cell.row < skipped else part.start + cell.row - skipped
-                by_place.setdefault((row, cell.column), []).append(doubt.reason)
+            for place in sorted(places):
+                by_place.setdefault(place, []).append(doubt.reason)
     return [*dict.fromkeys(general)], by_place
 
 
@@ -92,6 +91,12 @@ def _doubted_cells(part: Part, doubt: Doubt) -> list[Cell]:
     if word and word.cell is not None and word.block == place_on_page(part):
         return [cells[word.cell]]
     return [cell for cell in cells if doubt.text and f" {doubt.text} " in f" {cell.text} "]
+
+
+def _joined_place(cell: Cell, part: Part) -> Place:
+    """Return where a part's cell is in the whole table. A repeated header is the one at the top."""
+    repeated = (part.block.repeated_rows or 0) if part.start else 0
+    return cell.row if cell.row < repeated else part.start + cell.row - repeated, cell.column
 
 
 def _caption(part: Part) -> str | None:

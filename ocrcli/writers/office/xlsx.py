@@ -22,7 +22,7 @@ _MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT, _LONGEST_NAME, _TALLEST_ROW = 2**20, 2
 _NOT_IN_A_NAME = re.compile(r"[][:*?/\\'\U00010000-\U0010ffff]")
 _NARROWEST, _PADDING, _TEXT_WIDTH = 8, 2, 120  # of a column, in characters
 _LINE_HEIGHT = 15  # points
-_MOST_FROZEN = 4  # rows of a header. More would leave little of the screen to scroll
+_MOST_FROZEN = 12  # lines, down to the header's last. More would leave little of the screen to scroll
 _DOUBTFUL = {"bg_color": "#FFE699"}
 _HEADER = {"bold": True, "bg_color": "#EDEDED"}
 _CELL = {"border": 1, "border_color": "#BFBFBF", "valign": "top"}
@@ -82,7 +82,8 @@ class _Sheet:
         self._write_across(1, "\n".join(about), **(_DOUBTFUL if about[1:] else {"font_color": "#595959"}))
         for cell in table.cells:
             self._write_cell(cell, table, numbers)
-        if 0 < table.header_rows <= _MOST_FROZEN:
+        top_lines = sum(self._heights.get(row, 1) for row in range(_TOP + table.header_rows))
+        if table.header_rows and top_lines <= _MOST_FROZEN:
             self._sheet.freeze_panes(_TOP + table.header_rows, 0)
             self._sheet.repeat_rows(_TOP, _TOP + table.header_rows - 1)
         self._set_sizes()
