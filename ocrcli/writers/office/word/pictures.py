@@ -20,22 +20,27 @@ class Pictures:
         self._origin = origin
         self._sandbox = sandbox
         self._linked_from = linked_from
-        self._is_open = False
-        self._cut: dict[int, bytes | None] = {}  # by the id of each figure of the page in hand
+        self._is_open = self._has_failed = False
+        self._cut: dict[int, bytes] = {}  # by the id of each figure of the page in hand
 
     def png_of(self, page: Page, figure: Block) -> bytes | None:
         if not self._sandbox:
             return self._saved(figure.image) if figure.image else None
-        if id(figure) not in self._cut:
-            figures = [block for block in page.blocks if block.type == "figure"]
-            self._cut = dict.fromkeys(map(id, figures))
-            with suppress(InputError):  # the file went away while it was being read
-                self._is_open = self._is_open or bool(self._sandbox.open(self._origin))
-                place = (page.number, [block.bbox for block in figures], (page.width, page.height))
-                self._cut.update(
-                    zip(map(id, figures), self._sandbox.call(crop_as_png, *place, page.rotation), strict=True)
-                )
-        return self._cut[id(figure)]
+        if id(figure) not in self._cut and not self._has_failed:
+            try:
+                self._cut = self._cut_from(page, self._sandbox)
+            except InputError:  # no other page is tried, because each might hang for minutes
+                self._has_failed = True
+        return self._cut.get(id(figure))
+
+    def _cut_from(self, page: Page, sandbox: Sandbox) -> dict[int, bytes]:
+        if not self._is_open:
+            sandbox.open(self._origin)
+            self._is_open = True
+        figures = [block for block in page.blocks if block.type == "figure"]
+        boxes = [block.bbox for block in figures]
+        pngs = sandbox.call(crop_as_png, page.number, boxes, (page.width, page.height), page.rotation)
+        return dict(zip(map(id, figures), pngs, strict=True))
 
     def _saved(self, link: str) -> bytes | None:
         """Return a figure's file if it is under the result's folder. An edited link could name any file."""
