@@ -46,6 +46,7 @@ def random_layout_model(full_size: bool, version: int = 3, **settings: Any) -> A
             tensor.uniform_(0.7, 1.3)
         elif tensor.is_floating_point():
             tensor.add_(torch.randn_like(tensor), alpha=0.05)
+    model.model.enc_output[0].bias.data.zero_()  # or the blanked cells at the edge may become every query
     return model.eval()
 
 

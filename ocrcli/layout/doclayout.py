@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from ocrcli.core.errors import ModelError, first_line
+from ocrcli.core.errors import ModelError, explain_device_failure, first_line
 from ocrcli.core.events import Observer
 from ocrcli.engine.device import upload
 from ocrcli.engine.memory import explain_out_of_memory, free_bytes, is_out_of_memory, return_freed_memory
@@ -16,8 +16,8 @@ from ocrcli.layout.regions import DOCLAYOUT_LABELS
 from ocrcli.models import doclayout
 
 _THRESHOLD = 0.3  # the least probability of a detection, and of a cell in its mask
-_MOST_PAGES = 16  # in a batch on a GPU. A CPU gains nothing from more than one
-_PAGE_BYTES = 300_000_000  # that the network needs for each page of a batch
+_MOST_PAGES = 16  # in a batch with CUDA. A CPU gains nothing from several, and MPS compiles for each number
+_PAGE_BYTES = 300_000_000  # for each page of a batch: 160 MB of tensors, and room for cuDNN to work in
 _CPU = torch.device("cpu")
 
 
@@ -30,17 +30,10 @@ class DocLayout:
             raise ModelError(
                 f"The model in {folder} has {count} labels, not PP-DocLayout's {len(DOCLAYOUT_LABELS)}."
             )
-        self._device, self._most_pages = _CPU, 1
-        # Not on MPS, where torch crashes if this thread and the decoding one work at once.
-        if device.type == "cuda":
-            self._device, self._most_pages = device, _MOST_PAGES
-            try:  # a broken cuDNN would otherwise fail every page
-                self._network.to(device)
-                self._detect([np.zeros((SIDE, SIDE, 3), np.uint8)])
-                return
-            except RuntimeError as error:
-                cause = first_line(error)
-            self._move_to_cpu(f"cannot run on {device} ({cause})")
+        self._device, self._most_pages = device, _MOST_PAGES if device.type == "cuda" else 1
+        if device != _CPU and (fault := self._try_device()):
+            with explain_device_failure(device):
+                self._move_to_cpu(f"cannot run on {device} ({fault})")
 
     def __call__(self, pages: Sequence[np.ndarray]) -> list[Detections]:
         """Return the detections of each page from `layout_input`, in as few passes as memory allows."""
@@ -55,6 +48,15 @@ class DocLayout:
             else:
                 self._move_to_cpu(f"ran out of memory on {self._device}")
         return found
+
+    def _try_device(self) -> str | None:
+        """Run a blank page, and return what went wrong. A broken cuDNN would otherwise fail every page."""
+        try:
+            self._network.to(self._device)
+            self._detect([np.zeros((SIDE, SIDE, 3), np.uint8)])
+        except RuntimeError as error:
+            return first_line(error)
+        return None
 
     def _batch_size(self, waiting: int) -> int:
         most = min(waiting, self._most_pages)
@@ -90,8 +92,8 @@ def confident(found: doclayout.Queries) -> list[Detections]:
     pages, queries = torch.arange(count, device=places.device)[:, None], places // kinds
     votes = found.precedes.sigmoid().sum(dim=1)  # the likely number of queries that come before each
     columns = torch.stack([scores, places % kinds, queries, votes[pages, queries]], dim=2)
-    tables = torch.cat([columns, found.boxes[pages, queries]], dim=2).cpu().numpy()
-    tables = [table[table[:, 0] >= _THRESHOLD] for table in tables]
+    likeliest = torch.cat([columns, found.boxes[pages, queries]], dim=2).cpu().numpy()
+    tables = [table[table[:, 0] >= _THRESHOLD] for table in likeliest]
     queries = queries[:, : max(map(len, tables))]
     if found.leads_to is not None:
         pairs = pages[..., None], queries[..., None], queries[:, None]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ocrcli.catalog.layout_models import DEFAULT_LAYOUT_MODEL, LAYOUT_MODELS, find_layout_model
+from ocrcli.catalog.layout_models import LAYOUT_MODELS, find_layout_model
 from ocrcli.catalog.repository import is_hub_id
 from ocrcli.core.errors import DownloadError, UsageError, explain_load_failure
 from ocrcli.core.events import Observer
@@ -30,9 +30,7 @@ def fetch_layout_model(given: str | None, usual: str, observer: Observer) -> Pat
         ) from error
 
 
-def load_detector(
-    given: str | None, device: str, observer: Observer, usual: str = DEFAULT_LAYOUT_MODEL
-) -> Detector:
+def load_detector(given: str | None, device: str, observer: Observer, usual: str) -> Detector:
     folder = fetch_layout_model(given, usual, observer)
     observer.loading("the layout model")
     from ocrcli.engine.device import CPU_FLOAT32, choose_placement

@@ -75,7 +75,7 @@ def test_the_network_equals_transformers(saved, kind):
     ours, theirs = load(folder)(pixels), model(pixels)
     assert_close(ours.logits, theirs.logits)
     assert_close(ours.boxes, theirs.pred_boxes)
-    assert not torch.allclose(*ours.logits, atol=0.01)
+    assert not torch.allclose(*ours.boxes, atol=0.01)  # so the pixels count
     if kind == "v4":
         assert_close(ours.precedes, theirs.relative_order_logits)
         assert_close(ours.leads_to, theirs.successor_order_logits)
@@ -177,7 +177,7 @@ def test_a_wrong_checkpoint_is_refused(saved, tmp_path, fault, message):
     (tmp_path / "config.json").write_text(json.dumps(faulty.get(fault, config)))
     save_file(tensors, tmp_path / "model.safetensors")
     with pytest.raises(ModelError, match=message):
-        load_detector(str(tmp_path), "cpu", Observer())
+        load_detector(str(tmp_path), "cpu", Observer(), "pp-doclayout")
 
 
 @pytest.fixture
@@ -215,7 +215,7 @@ def test_batches_are_as_large_as_memory_allows(gpu):
     assert passes(gpu, detect, 4) == [("cuda", 3), ("cuda", 1)]
     for device in ("cpu", "mps"):
         gpu.weights_on = CPU
-        assert passes(gpu, DocLayout(None, torch.device(device), Observer()), 2) == [("cpu", 1)] * 2
+        assert passes(gpu, DocLayout(None, torch.device(device), Observer()), 2) == [(device, 1)] * 2
 
 
 @pytest.mark.parametrize("message", ["CUDA out of memory", "CUDA error: CUBLAS_STATUS_ALLOC_FAILED"])
