@@ -115,7 +115,7 @@ class Dispatcher:
             return
         channel.waiting += tasks
         if channel not in self._channels:
-            self._channels.insert(0, channel)
+            self._channels.append(channel)
 
     def _step(self, busy: list[Channel]) -> None:
         for executor in {channel.executor for channel in busy}:
