@@ -40,6 +40,8 @@ class LayoutNetwork(nn.Module):
 
     def __init__(self, parts: Any) -> None:
         super().__init__()
+        if getattr(parts.config, "learn_initial_query", False):
+            raise ModelError("A layout model with learn_initial_query is not supported.")
         self.parts = parts
         _fold_batch_norms(parts)
         _merge_branches(parts.encoder)

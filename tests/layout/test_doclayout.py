@@ -163,7 +163,12 @@ def test_a_batch_gives_each_page_what_it_gets_alone_and_never_waits_for_the_devi
 
 @pytest.mark.parametrize(
     ("fault", "message"),
-    [("type", "must be PP-DocLayoutV3 or V4"), ("tensor", "is missing"), ("config", "Cannot load")],
+    [
+        ("type", "must be PP-DocLayoutV3 or V4"),
+        ("tensor", "is missing"),
+        ("config", "Cannot load"),
+        ("setting", "not supported"),
+    ],
 )
 def test_a_wrong_checkpoint_is_refused(saved, tmp_path, fault, message):
     folder = saved("v4")[1]
@@ -174,6 +179,7 @@ def test_a_wrong_checkpoint_is_refused(saved, tmp_path, fault, message):
     if fault == "tensor":
         del tensors["model.enc_score_head.bias"]
     faulty = {"type": config | {"model_type": "pp_doclayout_v2"}, "config": []}
+    faulty["setting"] = config | {"learn_initial_query": True}
     (tmp_path / "config.json").write_text(json.dumps(faulty.get(fault, config)))
     save_file(tensors, tmp_path / "model.safetensors")
     with pytest.raises(ModelError, match=message):
