@@ -1,7 +1,9 @@
 """Made-up documents for the review page."""
 
+from pathlib import Path
+
 from ocrcli import Block, Document, Page
-from ocrcli.core.document import Cell, Source
+from ocrcli.core.document import Cell, Source, table_text
 
 HOSTILE = [
     "<script>document.title = 'ran'</script>",
@@ -45,3 +47,31 @@ def everywhere(text):
     )
     sheet.doubt(text, (10, 10, 90, 30))
     return document(sheet, name=text, model=text)
+
+
+def lines(count, number=1, **fields):
+    blocks = [block(content=f"line {row}", bbox=(10, 5 * row, 190, 5 * row + 4)) for row in range(count)]
+    return page(*blocks, number=number, **fields)
+
+
+def table(*rows, **fields):
+    cells = [Cell(row=r, column=c, text=text) for r, row in enumerate(rows) for c, text in enumerate(row)]
+    return block("table", table_text(cells), cells=cells, **fields)
+
+
+def can_be_seen(locator):
+    """Whether a browser shows the middle of an element, with nothing over it."""
+    return locator.evaluate(
+        """element => {
+            const box = element.getBoundingClientRect();
+            return element.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
+        }"""
+    )
+
+
+def saved(tab, file="a.json"):
+    """Save from the review page by its key, and return the result."""
+    with tab.expect_download() as download:
+        tab.keyboard.press("s")
+    download.value.save_as(file)
+    return Document.model_validate_json(Path(file).read_bytes())

@@ -1,68 +1,79 @@
-"""The boxes that the review page draws on a scan: one for each block and each doubt, with its reasons."""
+"""Where the review page shows each doubt among a page's blocks, and the data that its script is given."""
 
-from typing import Literal, NamedTuple
+import json
+from collections import defaultdict
+from typing import NamedTuple
 
-from ocrcli.core.document import Block, Page
-from ocrcli.core.geometry import Box, area, clipped, grown, share_inside
-from ocrcli.pipeline.checks.legibility import UNSURE
+from markupsafe import Markup
 
-Highlight = Literal["doubt", "unsure", ""]
-_MARGIN = 0.003  # of the page's shorter side. It keeps an outline off the letters
-_MIN_OVERLAP = 0.5  # of the smaller box, for a doubt to mark a block. Neighbours often overlap a little
-
-
-class Rectangle(NamedTuple):
-    x: float
-    y: float
-    width: float
-    height: float
+from ocrcli.core.document import Doubt, Page, grid_size
+from ocrcli.writers.doubt_places import doubted_blocks, doubted_word
+from ocrcli.writers.doubts import doubts_on
+from ocrcli.writers.review.scans import Scan
 
 
-class BlockMark(NamedTuple):
-    key: str  # ties its box on the scan to its text
-    block: Block
-    rectangle: Rectangle | None
-    highlight: Highlight
-    reasons: list[str]
+class Place(NamedTuple):
+    """The text that a doubt is about."""
+
+    blocks: list[int]
+    cell: int | None = None  # of the one block: the word's, or else the nearest
+    start: int | None = None  # of the word
 
 
-def doubt_marks(page: Page) -> dict[str, list[Rectangle]]:
-    """Return each reason for doubt, with the places that it applies to."""
-    # A result that was saved without `doubts` still has their sentences.
-    places: dict[str, list[Rectangle]] = {} if page.doubts else {warning: [] for warning in page.warnings}
-    for doubt in page.doubts:
-        rectangles = places.setdefault(doubt.reason, [])
-        if doubt.bbox and (rectangle := _rectangle(doubt.bbox, page)):
-            rectangles.append(rectangle)
-    return places
+class PageMarks:
+    """A page's doubts by their numbers: those shown `inside` each block, and those `before` each."""
+
+    def __init__(self, page: Page) -> None:
+        doubts = doubts_on(page)
+        if not doubts and page.status in ("suspect", "failed"):  # as in a result that was edited by hand
+            doubts = [Doubt(reason=f"the page is {page.status}")]
+        self.page = page.model_copy(update={"doubts": doubts, "warnings": [*map(str, doubts)]})
+        self._places = [_place(page, doubt) for doubt in doubts]
+        self.doubted = {number for place in self._places for number in place.blocks}
+        self.inside: defaultdict[int, list[int]] = defaultdict(list)
+        self.before: defaultdict[int, list[int]] = defaultdict(list)
+        for number, place in sorted(enumerate(self._places), key=lambda p: (p[1].cell or 0, p[1].start or 0)):
+            if len(place.blocks) == 1:
+                self.inside[place.blocks[0]].append(number)
+            else:
+                self.before[place.blocks[0] if place.blocks else _next_block(page, doubts[number])].append(
+                    number
+                )
+
+    def data(self, scan: Scan) -> Markup:
+        page = self.page.model_dump(mode="json", exclude_none=True)
+        places, patches = ([each._asdict() for each in own] for own in (self._places, scan.patches))
+        return script_data({"page": page, "places": places, "patches": patches})
 
 
-def block_marks(page: Page) -> list[BlockMark]:
-    return [_block_mark(f"b{index}", block, page) for index, block in enumerate(page.blocks)]
+def script_data(value: object) -> Markup:
+    """Return JSON that cannot end the script element that it stands in."""
+    return Markup(json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", r"\u003c"))
 
 
-def largest_first(marks: list[BlockMark]) -> list[BlockMark]:
-    """Return the marks that have a box, largest first, so that the pointer can reach one inside another."""
-    return sorted((mark for mark in marks if mark.rectangle), key=lambda mark: -area(mark.block.bbox))
+def _place(page: Page, doubt: Doubt) -> Place:
+    if word := doubted_word(page, doubt):
+        return Place([word.block], word.cell, word.start)
+    blocks = doubted_blocks(page, doubt)
+    return Place(blocks, _nearest_cell(page, doubt, blocks[0]) if len(blocks) == 1 else None)
 
 
-def _block_mark(key: str, block: Block, page: Page) -> BlockMark:
-    reasons = [doubt.reason for doubt in page.doubts if doubt.bbox and _coincide(doubt.bbox, block.bbox)]
-    highlight: Highlight = "doubt" if reasons else ""
-    # With no text, the confidence is only that of the box's position.
-    if block.content and block.confidence is not None and block.confidence < UNSURE:
-        highlight = highlight or "unsure"
-        reasons.append(f"low confidence: {block.confidence:.2f}")
-    return BlockMark(key, block, _rectangle(block.bbox, page), highlight, list(dict.fromkeys(reasons)))
-
-
-def _coincide(a: Box, b: Box) -> bool:
-    return max(share_inside(a, b), share_inside(b, a)) > _MIN_OVERLAP
-
-
-def _rectangle(box: Box, page: Page) -> Rectangle | None:
-    margin = _MARGIN * min(page.width, page.height)
-    left, top, right, bottom = box = clipped(grown(box, margin, margin), page.width, page.height)
-    if not area(box):
+def _nearest_cell(page: Page, doubt: Doubt, number: int) -> int | None:
+    """Return the cell at a doubt's corner if the table's rows and columns were even. Cells have no boxes."""
+    block = page.blocks[number]
+    if not (block.cells and doubt.bbox):
         return None
-    return Rectangle(*(round(length, 2) for length in (left, top, right - left, bottom - top)))
+    cells, (left, top, right, bottom), (rows, columns) = block.cells, block.bbox, grid_size(block.cells)
+    row = rows * (doubt.bbox[1] - top) / (bottom - top or 1)
+    column = columns * (doubt.bbox[0] - left) / (right - left or 1)
+    return min(range(len(cells)), key=lambda n: abs(cells[n].row - row) + abs(cells[n].column - column))
+
+
+def _next_block(page: Page, doubt: Doubt) -> int:
+    """Return the block before which unread writing belongs: the one after the last above it in its column."""
+    if not doubt.bbox:
+        return 0
+    left, top, right, bottom = doubt.bbox
+    above = [(n, block.bbox) for n, block in enumerate(page.blocks, 1) if block.bbox[1] < (top + bottom) / 2]
+    in_column = [(n, box) for n, box in above if box[0] < right and box[2] > left]
+    return max((n for n, _ in in_column or above), default=0)

@@ -1,5 +1,6 @@
 import base64
 import io
+import json
 import re
 from contextlib import closing
 from html.parser import HTMLParser
@@ -56,8 +57,11 @@ def words(element):
 
 
 def scans(root):
-    data = [image.get("data-scan").removeprefix("data:image/webp;base64,") for image in root.iter("image")]
-    return [Image.open(io.BytesIO(base64.b64decode(each))).convert("L") for each in data]
+    return [decoded(each.get("data-scan")) for each in root.iter("section") if each.get("data-scan")]
+
+
+def decoded(url):
+    return Image.open(io.BytesIO(base64.b64decode(url.removeprefix("data:image/webp;base64,")))).convert("L")
 
 
 # Text stays text
@@ -225,25 +229,20 @@ def test_doubts_and_low_confidence_colour_their_blocks_only():
     sheet.doubt("not read", (10, 250, 190, 270))
     sheet.doubt("damaged")
     root = review(document(sheet))
-    assert [
-        (each.get("class"), *map(words, of_class(each, "reason"))) for each in of_class(root, "block")
-    ] == [
-        ("block doubt", "a word differs"),
-        ("block ",),
-        ("block unsure", "low confidence: 0.61"),
-        ("block ",),
-    ]
-    assert list(map(words, root.iter("li"))) == ["a word differs", "not read (2 places)", "damaged"]
-    assert [(words(each), round(float(each.get("y")), -1)) for each in of_class(root, "place")] == [
-        ("a word differs", 40),
-        ("not read", 200),
-        ("not read", 250),
+    assert [(each.get("class"), words(each)) for each in of_class(root, "text")[0][1:]] == [
+        ("reason open", "damaged"),
+        ("block doubt", "words a word differs"),
+        ("block", "words"),
+        ("block unsure", "words"),
+        ("block", "Figure"),
+        ("reason open", "not read"),
+        ("reason open", "not read"),
     ]
 
 
 def test_a_result_without_doubts_shows_its_warnings():
     root = review(document(page(status="suspect", warnings=["it looped"])))
-    assert list(map(words, root.iter("li"))) == ["it looped"]
+    assert list(map(words, of_class(root, "reason"))) == ["it looped"]
 
 
 # Scans
@@ -272,11 +271,22 @@ def test_a_large_scan_is_made_smaller(drawing_here, size, shown):
     assert scans(review(document(page()), "a.png"))[0].size == shown
 
 
+def test_a_small_doubt_is_shown_at_the_scans_full_resolution(drawing_here):
+    image = Image.new("L", (2000, 3000), 255)
+    image.paste(0, (500, 1000, 600, 1050))
+    image.save("a.png")
+    sheet = page()
+    sheet.doubt("small", (50, 100, 60, 105))
+    sheet.doubt("large", (0, 0, 200, 200))
+    (patch,) = json.loads(review(document(sheet), "a.png").find(".//section/script").text)["patches"]
+    assert patch["bbox"] == pytest.approx([47, 97, 63, 108])
+    assert decoded(patch["url"]).point(lambda shade: 255 * (shade < 128)).getbbox() == (30, 30, 130, 80)
+
+
 @pytest.mark.parametrize(("origin", "why"), [(None, "saved result"), ("gone.pdf", "No such file")])
-def test_without_its_file_the_boxes_lie_on_a_blank_sheet(drawing_here, origin, why):
+def test_without_its_file_a_page_says_why_it_has_no_scan(drawing_here, origin, why):
     root = review(document(page(block())), origin)
-    assert (len(scans(root)), len(of_class(root, "paper")), len(of_class(root, "box"))) == (0, 1, 1)
-    assert why in words(of_class(root, "no-scan")[0])
+    assert not scans(root) and why in words(of_class(root.find(".//section"), "no-scan")[0])
 
 
 def test_a_page_that_cannot_be_drawn_costs_only_its_own_scan(drawing_here):
@@ -289,5 +299,4 @@ def test_a_page_that_cannot_be_drawn_costs_only_its_own_scan(drawing_here):
         (0, 1),
         (1, 0),
     ]
-    assert "could not be drawn" in words(sections[0])
     assert "it took too long" in words(sections[0])
