@@ -37,7 +37,10 @@ function save() {
   dropEmptied(pages);
   const { stats, ...head } = JSON.parse(byId("document").text);
   const json = `${JSON.stringify({ ...head, pages, stats }, null, 2)}\n`;
-  const name = `${head.source.name.replace(/\.[^.]*$/, "")}.json`;
+  // The page's own name is that of the result, which may differ from the source's, as in a.pages-2.html.
+  const isFile = location.protocol === "file:";
+  const own = isFile && ifAllowed(() => decodeURIComponent(location.pathname.split("/").at(-1)));
+  const name = `${(own || head.source.name).replace(/\.[^.]*$/, "")}.json`;
   const href = URL.createObjectURL(new Blob([json], { type: "application/json" }));
   create("a", { href, download: name, target: "_self" }).click();
   savedChanges = changesAsJson();

@@ -57,7 +57,9 @@ class PdfBuilder:
                 self._pdf.new_page()  # so that the other pages keep their numbers
                 return
             add_frame(self._pdf, self._path, source.frames[number - 1])
-        if not (read and read.blocks):
+        if not (
+            read and read.width and read.blocks
+        ):  # text may have been typed for a page that was not drawn
             return
         picture, page, old = source.render(number), self._pdf[number - 1], OldText()
         if isinstance(source, PdfSource):

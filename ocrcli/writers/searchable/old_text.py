@@ -22,6 +22,7 @@ class OldText:
     well_encoded: list[Box] = field(default_factory=list)  # visible words that say what they show
     badly_encoded: list[Box] = field(default_factory=list)  # visible words whose font has a wrong Unicode map
     hidden: list[tuple[str, Box]] = field(default_factory=list)  # invisible words, with their text
+    texts: list[str] = field(default_factory=list)  # of the well encoded words
 
 
 def read_old_text(page: pymupdf.Page, image: Image.Image) -> OldText:
@@ -29,8 +30,11 @@ def read_old_text(page: pymupdf.Page, image: Image.Image) -> OldText:
     for word in checked_words(page):
         if word.hidden:
             old.hidden.append((word.text, to_pixels(word.box)))
+        elif word.bad_encoding:
+            old.badly_encoded.append(to_pixels(word.box))
         else:
-            (old.badly_encoded if word.bad_encoding else old.well_encoded).append(to_pixels(word.box))
+            old.well_encoded.append(to_pixels(word.box))
+            old.texts.append(word.text)
     return old
 
 

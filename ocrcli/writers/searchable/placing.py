@@ -32,8 +32,11 @@ def place_words(page: Page, picture: Picture, old: OldText) -> list[list[Word]]:
         # The values read off a chart are estimates, and are not printed on it.
         if block.content.strip() and not (block.type == "table" and block.bbox in figures):
             blocks[block.bbox].append(block)
-    if not blocks or (not old.badly_encoded and all(block.source == "text-layer" for block in page.blocks)):
+    if not blocks or (not old.badly_encoded and all(map(_is_layers, page.blocks))):
         return []
+
+    corrected = {block.bbox for block in page.blocks if block.corrected}
+    own_texts = set(old.texts)
 
     # Words are fitted on the page as it was read, upright and level.
     skew, upright = page.skew or 0, turned_size(picture.image.size, page.rotation)
@@ -56,8 +59,8 @@ def place_words(page: Page, picture: Picture, old: OldText) -> list[list[Word]]:
         return [word.transformed(_against_skew(word.box, skew).then(to_picture)) for word in words]
 
     def lacks_text(box: Box) -> bool:
-        is_from_layer = all(block.source == "text-layer" for block in blocks[box])
-        if not (old.well_encoded or old.badly_encoded):
+        is_from_layer = all(map(_is_layers, blocks[box]))
+        if box in corrected or not (old.well_encoded or old.badly_encoded):
             return not is_from_layer
         from_mask, shares = ink()
         mask_to_picture, (marks, _) = from_mask.then(to_picture), shares[box]
@@ -71,8 +74,15 @@ def place_words(page: Page, picture: Picture, old: OldText) -> list[list[Word]]:
         if (words := fit_to_words(blocks[box], *printed.within(box))) is None:
             from_mask, shares = ink()
             words = [word.transformed(from_mask) for word in fit_to_marks(blocks[box], *shares[box])]
-        placed.append([*compress(words, are_clear(on_picture(words), old.well_encoded))])
+        # The page's visible words cannot be changed, so a correction of one is laid over it.
+        are_new = np.array([box in corrected and word.text not in own_texts for word in words], bool)
+        placed.append([*compress(words, are_clear(on_picture(words), old.well_encoded) | are_new)])
     return [*map(on_picture, in_column_sizes([*filter(None, placed)]))]
+
+
+def _is_layers(block: Block) -> bool:
+    """Return whether a block's words are those of the page's text layer."""
+    return block.source == "text-layer" and not block.corrected
 
 
 def are_clear(words: list[Word], taken: list[Box]) -> np.ndarray:
