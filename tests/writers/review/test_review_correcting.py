@@ -95,7 +95,7 @@ def test_typed_or_pasted_markup_stays_text(show, ocr):
     tab = show(document(page(*[block()] * len(texts), table(["head"], *[["cell"]] * len(texts)))))
     paste = """text => navigator.clipboard.write([new ClipboardItem({
         "text/plain": new Blob([text], {type: "text/plain"}),
-        "text/html": new Blob([`<b>${text}</b>`], {type: "text/html"}),
+        "text/html": new Blob(["<b>styled</b>"], {type: "text/html"}),
     })])"""
     for text in texts:
         tab.keyboard.type("je")
@@ -181,9 +181,9 @@ def test_two_tabs_share_their_work(show):
 
 def test_it_works_in_a_frame_that_is_refused_storage(show):
     tab = show(document(lines(2)))
-    Path("outer.html").write_text(
-        '<iframe src="review.html" sandbox="allow-scripts allow-downloads" width=900 height=600>'
-    )
+    inner, allowed = escape(Path("review.html").read_text("utf-8")), "allow-scripts allow-downloads"
+    outer = f'<meta charset="utf-8"><iframe srcdoc="{inner}" sandbox="{allowed}" width=900 height=600>'
+    Path("outer.html").write_text(outer, "utf-8")
     tab.goto(Path("outer.html").absolute().as_uri())
     frame = tab.frames[1]
     assert frame.evaluate("ifAllowed(() => localStorage.length) ?? 'refused'") == "refused"
