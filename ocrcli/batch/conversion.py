@@ -21,6 +21,7 @@ from ocrcli.core.options import Options
 from ocrcli.pipeline.assemble import assemble
 from ocrcli.pipeline.loaded import LoadedModels
 from ocrcli.sources.sandbox_pool import Sandboxes, SandboxPool
+from ocrcli.sources.saved import is_saved_result
 from ocrcli.writers.figures import PAGES_AT_A_TIME, Figures
 from ocrcli.writers.files.destinations import STDOUT
 from ocrcli.writers.files.outputs import Outputs
@@ -100,8 +101,8 @@ class Conversion:
         restrictions = restrictions_of(path)  # now, because the file may be gone when its results are written
         job = FileJob(self._plan(path), self._copies.shown(path), is_private=self._copies.holds(path))
         if not (job.result.skipped or job.result.error):
-            job.result = FileResult(path)
-            open_job(job, self.options, self.sandboxes)
+            job.result = FileResult(path, review=job.result.review)
+            open_job(job, self.options, self.sandboxes, self._outputs)
         job.result.restrictions |= restrictions
         return job
 
@@ -135,6 +136,8 @@ class Conversion:
                 return
 
     def _assemble(self, job: FileJob) -> Figures | None:
+        if job.original and job.result.document and self._outputs.links_figures:
+            return Figures(job.result.document, job.original, self.sandboxes)
         if not job.numbers:
             return None
         document = gather_pages(job, self._model, self._observer)
@@ -152,7 +155,13 @@ class Conversion:
                 cache_key = self._cache_key.key(job.lacked_lines) if job.is_final else None
                 with self.sandboxes.borrow_on_demand() as sandbox:
                     self._outputs.save(result, job.identity, cache_key, sandbox, figures)
-            else:  # a saved result, which has no pages to draw
+            elif job.original:
+                # A batch passes by the files that it made from a review, until that changes.
+                review = None if is_saved_result(result.path) else result.review
+                identity, cache_key = (job.identity, review.sha256) if review else (None, None)
+                with self.sandboxes.borrow_on_demand() as sandbox:
+                    self._outputs.save(result, identity, cache_key, sandbox, figures, job.original)
+            else:  # a saved result, with no pages to draw
                 self._outputs.save(result)
             self._full_disks = 0
         for warning in result.warnings:

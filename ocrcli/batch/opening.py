@@ -1,5 +1,6 @@
 """Opens one file of a conversion, and finds what has to be known before its pages are read."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,8 +11,9 @@ from ocrcli.sources.base import Bookmark
 from ocrcli.sources.identity import Identity
 from ocrcli.sources.open_file import OpenFile
 from ocrcli.sources.sandbox_pool import Sandboxes
-from ocrcli.sources.saved import is_saved_result, open_saved
-from ocrcli.writers.files.permissions import PASSWORD
+from ocrcli.sources.saved import find_original, is_saved_result, open_saved
+from ocrcli.writers.files.outputs import Outputs
+from ocrcli.writers.files.permissions import PASSWORD, restrictions_of
 from ocrcli.writers.files.results import FileResult, Summary
 
 _NOT_HASHED = Identity(sha256="", stamp="")
@@ -28,6 +30,7 @@ class FileJob:
     page_count: int = 0
     identity: Identity = _NOT_HASHED
     outline: list[Bookmark] = field(default_factory=list)
+    original: Path | None = None  # the file whose pages go with a saved result's text, if it is at hand
     warning: str | None = None  # from its opening, to be given when its turn comes
     # The PageScheduler fills in the rest.
     pages: dict[int, bytes] = field(default_factory=dict)  # packed, as the page store holds them
@@ -44,13 +47,28 @@ class FileJob:
         return len(self.numbers) or 1
 
 
-def open_job(job: FileJob, options: Options, sandboxes: Sandboxes) -> None:
+def open_job(job: FileJob, options: Options, sandboxes: Sandboxes, outputs: Outputs) -> None:
     """Fill in the pages to read, or else the document of a saved result, or else the error."""
     result, path = job.result, job.result.path
     try:
         if is_saved_result(path):
             result.document = open_saved(path, options.pages)
             result.summary = Summary.of(result.document)
+            if outputs.needs_original(path, result.document) and (
+                found := find_original(path, result.document.source)
+            ):
+                with suppress(InputError):  # the formats then do without it
+                    _take_original(job, found, sandboxes)
+            return
+        if result.review:
+            _take_original(job, path, sandboxes)
+            job.identity = Identity.of(path)
+            result.document = open_saved(result.review.path, options.pages)
+            result.summary = Summary.of(result.document)
+            result.restrictions |= restrictions_of(result.review.path)
+            job.warning = (
+                f"{job.name} was not read again: its text is the corrected one in {result.review.path}."
+            )
             return
         with sandboxes.borrow() as sandbox:
             job.page_count = sandbox.open(path)
@@ -68,3 +86,13 @@ def open_job(job: FileJob, options: Options, sandboxes: Sandboxes) -> None:
     except (InputError, OSError) as error:
         reason = InputError.from_os_error(error) if isinstance(error, OSError) else error
         result.error = InputError(f"{job.name}: {reason}")
+
+
+def _take_original(job: FileJob, original: Path, sandboxes: Sandboxes) -> None:
+    """Check that it opens. The results will show its pages, so only those who may read it may read them."""
+    with sandboxes.borrow() as sandbox:
+        sandbox.open(original)
+        if sandbox.call(OpenFile.needs_password):
+            job.result.restrictions |= PASSWORD
+    job.result.restrictions |= restrictions_of(original)
+    job.original = original

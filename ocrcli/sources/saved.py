@@ -1,13 +1,16 @@
-"""Loads a saved JSON result, so that it can be an input."""
+"""Loads a saved JSON result, so that it can be an input, and finds the file that it was read from."""
 
 import json
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from ocrcli.core.document import Block, DocumentRecord, grid_size, table_text
+from ocrcli.core.document import Block, DocumentRecord, Source, grid_size, table_text
 from ocrcli.core.errors import InputError, first_line
 from ocrcli.core.page_range import select_pages
+from ocrcli.sources.identity import sha256_of
 
 _MOST_PLACES = 10**6  # rows times columns. Writers lay out a table's whole grid in memory
 
@@ -39,6 +42,19 @@ def open_saved(path: Path, pages: str | None) -> DocumentRecord:
         wanted = set(select_pages(pages, max((page.number for page in document.pages), default=0)))
         document.pages = [page for page in document.pages if page.number in wanted]
     return document
+
+
+def find_original(saved: Path, source: Source) -> Path | None:
+    """Return the file with the source's name and hash, if it is near a saved result or the current folder.
+
+    A result does not record where its source was, because it may be handed on.
+    """
+    name = Path(source.name).name
+    for folder in chain((saved.parent, saved.absolute().parent.parent, Path()), Path().glob("*/")):
+        with suppress(OSError):
+            if (folder / name).is_file() and sha256_of(folder / name) == source.sha256:
+                return folder / name
+    return None
 
 
 def _has_valid_cells(block: Block) -> bool:

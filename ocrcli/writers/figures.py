@@ -70,6 +70,9 @@ def _figures_on(page: Page) -> list[Block]:
 def relink_figures(document: DocumentRecord, beside: Path, saved: Path) -> None:
     """Point a saved result's figure links at the files where they are, as seen from the new output."""
     for block in (block for page in document.pages for block in page.blocks if block.image):
+        # A result from the review page is downloaded to a folder of the browser's, far from its figures.
+        if not (saved.parent / str(block.image)).exists() and (beside.parent / str(block.image)).exists():
+            continue
         figure = os.path.relpath(saved.parent / str(block.image), beside.parent)
         block.image = storable_name(Path(figure).as_posix())
 

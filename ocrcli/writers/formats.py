@@ -24,7 +24,7 @@ class Job(NamedTuple):
     document: DocumentRecord
     options: Options
     origin: Path  # the file that was read
-    sandbox: Sandbox | None  # draws its pages. None if it is a saved result, which has none to draw
+    sandbox: Sandbox | None  # draws its pages. None if it is a saved result whose original is not at hand
     file: Path | None = None  # that it goes to. None for stdout
     is_alone: bool = True  # no other document goes to the same place
 

@@ -34,6 +34,7 @@ from ocrcli.writers.files.naming import (
 )
 from ocrcli.writers.files.permissions import restrictions_of
 from ocrcli.writers.files.results import FileResult
+from ocrcli.writers.files.reviews import Review, sparing
 from ocrcli.writers.files.staging import Staging
 from ocrcli.writers.formats import SUFFIXES
 
@@ -44,7 +45,10 @@ _REBUILT_SUFFIXES = {suffix for format, suffix in SUFFIXES.items() if format not
 class DocumentFiles:
     """The files that `source` has, or would have, under one name."""
 
-    def __init__(self, source: Path, folder: Path, name: Name, options: Options) -> None:
+    def __init__(
+        self, source: Path, folder: Path, name: Name, options: Options, review: Review | None
+    ) -> None:
+        """`review` is the reviewed result that the text is taken from, if that is known yet."""
         self._source = source
         self._folder = folder
         self._overwrite = options.overwrite
@@ -55,18 +59,36 @@ class DocumentFiles:
         }
         if "csv" in self.destination:
             self.destination["csv"] = folder / name.folder / (name.stem + TABLES_SUFFIX) / TABLE_INDEX
+        self._json = folder / name.folder / (name.stem + SUFFIXES["json"])
         self.scratch = folder / RECORDS_FOLDER / "unfinished"
         self._entry_file = folder / RECORDS_FOLDER / "documents" / fingerprint(name.key)
         self._set_entry(DocumentEntry.load(self._entry_file))
         # If the source is one of these files, a JSON result, what is made from it goes beside it.
         candidates = self._records if is_saved_result(source) else ()
         self.saved = next((file for file in candidates if real_location(file) == real_location(source)), None)
+        # So it does if the source was saved from this document's review page, wherever it was put.
+        if review and review.is_input and self._entry and self._entry.identity.sha256 == review.source.sha256:
+            self.saved = self.saved or source
         self.owner: Owner = "itself"
         if not (self._entry and (self.saved or self._entry.has_source(source))):
             self.owner = "another" if any(map(os.path.lexists, self._records)) else None
             self._set_entry(None)
         self._infer_corrections()
-        self.is_corrected = bool(self.saved and self._records[self.saved].holds_edits(source))
+        self._saved_record = self._records.get(self.saved) if self.saved else None
+        self.is_corrected = bool(self._saved_record and self._saved_record.holds_edits(source))
+        self.review: Review | None = None
+
+    def own_review(self, pages: str | None) -> Review | None:
+        """Return the JSON result under this name, if it was reviewed and can stand for the source."""
+        record = self._records.get(self._json)
+        if record and not record.review and record.compare(self._json) == "same":
+            return None  # without parsing it, so that a batch passes a finished file quickly
+        review = Review.load(self._json)
+        return review if review and review.can_stand_for(self._source, pages) else None
+
+    def take_text_from(self, review: Review) -> None:
+        self.review, self.is_corrected = review, True
+        self.destination = sparing(review, self.destination)
 
     def fuller_result(self, wanted: Ranges) -> Path | None:
         """Return a file that would be replaced, and that holds a page which is not among those wanted."""
@@ -119,7 +141,7 @@ class DocumentFiles:
         """Raise OutputError if `file` may not be written."""
         if not self._is_inside(file):
             raise OutputError(f"Cannot write {file}: a link leads out of {self._folder}. Remove the link.")
-        check_replaceable(file, self._records.get(file), self._overwrite, self.is_corrected)
+        check_replaceable(file, self._records.get(file), self._overwrite, self.is_corrected, self.review)
 
     def record(self, staging: Staging, result: FileResult, identity: Identity, cache_key: str | None) -> None:
         """Check the staged files, and save the entry that lists them."""
@@ -139,13 +161,13 @@ class DocumentFiles:
         if self._entry and self.saved:
             # So that a batch takes what was made from corrections as finished, and passes it by.
             entry = self._entry
-            is_rebuilt = self.is_corrected and self.saved in self._latest
+            is_rebuilt = self.review or (self.is_corrected and self.saved in self._latest)
             latest = self._latest | latest if is_rebuilt else self._latest
         if self.destination.get("csv") in staging.temporaries:
             latest -= surplus
         contents = Contents.of(result.document)
         new = {file: self._new_record(file, staged, contents) for file, staged in staging.temporaries.items()}
-        in_hand = (self.saved, *files_of(self.destination))
+        in_hand = (self.saved, self.review and self.review.path, *files_of(self.destination))
         left = {file: record for file, record in self._records.items() if file not in in_hand}
         result.warnings += stale_warnings(left, contents, self.is_corrected)
         result.warnings += [
@@ -215,9 +237,9 @@ class DocumentFiles:
 
     def _new_record(self, file: Path, staged: Path, contents: Contents) -> FileRecord:
         self.check(file)
-        record = FileRecord.of(staged, contents, self.is_corrected)
+        record = FileRecord.of(staged, contents, self.is_corrected, self.review)
         record.pages = contents.pages
-        record.rules = self._records[self.saved].rules if self.saved else RULES_VERSION
+        record.rules = self._saved_record.rules if self._saved_record else RULES_VERSION
         if file in self._records and file.is_file() and self._records[file].compare(file) != "changed":
             record.replaced = sha256_of(file)
         return record

@@ -18,6 +18,7 @@ from ocrcli.writers.files.document_files import DocumentFiles
 from ocrcli.writers.files.manifest import RECORDS_FOLDER
 from ocrcli.writers.files.naming import Names
 from ocrcli.writers.files.results import FileResult
+from ocrcli.writers.files.reviews import Review
 from ocrcli.writers.files.staging import Staging
 
 
@@ -32,11 +33,13 @@ class OutputFolder:
         self._names = Names(paths, root)
 
     def plan(self, source: Path, cache_keys: list[str], is_dry: bool) -> FileResult:
-        files, fuller_result = self._files_for(source)
-        result = FileResult(source, written=files_of(files.destination))
+        files, fuller_result = self._files_for(source, Review.load(source, is_input=True))
+        result = FileResult(source, written=files_of(files.destination), review=files.review)
+        if files.review and cache_keys:  # the files are finished if they were made from this very review
+            cache_keys = [files.review.sha256]
         is_current = files.is_current(cache_keys, None if is_dry else self._lock)
         unfinished = files.unfinished() if is_current else result.written
-        if unfinished:
+        if unfinished or not is_current:
             check_is_not_input(source, files.destination)
             for file in unfinished:
                 files.check(file)
@@ -52,7 +55,7 @@ class OutputFolder:
         """Check what is staged inside, enter it in the manifest, and only then give it its names."""
         with self._lock():
             # The name is chosen afresh, because another run may have taken the one that was planned.
-            files, result.fuller_result = self._files_for(result.path, result.document)
+            files, result.fuller_result = self._files_for(result.path, result.review, result.document)
             for leftover in files.scratch.glob(".ocr-*.part"):  # of a run that was killed
                 leftover.unlink()
             summary = result.summary
@@ -79,20 +82,26 @@ class OutputFolder:
         return FileLock(self._folder / RECORDS_FOLDER / f"{name}.lock", thread_local=False)
 
     def _files_for(
-        self, source: Path, document: DocumentRecord | None = None
+        self, source: Path, review: Review | None, document: DocumentRecord | None = None
     ) -> tuple[DocumentFiles, Path | None]:
-        """Return where the results of `source` go, and any fuller result that keeps them from its name."""
-        files_under = cache(lambda name: DocumentFiles(source, self._folder, name, self._options))
+        """Return where the results of `source` go, and any fuller result that keeps them from its name.
+
+        Until there is a `document`, a reviewed result among those files is taken for its text.
+        """
+        files_under = cache(lambda name: DocumentFiles(source, self._folder, name, self._options, review))
         name = self._names.choose(source, lambda name: files_under(name).owner)
-        whole = files_under(name)
+        files = whole = files_under(name)
         wanted = self._wanted_pages(source, whole.saved is not None, document)
-        if not (fuller_result := whole.fuller_result(wanted)):
-            return whole, None
-        label = f"pages-{format_ranges(wanted)}"
-        name = self._names.choose_for_part(source, name, label, lambda name: files_under(name).owner)
-        part = files_under(name)
-        part.is_corrected = whole.is_corrected
-        return part, fuller_result
+        if fuller_result := whole.fuller_result(wanted):
+            label = f"pages-{format_ranges(wanted)}"
+            name = self._names.choose_for_part(source, name, label, lambda name: files_under(name).owner)
+            files = files_under(name)
+            files.is_corrected = whole.is_corrected
+        if not (review or document):
+            review = files.own_review(self._options.pages) or whole.own_review(self._options.pages)
+        if review:
+            files.take_text_from(review)
+        return files, fuller_result
 
     def _wanted_pages(self, source: Path, is_saved_here: bool, document: DocumentRecord | None) -> Ranges:
         """Return the pages that this run's result of `source` stands for."""

@@ -20,6 +20,7 @@ from ocrcli.sources.identity import Identity, sha256_of
 from ocrcli.writers.files.naming import fingerprint, is_table_file, real_location
 from ocrcli.writers.files.permissions import Restrictions
 from ocrcli.writers.files.results import Summary
+from ocrcli.writers.files.reviews import Review
 from ocrcli.writers.files.staging import Staging
 from ocrcli.writers.formats import SUFFIXES
 
@@ -54,9 +55,10 @@ class FileRecord(BaseModel):
     pages: Ranges | None = None  # those that it holds, if recorded
     corrected: bool | None = None  # whether it was made from a corrected JSON result, if recorded
     contents: Contents | None = None  # if recorded
+    review: str | None = None  # the hash of the reviewed result that it was made from
 
     @classmethod
-    def of(cls, file: Path, contents: Contents, corrected: bool) -> "FileRecord":
+    def of(cls, file: Path, contents: Contents, corrected: bool, review: Review | None) -> "FileRecord":
         status = file.stat()
         return cls(
             sha256=sha256_of(file),
@@ -64,6 +66,7 @@ class FileRecord(BaseModel):
             modified=status.st_mtime_ns,
             corrected=corrected,
             contents=contents,
+            review=review.sha256 if review else None,
         )
 
     def is_stale(self, new: Contents, is_corrected: bool) -> bool:
@@ -91,18 +94,30 @@ class FileRecord(BaseModel):
         return state == "changed" or (state != "missing" and bool(self.corrected))
 
 
-def check_replaceable(file: Path, record: FileRecord | None, overwrite: bool, with_corrections: bool) -> None:
+def check_replaceable(
+    file: Path, record: FileRecord | None, overwrite: bool, with_corrections: bool, review: Review | None
+) -> None:
     """Raise OutputError if writing `file` would lose something that ocr cannot make again.
 
-    `record` is None if ocr did not write it. `with_corrections` says that the new text is corrected too.
+    `record` is None if ocr did not write it. `with_corrections` says that the new text is corrected too,
+    and `review` is the reviewed result that it comes from, if any.
     """
     if file.is_dir() and not file.is_symlink():
         raise OutputError(f"Cannot write {file}: it is a folder. Move it, or give another --output.")
-    if overwrite or not os.path.lexists(file):
+    if not os.path.lexists(file):
+        return
+    state, made_from = (record.compare(file), record.review) if record else ("changed", None)
+    is_reviewed = state != "missing" and (made_from or (state == "changed" and Review.load(file)))
+    if is_reviewed and not (review and review.may_replace(file, made_from)):  # even with `overwrite`
+        raise OutputError(
+            f"{file} holds corrections from the review page, which this run lacks. "
+            "Run ocr on their JSON file. To read the document again, move this file or give another --output."
+        )
+    if overwrite:
         return
     if not record:
         reason = "is there already, and not by ocr"
-    elif record.compare(file) == "changed":
+    elif state == "changed":
         reason = "was changed after ocr wrote it"
     elif record.holds_edits(file) and not with_corrections:
         reason = "may hold corrections from a JSON result, which this run lacks"

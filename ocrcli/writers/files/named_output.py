@@ -1,4 +1,4 @@
-"""An output that is no folder: a named file, which may always be replaced, or else stdout or nothing."""
+"""An output that is no folder: a named file, which may be replaced unasked, or else stdout or nothing."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -26,6 +26,7 @@ from ocrcli.writers.files.manifest import (
 )
 from ocrcli.writers.files.naming import file_label, fingerprint, labelled_file, real_location
 from ocrcli.writers.files.results import FileResult
+from ocrcli.writers.files.reviews import Review, sparing
 from ocrcli.writers.files.staging import Staging
 from ocrcli.writers.formats import FORMATS, SUFFIXES
 
@@ -51,28 +52,34 @@ class NamedOutput:
             for path in paths:
                 check_is_not_input(path, self._destination)
         self.formats = self._destination.keys()
-        self._overwrite = options.overwrite
+        self._overwrite, self._pages = options.overwrite, options.pages
         self._entry_file = self._file.parent / RECORDS_FOLDER / "named" / fingerprint(self._file.name)
 
     def plan(self, source: Path, *_: object) -> FileResult:
+        review = Review.load(source, is_input=True)
+        if not review and files_of(self._destination):
+            beside = Review.load(self._destination.get("json") or self._file.with_suffix(SUFFIXES["json"]))
+            review = beside if beside and beside.can_stand_for(source, self._pages) else None
+        files = files_of(sparing(review, self._destination))
+        result = FileResult(source, written=files, review=review)
         # Which figures a document has is known only once it is read, so any in their folder may be at risk.
-        files = files_of(self._destination)
         cuts_figures = files and self.formats & LINKING_FORMATS and not is_saved_result(source)
-        self._check(files + (saved_figures(self._file) if cuts_figures else []), source)
-        return FileResult(source, written=files)
+        self._check(files + (saved_figures(self._file) if cuts_figures else []), result)
+        return result
 
     @contextmanager
     def writing(self, result: FileResult, *_: object) -> Iterator[tuple[Destination, Staging]]:
         """Check what is staged inside, give it its names, and record it for the next run."""
         with Staging(result.restrictions) as staging:
-            yield self._destination, staging
-            self._check(staging.temporaries, result.path)  # a file may have appeared meanwhile
+            yield sparing(result.review, self._destination), staging
+            self._check(staging.temporaries, result)  # a file may have appeared meanwhile
             if not (staging.temporaries and result.document):
                 return
-            # Nothing tells whether a saved result from anywhere was corrected, so it is taken to be.
-            contents, is_corrected = Contents.of(result.document), is_saved_result(result.path)
+            contents, is_corrected = Contents.of(result.document), _is_corrected(result)
             records = {
-                file_label(file, self._file.parent): FileRecord.of(temporary, contents, is_corrected)
+                file_label(file, self._file.parent): FileRecord.of(
+                    temporary, contents, is_corrected, result.review
+                )
                 for file, temporary in staging.temporaries.items()
                 if file != self._file
             }
@@ -84,15 +91,21 @@ class NamedOutput:
             with suppress(OSError):  # without the entry, the next run only asks for --overwrite
                 Entry(files=self._records() | records).save(self._entry_file, result.restrictions)
 
-    def _check(self, files: Iterable[Path], source: Path) -> None:
-        others = [file for file in files if file != self._file]
+    def _check(self, files: Iterable[Path], result: FileResult) -> None:
+        others = [file for file in files if file != self._file or Review.load(file)]
         records = self._records() if others else {}
         for file in others:
             record = records.get(file_label(file, self._file.parent))
-            check_replaceable(file, record, self._overwrite, with_corrections=is_saved_result(source))
+            may_overwrite = self._overwrite or file == self._file
+            check_replaceable(file, record, may_overwrite, _is_corrected(result), result.review)
 
     def _records(self) -> dict[str, FileRecord]:
         return (Entry.load(self._entry_file) or Entry()).files
+
+
+def _is_corrected(result: FileResult) -> bool:
+    """Nothing tells whether a saved result from anywhere was corrected by hand, so it is taken to be."""
+    return is_saved_result(result.path) or result.review is not None
 
 
 def _check_stdout(format: Format, is_several: bool) -> None:

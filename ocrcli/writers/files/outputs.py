@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
+from ocrcli.core.document import DocumentRecord
 from ocrcli.core.errors import OutputError, first_line
 from ocrcli.core.options import Format, Options
 from ocrcli.sources.identity import Identity
 from ocrcli.sources.sandbox import Sandbox
-from ocrcli.sources.saved import is_saved_result
 from ocrcli.writers.figures import LINKING_FORMATS, Figures, relink_figures
 from ocrcli.writers.files.destinations import STDOUT, Destination, output_folder
 from ocrcli.writers.files.folder import OutputFolder
@@ -41,11 +41,14 @@ class Outputs:
 
         The result is `skipped` if they are finished already, from a reading with one of these cache keys.
         """
-        if "pdf" in self._target.formats and is_saved_result(path):
-            raise OutputError(
-                f"{path} is a saved result, and -f pdf needs the pages. Give the document itself."
-            )
         return self._target.plan(path, cache_keys, is_dry)
+
+    def needs_original(self, saved: Path, document: DocumentRecord) -> bool:
+        """Return whether a saved result lacks what these formats show: its pages, or a figure's file."""
+        figures = [block.image for page in document.pages for block in page.blocks if block.type == "figure"]
+        lacks_figure = not all(image and (saved.parent / image).is_file() for image in figures)
+        formats = set(self._target.formats)
+        return bool(formats & {"html", "pdf"}) or (lacks_figure and (self.links_figures or "docx" in formats))
 
     def save(
         self,
@@ -54,15 +57,21 @@ class Outputs:
         cache_key: str | None = None,
         sandbox: Sandbox | None = None,
         figures: Figures | None = None,
+        original: Path | None = None,
     ) -> None:
-        """Write a document and its figures. With no `cache_key`, no batch skips it."""
+        """Write a document and its figures. With no `cache_key`, no batch skips it.
+
+        For a saved result, the `sandbox` draws the pages of its `original`.
+        """
         assert result.document
         identity = identity or Identity(result.document.source.sha256, stamp="")
         written: list[Path] = []
         try:
             with self._target.writing(result, identity, cache_key) as (destination, staging):
-                job = Job(result.document, self._options, result.path, sandbox, is_alone=self._is_alone)
-                _stage_figures(job, figures, destination, staging)
+                job = Job(
+                    result.document, self._options, original or result.path, sandbox, is_alone=self._is_alone
+                )
+                _stage_figures(result, figures, destination, staging)
                 for format, file in destination.items():
                     written += self._stage(format, job._replace(file=file), staging)
                 result.summary = Summary.of(result.document)  # a page whose figures were lost is now suspect
@@ -98,14 +107,16 @@ class Outputs:
         return [*map(job.file.with_name, files)]
 
 
-def _stage_figures(job: Job, figures: Figures | None, destination: Destination, staging: Staging) -> None:
+def _stage_figures(
+    result: FileResult, figures: Figures | None, destination: Destination, staging: Staging
+) -> None:
     """Stage the figures that the formats link to, or link to those that a saved result has."""
     beside = next((file for format, file in destination.items() if format in LINKING_FORMATS), None)
     if beside and figures:
         for file, png in figures.linked(beside):
             staging.write(file, png)
-    elif beside:
-        relink_figures(job.document, beside, job.origin)
+    elif beside and result.document:
+        relink_figures(result.document, beside, result.path)
 
 
 def _encoded(rendered: str | bytes) -> bytes:

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from ocrcli.core.document import DocumentRecord
 from ocrcli.core.errors import OcrError
 from ocrcli.writers.files.permissions import Restrictions
+from ocrcli.writers.files.reviews import Review
 
 
 class Summary(BaseModel):
@@ -49,6 +50,7 @@ class FileResult:
     reused_pages: int = 0  # taken from the page store
     older_rules: bool = False  # it was skipped, and an earlier version of the reading rules made those files
     fuller_result: Path | None = None  # one with more pages, which was kept by giving this one its own name
+    review: Review | None = None  # the reviewed JSON result that its text is taken from
     warnings: list[str] = field(default_factory=list)  # about the files: one is stale, or has no table
     restrictions: Restrictions = frozenset()  # what keeps others from the source, and so from its results
 

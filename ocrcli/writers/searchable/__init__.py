@@ -14,7 +14,11 @@ from ocrcli.sources.sandbox import Sandbox
 
 def searchable_pdf(document: DocumentRecord, origin: Path, sandbox: Sandbox | None) -> bytes:
     """Return a PDF of every page of `origin`, read or not. A PDF that gains no text is returned as it is."""
-    assert sandbox  # a saved result has none, and is refused when its outputs are planned
+    if not sandbox:
+        raise OutputError(
+            f"{origin} is a saved result, and -f pdf needs the pages of {document.source.name}. "
+            "Put that file, unchanged, beside it or in the current folder, and give its --password if any."
+        )
     read = {page.number: page for page in document.pages}
     where = str(origin)
     try:

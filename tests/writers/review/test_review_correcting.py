@@ -70,8 +70,8 @@ def test_a_flagged_receipt_is_corrected_by_keyboard_alone_and_reaches_every_form
     outcome = ocr("run", "receipt.json", "-f", "md,txt,json,chunks,html,pdf,xlsx,csv,docx", "--strict")
     assert (outcome.code, "suspect" in outcome.err) == (0, False)
     assert Path("output/receipt.md").read_text() == (
-        "| Item | Price | Amount |\n| --- | --- | --- |\n| Rope | 14.25 | 28.50 |\n| Paint | 38.60 | 38.60 |\n"
-        "\nPaid by card\n"
+        "| Item | Price | Amount |\n| --- | --- | --- |\n| Rope | 14.25 | 28.50 |\n"
+        "| Paint | 38.60 | 38.60 |\n\nPaid by card\n"
     )
     (sheet,) = openpyxl.load_workbook("output/receipt.xlsx")
     assert [*sheet.values][-2:] == [("Rope", 14.25, 28.5), ("Paint", 38.6, 38.6)]
