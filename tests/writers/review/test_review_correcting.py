@@ -190,9 +190,13 @@ def test_it_works_in_a_frame_that_is_refused_storage(show):
     frame.get_by_text("line 1").dblclick()
     tab.keyboard.type(" more\n")
     assert saved(tab).to_text() == "line 0\n\nline 1 more\n"
-    with frame.expect_navigation():
-        frame.evaluate("location.reload()")
-    expect(frame.locator(".corrected")).to_have_text("line 1 more")
+
+
+def test_work_outlasts_a_reload_where_storage_is_refused(tab, show):
+    tab.add_init_script("Object.defineProperty(window, 'localStorage', {get() { throw Error('refused'); }})")
+    show(document(lines(2))).keyboard.type("je more\n")
+    tab.reload()
+    expect(tab.locator(".corrected")).to_have_text("line 0 more")
 
 
 def test_doubts_stay_on_their_words_and_only_the_settled_ones_go(show):
