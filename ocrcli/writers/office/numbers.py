@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ocrcli.writers.office.printed_number import Number, PrintedNumber
@@ -35,6 +36,7 @@ def numbers_in(table: Table) -> Numbers:
     # The first column may number the rows 1.1, 1.2 in any language, so it is no evidence for the others.
     separators = _decimal_separator(columns), _decimal_separator(columns[1:])
     shown = [_shown_separators(column).keys() for column in columns]
+    unsettled = [{s for n in column if len(n.decimal_separators) > 1 for s in n.digits} for column in columns]
     groups_by_comma = separators[1] == "." and any("," in number.digits for number in printed.values())
     brackets_are_negative = _brackets_are_negative(table, printed)
     found = Numbers({}, {})
@@ -44,6 +46,8 @@ def numbers_in(table: Table) -> Numbers:
             separator = min(possible)
         elif len(possible) > 1 and shown[column] - {separator}:
             separator = None
+        elif len(possible) > 1 and separator in {*number.digits} and {".", ","} <= unsettled[column]:
+            separator = None  # beside 24,137 the point in 4.107 may be a misread comma
         if number.is_bracketed and not brackets_are_negative:
             found.unclear[row, column] = "the table does not show that brackets mean a negative"
         elif " " in number.digits and groups_by_comma:
@@ -74,14 +78,19 @@ def _candidates(table: Table) -> _Printed:
     codes = {
         column
         for column, texts in enumerate(zip(*table.rows, strict=True))
-        if any(map(_CODE_HEADER.search, texts[:first]))
-        or any(re.fullmatch(r"0\d+", t) for t in texts[first:])
+        if any(map(_CODE_HEADER.search, texts[:first])) or _are_padded(texts[first:])
     }
     return {
         (row, column): number
         for (row, column), number in printed.items()
         if row >= first and not (column in codes and number.is_bare)
     }
+
+
+def _are_padded(texts: Sequence[str]) -> bool:
+    """Return whether a column's figures are codes of one length. A lone 08 among others is a misread 0.8."""
+    figures = [text for text in texts if re.fullmatch("[0-9.,]+", text)]
+    return len({*map(len, figures)}) == 1 and any(re.fullmatch("0[0-9]+", text) for text in figures)
 
 
 def _decimal_separator(columns: list[list[PrintedNumber]]) -> str | None:
