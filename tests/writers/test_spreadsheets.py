@@ -202,6 +202,12 @@ def test_a_foreign_file_in_the_way_stops_the_whole_document(batch):
     assert Path("output/a_tables/table-2.csv").read_text() == "mine"
 
 
+def test_tables_made_from_the_folders_own_json_stay(ocr, batch):
+    batch(2, "-f", "json")
+    ocr("run", "output/a.json", "-f", "csv")
+    assert names() == ["a", "index", "table-1", "table-2"]
+
+
 def test_a_table_removed_from_the_json_stays_removed(ocr, batch):
     batch(2, "-f", "csv,json")
     saved = json.loads(Path("output/a.json").read_text())

@@ -77,6 +77,7 @@ class DocumentFiles:
         self._saved_record = self._records.get(self.saved) if self.saved else None
         self.is_corrected = bool(self._saved_record and self._saved_record.holds_edits(source))
         self.review: Review | None = None
+        self._surplus: set[Path] = set()  # files of tables that the document no longer has
 
     def own_review(self, pages: str | None) -> Review | None:
         """Return the JSON result under this name, if it was reviewed and can stand for the source."""
@@ -165,6 +166,7 @@ class DocumentFiles:
             latest = self._latest | latest if is_rebuilt else self._latest
         if self.destination.get("csv") in staging.temporaries:
             latest -= surplus
+            self._surplus = surplus
         contents = Contents.of(result.document)
         new = {file: self._new_record(file, staged, contents) for file, staged in staging.temporaries.items()}
         in_hand = (self.saved, self.review and self.review.path, *files_of(self.destination))
@@ -172,7 +174,7 @@ class DocumentFiles:
         result.warnings += stale_warnings(left, contents, self.is_corrected)
         result.warnings += [
             f"{file} is no longer one of the document's tables. It stays, because it was edited."
-            for file in sorted(surplus - latest)
+            for file in sorted(self._surplus)
             if self._records[file].compare(file) == "changed"
         ]
         entry.files = {
@@ -184,7 +186,7 @@ class DocumentFiles:
 
     def remove_old_parts(self) -> None:
         """Delete earlier readings' tables, and their figures unless a file is left that may link to them."""
-        for file in filter(self._is_ours, self._tables() - self._latest):
+        for file in filter(self._is_ours, self._surplus):
             file.unlink()
         old = self._records.keys() - self._latest
         if self._entry and self._entry.recipe and all(is_saved_figure(f) or not f.exists() for f in old):

@@ -5,14 +5,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from ocrcli.cli.progress import Estimate
+from ocrcli.cli.estimate import Estimate
 
 PDF = Path("a.pdf")
 
 
 def test_progress_moves_within_a_page(monkeypatch):
     now = [0.0]
-    monkeypatch.setattr("ocrcli.cli.progress.time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr("ocrcli.cli.estimate.time", SimpleNamespace(monotonic=lambda: now[0]))
     estimate = Estimate()
     estimate.files = 1
     estimate.open_file(pages=1)
@@ -39,7 +39,7 @@ def test_files_not_yet_opened_count_as_average_ones():
 def times_left(monkeypatch, pages, events):
     """Return the estimate at each second. An event is a time and a page's tokens, or None as it ends."""
     now, said, number = [0.0], {}, 1
-    monkeypatch.setattr("ocrcli.cli.progress.time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr("ocrcli.cli.estimate.time", SimpleNamespace(monotonic=lambda: now[0]))
     estimate = Estimate()
     estimate.files = 1
     estimate.open_file(pages)
