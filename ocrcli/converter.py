@@ -8,19 +8,18 @@ from io import IOBase
 from pathlib import Path
 from typing import Any
 
-from ocrcli.batch.conversion import Conversion, Shared
+from ocrcli.batch.conversion import Conversion
 from ocrcli.batch.copies import Copies, Source
 from ocrcli.batch.discovery import Inputs, find_documents
-from ocrcli.batch.dispatcher import Dispatcher
+from ocrcli.batch.shared import Shared, options_for_model
 from ocrcli.batch.workers.executors import resolve_device
-from ocrcli.catalog.cards import EXTRACT
+from ocrcli.catalog.cards import Card
 from ocrcli.catalog.line_models import resolve_line_model
 from ocrcli.core.errors import UsageError
 from ocrcli.core.events import Observer, SerialObserver
 from ocrcli.core.options import MODEL_OPTIONS, Options, resolve_options
 from ocrcli.pipeline.loaded import find_models
 from ocrcli.results import Document, Result
-from ocrcli.sources.sandbox_pool import SandboxPool
 from ocrcli.writers.files.destinations import output_folder
 
 __all__ = ["Converter", "Document", "PathLike", "Result", "convert"]
@@ -47,12 +46,13 @@ class Converter:
         self._observer = SerialObserver(observer or Observer())
         if self.options.quant != "none" and self.options.engine != "native":
             raise UsageError("--quant needs the native engine. Give --quant none, or leave out --engine.")
-        self._models = find_models(self.options, self._observer)
-        self.card = self._models.checkpoint.card
-        self._options_for_call({})  # refuses a task or a resolution that the model lacks
-        sandboxes = SandboxPool(self.card.dpi, os.cpu_count() or 1)
-        self._shared = Shared(self._models, Dispatcher(self._models), sandboxes)
+        self._shared = Shared(find_models(self.options, self._observer))
         weakref.finalize(self, self._shared.close, _IMPATIENT_SECONDS)
+        self._options_for_call({})  # refuses a task or a resolution that the model lacks
+
+    @property
+    def card(self) -> Card:
+        return self._shared.models.checkpoint.card
 
     def __enter__(self) -> "Converter":
         return self
@@ -106,28 +106,12 @@ class Converter:
         return self._options_for_call(overrides).model_copy(update={"output": None, "report": None})
 
     def _options_for_call(self, overrides: dict[str, Any]) -> Options:
-        """Return the options of one conversion, checked, and with `layout` and `ocr_mode` resolved."""
+        """Return the options of one conversion, or raise UsageError if the model cannot comply with them."""
         if fixed := sorted(MODEL_OPTIONS & overrides.keys()):
             raise UsageError(f"{fixed[0]} cannot change once a Converter is made. Make another Converter.")
         options = resolve_options(**self.options.model_dump(exclude={"config"}) | overrides)
-        self._models.check(options)
-        if options.task == EXTRACT and not options.template:
-            raise UsageError("That task needs a schema. Use `ocr extract FILE --schema FILE`.")
-        if options.task == "page":
-            layout = self.card.layout if options.layout == "auto" else options.layout
-        elif options.layout in ("auto", "none"):
-            layout = "none"
-        else:
-            raise UsageError(
-                f"--task {options.task} takes the image whole. Leave out --layout {options.layout}."
-            )
-        # Each of these says how the model is to be shown the page.
-        is_for_model = options.task != "page" or options.layout in ("none", "pp-doclayout")
-        if is_for_model and options.ocr_mode == "never":
-            raise UsageError("--ocr-mode never runs no model. Leave out --task and --layout.")
-        ocr_mode = "force" if is_for_model else options.ocr_mode
-        model = self._models.name if is_for_model else options.model  # a VLM that is named reads scans first
-        return options.model_copy(update={"layout": layout, "ocr_mode": ocr_mode, "model": model})
+        options_for_model(options, self._shared.models)
+        return options
 
     def _find(self, folder: PathLike, options: Options) -> Inputs:
         if not isinstance(folder, str | os.PathLike):

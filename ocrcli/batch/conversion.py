@@ -7,20 +7,17 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 
-from ocrcli.batch.cache_key import CacheKey
 from ocrcli.batch.discovery import Inputs
-from ocrcli.batch.dispatcher import Dispatcher
 from ocrcli.batch.opening import FileJob, open_job
 from ocrcli.batch.report import Report, batch_report_file, check_report_file
 from ocrcli.batch.scheduler import PageScheduler, gather_pages
+from ocrcli.batch.shared import Shared
 from ocrcli.core.errors import InputError, OutputError, describe_bug
 from ocrcli.core.events import SerialObserver
 from ocrcli.core.options import Options
 from ocrcli.pipeline.assemble import assemble
-from ocrcli.pipeline.loaded import LoadedModels
-from ocrcli.sources.sandbox_pool import Sandboxes, SandboxPool
+from ocrcli.sources.sandbox_pool import Sandboxes
 from ocrcli.sources.saved import is_saved_result
 from ocrcli.writers.figures import PAGES_AT_A_TIME, Figures
 from ocrcli.writers.files.destinations import STDOUT
@@ -29,19 +26,6 @@ from ocrcli.writers.files.permissions import restrictions_of
 from ocrcli.writers.files.results import FileResult
 
 _MOST_FULL_DISKS = 3  # files in a row: one may just be too large, but then the rest would be read for nothing
-
-
-class Shared(NamedTuple):
-    """What the conversions of one Converter have in common."""
-
-    models: LoadedModels
-    dispatcher: Dispatcher
-    sandboxes: SandboxPool
-
-    def close(self, seconds: float | None = None) -> None:
-        """End their threads and processes. Wait for the model's present step, for this long at most."""
-        self.sandboxes.close()
-        self.dispatcher.close(seconds)
 
 
 class Conversion:
@@ -54,13 +38,9 @@ class Conversion:
         self._paths, self._copies = inputs.documents, inputs.copies
         self._unlisted = [FileResult(folder, error=error) for folder, error in inputs.unlisted.items()]
         self._outputs = Outputs(inputs.documents, inputs.root, options)
-        self._model = shared.models.name
         self._observer = observer
         self._is_batch = is_batch
-        self._cache_key = CacheKey(shared.models.checkpoint, options, shared.models.served)
-        self._scheduler = PageScheduler(
-            shared.dispatcher, observer, self._cache_key, options, on_every_gpu=inputs.root is not None
-        )
+        self._scheduler = PageScheduler(shared, options, observer, on_every_gpu=inputs.root is not None)
         self._full_disks = 0
 
     def dry_run(self) -> Generator[FileResult]:
@@ -71,12 +51,12 @@ class Conversion:
         """Yield each file's result, in order. The report is written however the run ends."""
         if self.options.report:
             check_report_file(Path(self.options.report))
-        report = Report(self._model, len(self._paths) + len(self._unlisted))
+        report = Report(len(self._paths) + len(self._unlisted))
         with ExitStack() as stack:
             if self._is_batch:
                 stack.enter_context(self._outputs.lock_for_batch())
             if (self._is_batch or self.options.report) and (file := batch_report_file(self.options)):
-                stack.callback(report.write, file, self._observer.warned)
+                stack.callback(lambda: report.write(file, self._scheduler.setup.model, self._observer.warned))
             for result in chain(self._unlisted, stack.enter_context(closing(self._convert()))):
                 report.add(result)
                 yield result
@@ -88,9 +68,9 @@ class Conversion:
 
     def _plan(self, path: Path, is_dry: bool = False) -> FileResult:
         """Return a file's outputs, or that it is skipped or refused, without opening it."""
-        may_skip = self._is_batch and not self.options.redo
+        may_skip, keys = self._is_batch and not self.options.redo, self._scheduler.setup.accepted_keys
         try:
-            return self._outputs.plan(path, self._cache_key.accepted if may_skip else [], is_dry)
+            return self._outputs.plan(path, keys if may_skip else [], is_dry)
         except OutputError as error:
             return FileResult(path, error=error)
         except OSError as error:
@@ -140,7 +120,7 @@ class Conversion:
             return Figures(job.result.document, job.original, self.sandboxes)
         if not job.numbers:
             return None
-        document = gather_pages(job, self._model, self._observer)
+        document = gather_pages(job, self._observer)
         with self._failing_alone(job):
             assemble(document, job.outline)
             return Figures(document, job.result.path, self.sandboxes) if self._outputs.links_figures else None
@@ -151,8 +131,8 @@ class Conversion:
         with self._failing_alone(job), self._observer.lock if is_for_stdout else nullcontext():
             if is_for_stdout:
                 self._observer.writing(job.name)
-            if job.numbers:
-                cache_key = self._cache_key.key(job.lacked_lines) if job.is_final else None
+            if job.setup:
+                cache_key = job.setup.cache_key.key(job.lacked_lines) if job.is_final else None
                 with self.sandboxes.borrow_on_demand() as sandbox:
                     self._outputs.save(result, job.identity, cache_key, sandbox, figures)
             elif job.original:

@@ -14,7 +14,7 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from ocrcli.batch.workers.executors import Executors
-from ocrcli.core.errors import UsageError
+from ocrcli.core.errors import DeviceError, UsageError
 from ocrcli.core.events import Observer
 from ocrcli.pipeline.loaded import LoadedModels
 from ocrcli.pipeline.tasks import Executor, FinishedPage, PageResult, PageTask
@@ -127,6 +127,9 @@ class Dispatcher:
                     self._finish(next(c for c in channels if c.conversion == task.conversion), task, result)
             except _Closing:
                 return
+            except DeviceError as error:  # which no conversion caused
+                for channel in channels:
+                    self._blame([channel], error)
             except BaseException as error:
                 self._blame([channel for channel in channels if channel.in_flight] or channels, error)
 

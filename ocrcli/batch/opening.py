@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ocrcli.batch.shared import Setup
 from ocrcli.core.errors import InputError
 from ocrcli.core.options import Options
 from ocrcli.core.page_range import select_pages
@@ -33,6 +34,7 @@ class FileJob:
     original: Path | None = None  # the file whose pages go with a saved result's text, if it is at hand
     warning: str | None = None  # from its opening, to be given when its turn comes
     # The PageScheduler fills in the rest.
+    setup: Setup | None = None  # with which its pages are read, if it has any
     pages: dict[int, bytes] = field(default_factory=dict)  # packed, as the page store holds them
     reused: frozenset[int] = frozenset()
     is_final: bool = True  # if not, another run should try some page again

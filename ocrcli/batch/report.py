@@ -39,12 +39,8 @@ def check_report_file(file: Path) -> None:
 
 
 class Report:
-    def __init__(self, model: str, files: int) -> None:
-        self._head = {
-            "schema_version": 1,
-            "model": model,
-            "started": datetime.now().astimezone().isoformat("T", "seconds"),
-        }
+    def __init__(self, files: int) -> None:
+        self._started = datetime.now().astimezone().isoformat("T", "seconds")
         self._began = time.monotonic()
         self._files = files
         self._statuses: Counter[str] = Counter()
@@ -66,9 +62,12 @@ class Report:
         self._restrictions |= result.restrictions
         self._lines.append(json.dumps(row, ensure_ascii=False))
 
-    def write(self, file: Path, warn: Callable[[str], None]) -> None:
+    def write(self, file: Path, model: str, warn: Callable[[str], None]) -> None:
         """Write a line a file, to suit grep. A failure only warns, so as not to hide why the run ended."""
-        head = self._head | {
+        head = {
+            "schema_version": 1,
+            "model": model,
+            "started": self._started,
             "seconds": round(time.monotonic() - self._began, 2),
             "totals": {status: self._statuses[status] for status in ("ok", "suspect", "failed")}
             | {"not_reached": self._files - len(self._lines)},

@@ -10,12 +10,12 @@ from itertools import islice
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
-from ocrcli.batch.cache_key import CacheKey
-from ocrcli.batch.dispatcher import AllSent, Channel, Dispatcher, Message
+from ocrcli.batch.dispatcher import AllSent, Channel, Message
 from ocrcli.batch.opening import FileJob
+from ocrcli.batch.shared import Shared
 from ocrcli.batch.store import PageStore, pack_page, unpack_page
 from ocrcli.core.document import DocumentRecord, Source, Stats, storable_name
-from ocrcli.core.errors import InputError
+from ocrcli.core.errors import DeviceError, InputError
 from ocrcli.core.events import Observer
 from ocrcli.core.options import Options
 from ocrcli.pipeline.tasks import PageResult, PageTask
@@ -30,12 +30,10 @@ _STOP_SECONDS = 2.0  # that closing waits for the last pages to be stored. The s
 class PageScheduler:
     """Works on a thread of its own, so that pages go on being read while the caller writes a document."""
 
-    def __init__(
-        self, dispatcher: Dispatcher, observer: Observer, key: CacheKey, options: Options, on_every_gpu: bool
-    ) -> None:
-        self._dispatcher = dispatcher
+    def __init__(self, shared: Shared, options: Options, observer: Observer, on_every_gpu: bool) -> None:
+        self.setup = shared.setup(options)
+        self._shared = shared
         self._observer = observer
-        self._cache_key = key
         self._options = options
         self._store = PageStore(options, observer.warned)
         self._inbox: SimpleQueue[Message | None] = SimpleQueue()  # None only wakes the thread
@@ -74,7 +72,7 @@ class PageScheduler:
 
     def stop(self) -> None:
         """Give up the pages that are left. Any thread may call this."""
-        self._dispatcher.end(self._channel)
+        self.setup.dispatcher.end(self._channel)
         self._inbox.put(InputError("The conversion was stopped."))
 
     def close(self) -> None:
@@ -89,7 +87,7 @@ class PageScheduler:
         except BaseException as error:
             self._error = error
         finally:
-            self._dispatcher.end(self._channel)
+            self.setup.dispatcher.end(self._channel)
             self._done.put(None)
 
     def _schedule(self, files: Iterator[Future[FileJob]]) -> None:
@@ -111,6 +109,8 @@ class PageScheduler:
 
     def _handle(self, message: Message | None) -> None:
         match message:
+            case DeviceError():
+                self._fall_back(message)
             case BaseException():
                 raise message
             case AllSent():
@@ -125,24 +125,46 @@ class PageScheduler:
         self._jobs.append(job)
         self._pages_begun += job.size
         job.started = time.monotonic()
-        if job.numbers and self._uses_store(job) and not self._options.redo:
-            stored = self._store.find(job.identity.sha256, self._cache_key.accepted)
-            job.pages = {number: stored[number] for number in job.numbers if number in stored}
+        job.pages = self._stored_pages(job)
         job.reused, job.result.reused_pages = frozenset(job.pages), len(job.pages)
+        job.setup = self.setup if job.numbers else None
+        if (unread := len(job.numbers) - len(job.pages)) or job.result.error:
+            self._observer.opened(job.name, unread)
+        else:
+            self._observer.passed(job.name)
+        self._send(job)
+
+    def _stored_pages(self, job: FileJob) -> dict[int, bytes]:
+        if not (job.numbers and self._uses_store(job)) or self._options.redo:
+            return {}
+        stored = self._store.find(job.identity.sha256, self.setup.accepted_keys)
+        return {number: stored[number] for number in job.numbers if number in stored}
+
+    def _send(self, job: FileJob) -> None:
         location, sha256 = job.result.path.absolute(), job.identity.sha256
         tasks = [
-            PageTask(job.name, location, sha256, number, self._channel.conversion, self._options)
+            PageTask(job.name, location, sha256, number, self._channel.conversion, self.setup.options)
             for number in job.numbers
             if number not in job.pages
         ]
-        if tasks or job.result.error:
-            self._observer.opened(job.name, len(tasks))
-        else:
-            self._observer.passed(job.name)
         if tasks:
             self._in_flight |= dict.fromkeys(tasks, job)
             self._is_all_sent = False
-            self._dispatcher.add(self._channel, tasks)
+            self.setup.dispatcher.add(self._channel, tasks)
+
+    def _fall_back(self, error: DeviceError) -> None:
+        """Have the CPU read the unfinished pages, unless it did so in an earlier run."""
+        self.setup = self._shared.fall_back(self.setup, error)
+        self._channel = Channel(self._inbox.put, self._observer, on_every_gpu=False)
+        self._in_flight, self._is_all_sent = {}, True
+        for job in (job for job in self._jobs if len(job.pages) < len(job.numbers)):
+            job.setup = self.setup
+            for number, packed in self._stored_pages(job).items():
+                if number not in job.pages:
+                    job.pages[number] = packed
+                    job.result.reused_pages += 1
+                    self._observer.finished(job.name, unpack_page(packed).page)  # `opened` has counted it
+            self._send(job)
 
     def _finish_page(self, task: PageTask, result: PageResult) -> None:
         job = self._in_flight.pop(task)
@@ -154,15 +176,18 @@ class PageScheduler:
         job.is_final &= result.is_final
         job.seconds = time.monotonic() - job.started
         if result.is_final and self._uses_store(job):
-            key = self._cache_key.key(result.lacked_lines)
+            key = self.setup.cache_key.key(result.lacked_lines)
             self._store.keep(task.sha256, key, task.number, job.pages[task.number])
         self._observer.finished(task.path, result.page)
 
 
-def gather_pages(job: FileJob, model: str, observer: Observer) -> DocumentRecord:
+def gather_pages(job: FileJob, observer: Observer) -> DocumentRecord:
     """Unpack the pages of a job that has them all, and give its result their document."""
+    assert job.setup
     source = Source(name=storable_name(job.name.name), sha256=job.identity.sha256, page_count=job.page_count)
-    document = DocumentRecord(source=source, model=model, stats=Stats(seconds=round(job.seconds, 2)))
+    document = DocumentRecord(
+        source=source, model=job.setup.model, stats=Stats(seconds=round(job.seconds, 2))
+    )
     for number in job.numbers:
         result = unpack_page(job.pages.pop(number))
         document.pages.append(result.page)

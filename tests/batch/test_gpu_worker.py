@@ -1,7 +1,9 @@
 """A lone GPU's worker: what the user sees of it, and what becomes of a run when it fails."""
 
+import json
 import os
 import platform
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -9,7 +11,9 @@ from gpu_worker import use_stand_in_gpu
 from nvidia_driver import CPU_BUILD, install_gpus
 from stand_ins import make_image
 
+import ocrcli
 from ocrcli.batch.workers import worker
+from ocrcli.core.events import Observer
 
 pytestmark = [
     pytest.mark.skipif(os.name != "posix", reason="sends signals"),
@@ -32,18 +36,44 @@ def test_a_macs_gpu_is_read_in_a_worker_that_shows_its_progress(run, reader, mon
     assert outcome.err.startswith("Downloading maker/model: 5 of 10 MB\nLoading granite-docling\n")
 
 
-@pytest.mark.parametrize(
-    ("fault", "error"),
-    [
-        ("wrong line", "It misread the line on cuda:1."),
-        ("crash", "The process that was loading and testing the model on cuda:1 died (exit code -9)"),
-    ],
-)
-def test_a_gpu_that_the_user_named_ends_the_run_with_its_own_error(run, reader, monkeypatch, fault, error):
-    use_stand_in_gpu(monkeypatch, fault)
+def test_a_gpu_that_the_user_named_ends_the_run_with_its_own_error(run, reader, monkeypatch):
+    use_stand_in_gpu(monkeypatch, "wrong line")
     outcome = run("--device", "cuda:1")
     assert (outcome.code, reader.loads, "warning" in outcome.err) == (3, 0, False)
-    assert outcome.errors[0].startswith(f"error: {error}")
+    assert outcome.errors == ["error: It misread the line on cuda:1."]
+
+
+def test_a_gpu_that_crashes_in_its_trial_leaves_what_the_cpu_would(ocr, asked, storing, monkeypatch):
+    install_gpus(monkeypatch, "T4")
+    use_stand_in_gpu(monkeypatch, "crash")
+    for shade in (70, 80):
+        make_image(f"in/{shade}.png", shade)
+    outcome = ocr("batch", "in", "--device", "auto", "-f", "json")
+    assert (outcome.code, sorted(asked)) == (0, [70, 80])
+    assert "Going on with the CPU" in outcome.err and "on cuda:0 died (exit code -9)" in outcome.err
+    for file in ("70.json", ".ocr/report.json"):
+        assert json.loads(Path("output", file).read_bytes())["model"] == "granite-docling"
+
+    def plan(device):
+        lines = ocr("batch", "in", "--device", device, "-f", "json", "--dry-run").out.splitlines()
+        return {line.split()[0] for line in lines}
+
+    assert (plan("cpu"), plan("auto")) == ({"skip"}, {"read"})
+    again = ocr("run", "in/70.png", "--device", "auto", "-o", "-")
+    assert (again.out.strip(), len(asked)) == ("shade 70", 2)
+
+
+def test_conversions_that_share_a_failed_gpu_move_to_the_cpu_once(reader, monkeypatch):
+    install_gpus(monkeypatch, "T4")
+    use_stand_in_gpu(monkeypatch, "wrong line")
+    observer, warnings = Observer(), []
+    observer.warned = warnings.append
+    images = [make_image(f"{shade}.png", shade) for shade in (70, 80, 90)]
+    with ocrcli.Converter(device="auto", observer=observer) as converter, ThreadPoolExecutor() as threads:
+        documents = [*threads.map(converter.convert, images[:2]), converter.convert(images[2])]
+    assert [document.to_text().strip() for document in documents] == ["shade 70", "shade 80", "shade 90"]
+    assert warnings == ["Going on with the CPU, which is slower. It misread the line on cuda:0."]
+    assert reader.loads == 1
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,8 @@ def compute(seconds):
 
 
 class StandInModels(LoadedModels):
+    detector = None
+
     @cached_property
     def reader(self):
         fault, reader = os.environ["STAND_IN_GPU"], ScriptedReader()
