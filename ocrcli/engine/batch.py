@@ -19,10 +19,13 @@ if TYPE_CHECKING:
     from ocrcli.engine.gpu.graphs import Graphs
 
 
+_Fed = dict[Sequence, tuple[int, list[int]]]  # where each one's predictions start, and its draft
+
+
 class _Launch(NamedTuple):
     """One step's passes, which the device may still be working on."""
 
-    fed: dict[Sequence, tuple[int, list[int]]]  # where its predictions start, and its draft
+    fed: _Fed
     result: PassResult
     read: Callable[[], list[list[float]]]  # waits for the predictions, and for nothing launched after them
 
@@ -69,9 +72,8 @@ class Batch:
 
         previous, self._unread = self._unread, None
         if results:
-            result = PassResult(
-                *map(torch.cat, zip(*results, strict=True))
-            )  # a copy, as a graph reuses its own
+            # A copy, even of one result, because a graph writes its next result over it.
+            result = PassResult(*map(torch.cat, zip(*results, strict=True)))
             self._unread = _Launch(fed, result, _start_reading(result.predictions))
         if previous:
             self._record(previous)
@@ -79,31 +81,27 @@ class Batch:
             self._record(self._unread)
             self._unread = None
 
-    def _advance(self) -> tuple[dict[Sequence, tuple[int, list[int]]], list[PassResult]]:
-        unread, unread_count = (
-            (self._unread.fed, len(self._unread.result.hidden)) if self._unread else ({}, 0)
-        )
+    def _advance(self) -> tuple[_Fed, list[PassResult]]:
+        unread_fed, unread = self._unread[:2] if self._unread else ({}, None)
+        unread_count = len(unread.hidden) if unread else 0
         # A draft follows from the newest token, so there is none while that is unread.
-        drafts = [[]] * len(self.rows) if self._unread else self._drafter.choose(list(self.rows))
+        drafts = [[]] * len(self.rows) if unread else self._drafter.choose(list(self.rows))
         fed, feeds, first = {}, [], 0
         for (sequence, row), draft in zip(self.rows.items(), drafts, strict=True):
-            written = len(sequence.token_ids)
-            if sequence not in unread:
-                written, tokens = written - 1, [sequence.token_ids[-1], *draft]
-            elif written + 1 < sequence.max_tokens:
-                tokens = [unread[sequence][0] - unread_count]
+            place = len(sequence.token_ids)  # in the reply, of the token to feed
+            if sequence not in unread_fed:
+                place, tokens = place - 1, [sequence.token_ids[-1], *draft]
+            elif place + 1 < sequence.max_tokens:
+                tokens = [unread_fed[sequence][0] - unread_count]
             else:
                 continue
-            feeds.append(
-                RowFeed(row, sequence.prompt_length + written, sequence.reply_position + written, tokens)
-            )
+            cached, position = sequence.prompt_length + place, sequence.reply_position + place
+            feeds.append(RowFeed(row, cached, position, tokens))
             fed[sequence] = (first, draft)
             first += len(tokens)
         if not feeds:
             return {}, []
-        if self._graphs:
-            return fed, [self._graphs.step(feeds, self._unread.result if self._unread else None)]
-        return fed, [self._passes.step(feeds)]
+        return fed, [self._graphs.step(feeds, unread) if self._graphs else self._passes.step(feeds)]
 
     def _prompts(self, sequences: list[Sequence]) -> list[PassResult]:
         """Run the prompts in one pass. One that fails gets its error, and the others their results."""
@@ -118,7 +116,7 @@ class Batch:
             if is_out_of_memory(error):
                 raise
             if len(sound) == 1:
-                sound[0].error = error.with_traceback(None)  # whose frames would hold on to the cache
+                sound[0].fail(error)
                 return []
         return [result for sequence in sound for result in self._prompts([sequence])]
 
@@ -126,31 +124,27 @@ class Batch:
         if not sequence.token_ids:
             return [sequence.prompt]
         # A sequence that had to give up its row comes back with part of its reply.
-        return [
-            sequence.prompt,
-            self._passes.decoder.embed(upload_integers(sequence.token_ids, self._device)),
-        ]
+        reply = upload_integers(sequence.token_ids, self._device)
+        return [sequence.prompt, self._passes.decoder.embed(reply)]
 
     def _record(self, launch: _Launch) -> None:
         predictions = launch.read()  # the step's one read of the device
-        for sequence, (first, draft) in list(launch.fed.items()):
+        for sequence, (first, draft) in launch.fed.items():
             before, overruled = len(sequence.token_ids), sequence.overruled
+            logits = partial(self._logits, launch.result.hidden, first)
             # A wrong draft stays in the cache, where the next token overwrites it.
-            sequence.record(
-                predictions[first : first + 1 + len(draft)],
-                draft,
-                partial(self._logits, launch.result, first),
-            )
-            self._drafter.learn(sequence, sequence.token_ids[before:])
-            if sequence.overruled > overruled or sequence.ended:
-                self._forget_unread(sequence)  # the next step was fed a token that does not stand
+            sequence.record(predictions[first : first + 1 + len(draft)], draft, logits)
+            if launch is self._unread:  # or else it had no drafts
+                self._drafter.learn(sequence, sequence.token_ids[before:])
+            elif sequence.ended or sequence.overruled > overruled:
+                self._forget_unread(sequence)  # whose next step was launched in vain
+
+    def _logits(self, hidden: Tensor, first: int, offset: int) -> Tensor:
+        return self._passes.decoder.logits(hidden[first + offset])
 
     def _forget_unread(self, sequence: Sequence) -> None:
         if self._unread:
             self._unread.fed.pop(sequence, None)
-
-    def _logits(self, result: PassResult, first: int, offset: int) -> Tensor:
-        return self._passes.decoder.logits(result.hidden[first + offset])
 
 
 def _is_embedded(sequence: Sequence) -> bool:
@@ -160,7 +154,7 @@ def _is_embedded(sequence: Sequence) -> bool:
     except Exception as error:
         if is_out_of_memory(error):
             raise
-        sequence.error = error.with_traceback(None)
+        sequence.fail(error)
         return False
 
 

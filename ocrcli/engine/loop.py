@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from itertools import chain, repeat
 from typing import TYPE_CHECKING
 
 import torch
@@ -148,14 +149,11 @@ class Engine:
         return None
 
     def _run(self, batch: Batch) -> None:
-        rows = batch.rows
-        needs = (
-            one.length + min(LONGEST_DRAFT if one in rows else WIDTH_STEP, one.tokens_left)
-            for one in self.sequences
-        )
-        plan = self.scheduler.plan(needs, batch.cache.width)
         # The sequences that hold rows are always the oldest.
-        for sequence in self.sequences[plan.running : len(rows)]:
+        held = len(batch.rows)
+        spares = chain(repeat(LONGEST_DRAFT, held), repeat(WIDTH_STEP))
+        plan = self.scheduler.plan(map(Sequence.need, self.sequences, spares), batch.cache.width)
+        for sequence in self.sequences[plan.running : held]:
             batch.release(sequence)
         batch.arrange(plan.width)
 

@@ -51,6 +51,7 @@ class Sequence:
     accepted: int = 0  # of the drafted tokens
     overruled: int = 0  # how often the repeat rule barred the token that the model wanted
     stopped_early: bool = False
+    ended: bool = False  # by a stop token, `should_stop`, the limit or an error
     error: Exception | None = None
     _so_far: ReplySoFar = field(default_factory=ReplySoFar)
     _guess: int = -1  # the token that a lookahead layer expects next, or -1
@@ -76,9 +77,14 @@ class Sequence:
     def stopped(self) -> bool:
         return bool(self.token_ids) and self.token_ids[-1] in self.stop_ids
 
-    @property
-    def ended(self) -> bool:
-        return self.stopped or self.stopped_early or self.tokens_left == 0 or self.error is not None
+    def need(self, spare: int) -> int:
+        """Return the tokens that its row must hold, to have room for up to `spare` more."""
+        reply = len(self.token_ids) + spare
+        return self.prompt_length + (reply if reply < self.max_tokens else self.max_tokens)
+
+    def fail(self, error: Exception) -> None:
+        # The traceback's frames would hold on to the cache.
+        self.error, self.ended = error.with_traceback(None), True
 
     def positions(self) -> Tensor:
         """Return the [length, 1 or 3] positions of the prompt and the reply so far."""
@@ -103,22 +109,22 @@ class Sequence:
         """Append one step's tokens: the first, and each later one for as long as the draft was right."""
         self.steps += 1
         self.drafted += len(draft)
-        for offset, ((chosen, logprob, guess), drafted) in enumerate(
-            zip(predictions, [*draft, None], strict=True)
-        ):
+        reply = self.token_ids
+        for offset, (chosen, logprob, guess) in enumerate(predictions):
             if not math.isfinite(logprob):
-                self.error = FloatingPointError(OVERFLOW)
+                self.fail(FloatingPointError(OVERFLOW))
                 return
             choice, self._guess = int(chosen), int(guess)
             # Applied after the choice, so that the rule costs the device nothing unless it bans one.
-            if self.repeat_rule and choice in (banned := self.repeat_rule.banned(self.token_ids)):
+            if self.repeat_rule and choice in (banned := self.repeat_rule.banned(reply)):
                 scores = logits(offset).log_softmax(dim=-1)
                 scores[list(banned)] = -math.inf
                 choice, logprob = int(scores.argmax()), float(scores.max())
                 self.overruled += 1
-            self.token_ids.append(choice)
+            reply.append(choice)
             self.logprobs.append(logprob)
-            self.stopped_early = bool(self.should_stop and self.should_stop(self.token_ids))
-            if self.ended or choice != drafted:
+            self.stopped_early = self.should_stop is not None and self.should_stop(reply)
+            self.ended = self.stopped_early or choice in self.stop_ids or len(reply) == self.max_tokens
+            if self.ended or offset == len(draft) or choice != draft[offset]:
                 return
             self.accepted += 1
