@@ -127,7 +127,10 @@ def _read(reader: NativeReader, job: Job) -> Timing:
         raise RuntimeError(error)
     timing.replies = [replies[index].token_ids for index in range(job.images)]
     timing.steps = sum(reply.steps for reply in replies.values())
-    return timing.end(job.device)
+    timing.end(job.device)
+    if not timing.decode_tokens:  # it ended between two reports of progress
+        timing.decode_tokens, timing.decode_seconds = timing.tokens, timing.seconds
+    return timing
 
 
 def time_transformers(jobs: list[Job]) -> list[Timing]:
