@@ -112,9 +112,9 @@ def check(model: str, arguments: argparse.Namespace) -> list[str]:
         print(f"\n{model}: graphs and packs against plain passes: {'; '.join(faults) or 'equal'}", flush=True)
         # transformers reads a page at a time, so one page gives its rate. In 16 bits the tokens will differ.
         compare([lone, replace(lone, images=pages, batch=pages)], [lone])
-        if card.layout == "pp-doclayout":
+        if card.layout == "pp-doclayout" and not arguments.tiny:
             count = pages * _CROPS_PER_PAGE
-            crops = replace(lone, size=_CROPS[0], images=count, batch=count, tokens=min(tokens, _CROP_TOKENS))
+            crops = replace(lone, size=_CROPS[0], images=count, batch=count, tokens=_CROP_TOKENS)
             seconds = apart(time_ours, [crops])[0].seconds
             print(f"{pages / seconds:.2f} pages/s as {_CROPS_PER_PAGE} crops a page", flush=True)
         if model == "deepseek-ocr" and find_spec("bitsandbytes"):

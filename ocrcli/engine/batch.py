@@ -132,8 +132,13 @@ class Batch:
         for sequence, (first, draft) in launch.fed.items():
             before, overruled = len(sequence.token_ids), sequence.overruled
             logits = partial(self._logits, launch.result.hidden, first)
-            # A wrong draft stays in the cache, where the next token overwrites it.
-            sequence.record(predictions[first : first + 1 + len(draft)], draft, logits)
+            try:
+                # A wrong draft stays in the cache, where the next token overwrites it.
+                sequence.record(predictions[first : first + 1 + len(draft)], draft, logits)
+            except Exception as error:  # from `should_stop`. The others' tokens must not be lost
+                if is_out_of_memory(error):
+                    raise
+                sequence.fail(error)
             if launch is self._unread:  # or else it had no drafts
                 self._drafter.learn(sequence, sequence.token_ids[before:])
             elif sequence.ended or sequence.overruled > overruled:

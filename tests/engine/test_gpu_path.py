@@ -231,12 +231,14 @@ def test_overlapped_steps_let_sequences_join_stop_fail_and_lose_their_rows(monke
     ]
     bad, prompts = kind.sequence(30, 30), []
     bad.prompt[3] = torch.nan
+    raising = replace(kind.sequence(10, 30), should_stop=lambda reply: 1 / (3 - len(reply)) < 0)
     engine = overlapping_engine(monkeypatch, kind.build(), Scheduler(200, 4))
     usual = ForwardPasses.prompts
     monkeypatch.setattr(ForwardPasses, "prompts", lambda *given: prompts.extend(given[-1]) or usual(*given))
-    run(engine, bad, *sequences)
+    run(engine, bad, raising, *sequences)
     assert isinstance(bad.error, FloatingPointError)
-    assert len(prompts) > len(sizes) + 1  # so one came back
+    assert isinstance(raising.error, ZeroDivisionError)
+    assert len(prompts) > len(sizes) + 2  # so one came back
     assert any(sequence.stopped and len(sequence.token_ids) > 1 for sequence in sequences)
     for sequence in sequences:
         assert_matches_reference(kind, sequence)
