@@ -18,7 +18,7 @@ def kernels(name: str, flags: list[str]) -> Extension:
     return Extension(
         f"ocrcli.engine.cpu._{name}",
         sorted(map(str, FOLDER.glob("*.c"))),
-        depends=[str(FOLDER / "vectors.h")],
+        depends=sorted(map(str, FOLDER.glob("*.h"))),
         extra_compile_args=[*flags, "-O3", "-g0", "-fopenmp", "-ffp-contract=fast"],
         extra_link_args=["-fopenmp"],
         libraries=["m"],

@@ -35,6 +35,8 @@ def make_linear(
         from ocrcli.engine.quantised import QuantisedLinear
 
         return QuantisedLinear(weight, bias, placement)
+    if placement.integer_products and not quantise and weight.shape[1] % cpu.INTEGER_INPUTS_STEP == 0:
+        return cpu.IntegerLinear(weight, bias)
     if placement.is_cpu_float32 and cpu.AVAILABLE and weight.dtype == torch.bfloat16:
         return cpu.PanelLinear(weight, bias)
     if placement.is_cpu_float32 and _can_pack() and _fits_float16(weight):

@@ -1,6 +1,7 @@
-"""Our own float32 kernels for x86 processors, from the C files beside this one.
+"""Our own kernels for x86 processors, from the C files beside this one.
 
 setup.py builds them where it can. `AVAILABLE` is false elsewhere, and callers then use torch's ops.
+All take and give float32. Where `HAS_INTEGER_UNITS`, two of them can multiply in integers in between.
 """
 
 import ctypes
@@ -14,13 +15,19 @@ from torch import Tensor, nn
 _SIGNATURES: dict[str, tuple[int, list[type]]] = {
     "panel_width": (0, []),
     "pack": (2, [c_long] * 3),
-    "linear": (5, [c_long] * 5),
+    "quantise": (4, [c_long] * 3),
+    "linear": (3, [c_long] * 2),
     "attend": (6, [c_long] * 8),
+    "attend_in_integers": (2, [c_long] * 4),
+    "decode": (6, [*[c_long] * 8, c_double, c_long]),
     "rms_norm": (3, [c_long, c_long, c_double, c_long]),
     "gate": (2, [c_long] * 3),
     "gelu_tanh": (1, [c_long] * 3),
     "rotate": (3, [c_long] * 5),
 }
+_INT8, _BFLOAT16, _QUADS = 1, 2, 6  # as `Format` in vectors.h
+_ROWS_AT_ONCE = 4096  # of weights that are widened to be rounded, so that a vocabulary needs no float32 copy
+INTEGER_INPUTS_STEP = 64  # an integer layer's inputs are a multiple of this, so that quantise.c can spread them
 
 
 def open_library(path: str) -> ctypes.CDLL:
@@ -30,10 +37,18 @@ def open_library(path: str) -> ctypes.CDLL:
     return library
 
 
-_BUILD = find_spec(f"{__name__}._{torch.backends.cpu.get_cpu_capability().lower()}")
+_CAPABILITY = torch.backends.cpu.get_cpu_capability().lower()
+_BUILD = find_spec(f"{__name__}._{_CAPABILITY}")
 AVAILABLE = _BUILD is not None
 if _BUILD and _BUILD.origin:
     _library = open_library(_BUILD.origin)
+HAS_INTEGER_UNITS = AVAILABLE and _CAPABILITY == "avx512" and torch.cpu._is_vnni_supported()
+
+
+def call(name: str, *arguments: float | None) -> None:
+    """Call one of the kernels that allocate, on torch's number of threads."""
+    if getattr(_library, name)(*arguments, torch.get_num_threads()):
+        raise MemoryError
 
 
 def supports(x: Tensor) -> bool:
@@ -41,28 +56,52 @@ def supports(x: Tensor) -> bool:
     return AVAILABLE and type(x) is Tensor and x.is_cpu and x.dtype is torch.float32
 
 
+class _Linear(ctypes.Structure):
+    _fields_ = (
+        *((name, c_void_p) for name in ("panels", "scales", "bias")),
+        *((name, c_long) for name in ("outputs", "inputs", "format")),
+    )
+
+
 class PanelLinear(nn.Module):
     """Weights in bfloat16, or in int8 with a scale for each output, laid out as the kernel reads them."""
+
+    _format = _INT8  # of int8 weights
 
     def __init__(self, weight: Tensor, bias: Tensor | None, scales: Tensor | None = None) -> None:
         super().__init__()
         assert weight.dtype == (torch.bfloat16 if scales is None else torch.int8)
-        self._outputs, self._inputs = weight.shape
+        outputs, inputs = weight.shape
+        sizes = (outputs, inputs, _BFLOAT16 if scales is None else self._format)
         weight, width = weight.contiguous(), _library.panel_width()
-        self._panels = weight.new_zeros(-(-self._outputs // width), self._inputs, width)
-        _library.pack(weight.data_ptr(), self._panels.data_ptr(), *weight.shape, weight.element_size())
-        self._extras = [None if extra is None else extra.float().contiguous() for extra in (scales, bias)]
-        self._pointers = [None if part is None else part.data_ptr() for part in (self._panels, *self._extras)]
-        self._sizes = (*weight.shape, weight.element_size())
+        panels = weight.new_zeros(-(-outputs // width), inputs, width)
+        _library.pack(weight.data_ptr(), panels.data_ptr(), *sizes)
+        self._parts = [panels, *(None if part is None else part.float().contiguous() for part in (scales, bias))]
+        self.record = _Linear(*(None if part is None else part.data_ptr() for part in self._parts), *sizes)
 
     def forward(self, x: Tensor) -> Tensor:
         *leading, inputs = x.shape
-        if inputs != self._inputs or x.dtype is not torch.float32:
-            raise ValueError(f"a layer of {self._inputs} float32 inputs was given {inputs} in {x.dtype}")
-        x, y = x.contiguous(), x.new_empty((*leading, self._outputs))
-        rows, threads = x.numel() // inputs, torch.get_num_threads()
-        _library.linear(x.data_ptr(), *self._pointers, y.data_ptr(), rows, *self._sizes, threads)
+        record = self.record
+        if inputs != record.inputs or x.dtype is not torch.float32:
+            raise ValueError(f"a layer of {record.inputs} float32 inputs was given {inputs} in {x.dtype}")
+        x, y = x.contiguous(), x.new_empty((*leading, record.outputs))
+        call("linear", ctypes.addressof(record), x.data_ptr(), y.data_ptr(), x.numel() // inputs)
         return y
+
+
+class IntegerLinear(PanelLinear):
+    """A layer that rounds its inputs to int8 as well as its weights. It is within about 1% of the exact one."""
+
+    _format = _QUADS
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        assert weight.shape[1] % INTEGER_INPUTS_STEP == 0
+        whole, scales = torch.empty(weight.shape, dtype=torch.int8), torch.empty(len(weight))
+        for parts in zip(*(part.split(_ROWS_AT_ONCE) for part in (weight, whole, scales)), strict=True):
+            rows, totals = parts[0].float().contiguous(), torch.empty(len(parts[0]), dtype=torch.int32)
+            pointers = (part.data_ptr() for part in (rows, *parts[1:], totals))
+            _library.quantise(*pointers, *rows.shape, torch.get_num_threads())
+        super().__init__(whole, bias, scales)
 
 
 def attend(queries: Tensor, fresh: Tensor | None, stored: Tensor, runs: Tensor, causal: bool) -> Tensor:
@@ -78,8 +117,17 @@ def attend(queries: Tensor, fresh: Tensor | None, stored: Tensor, runs: Tensor, 
     fresh_pointer = None if fresh is None else fresh.data_ptr()
     pointers = (queries.data_ptr(), fresh_pointer, keys, values, result.data_ptr())
     sizes = (runs.shape[0], queries.stride(1), width * size, heads, both // 2, size)
-    if _library.attend(*pointers, runs.data_ptr(), *sizes, causal, torch.get_num_threads()):
-        raise MemoryError
+    call("attend", *pointers, runs.data_ptr(), *sizes, causal)
+    return result
+
+
+def attend_in_integers(qkv: Tensor) -> Tensor:
+    """Attend over [images, places, 3, heads, head_dim] as `vision.attend_all` does, to about 0.1%."""
+    images, places, _, heads, size = qkv.shape
+    assert size % 2 == 0 and qkv.dtype is torch.float32
+    result = qkv.new_empty((images, places, heads * size))
+    for image, attended in zip(qkv.contiguous(), result, strict=True):
+        call("attend_in_integers", image.data_ptr(), attended.data_ptr(), places, heads, size)
     return result
 
 

@@ -6,18 +6,11 @@
 
 #include <stdlib.h>
 
-#include "vectors.h"
+#include "kernels.h"
 
 enum { KEY_BLOCK = 96, PANELS_AT_ONCE = 4, FEWEST_KEYS_TO_SPLIT = 2 * KEY_BLOCK, FEW = 4 };
 
 typedef floats Scores[KEY_BLOCK][2];
-
-// Neighbouring tokens that attend to the same keys: an image, a prompt, or one row's share of a step.
-typedef struct {
-    int64_t first, tokens;
-    int64_t offset;   // of its keys in `keys`, and of its values in `values`
-    int64_t visible;  // keys that its first token sees. If attention is causal, each later one sees one more
-} Run;
 
 typedef struct {
     const float *queries, *keys, *values;

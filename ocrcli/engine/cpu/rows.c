@@ -1,11 +1,6 @@
 // What is done to each row between the matrix products. In torch each of these is several passes or ops.
 
-#include "vectors.h"
-
-// Waking the other threads costs more than a decode step's few rows do.
-#define EACH_ROW \
-    _Pragma("omp parallel for num_threads(threads) if(rows * size > 65536)") \
-    for (long row = 0; row < rows; row++)
+#include "kernels.h"
 
 INLINE floats times_sigmoid(floats x, floats of) {
     return x / (1 + power_of_two(-at_least(of * LOG2_E, all(-60))));

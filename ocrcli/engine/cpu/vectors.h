@@ -10,6 +10,7 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define LOG2_E 1.44269504f
+#define SMALLEST 1e-30f  // of a magnitude, so that zeros are not divided by zero
 #define CEIL_DIV(a, b) (((a) + (b) - 1) / (b))
 
 typedef float floats __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
@@ -19,8 +20,12 @@ typedef int32_t ints __attribute__((vector_size(4 * LANES), aligned(4), may_alia
 enum { TILE_ROWS = LANES == 8 ? 6 : 8, PANEL = 2 * LANES };
 typedef floats Tile[TILE_ROWS][2];
 
-// A panel is a matrix PANEL columns wide. These are the bytes that one of its numbers takes.
-enum Format { INT8 = 1, BFLOAT16 = 2, FLOAT32 = 4 };
+// A panel is a matrix PANEL columns wide. The first three formats are multiplied with floats, and give floats.
+// In the last two, each 32 bits of both matrices are two int16 or four int8, and the sums are the bits of int32.
+// A panel's QUADS are unsigned, because the instruction wants one side so.
+enum Format { INT8 = 1, BFLOAT16 = 2, FLOAT32 = 4, PAIRS, QUADS };
+
+INLINE long row_bytes(enum Format format) { return PANEL * MIN(format, FLOAT32); }
 
 INLINE floats all(float x) { return x - (floats){0}; }
 
@@ -49,6 +54,24 @@ INLINE float sum_of(floats x) {
     return (sum[0] + sum[2]) + (sum[1] + sum[3]);
 }
 
+INLINE floats to_floats(ints x) { return __builtin_convertvector(x, floats); }
+
+// For numbers under 2^22. Adding the constant leaves the nearest integer in the low bits.
+INLINE ints rounded(floats x) { return (ints)(x + 12582912) - (ints)all(12582912); }
+
+INLINE ints larger(ints a, ints b) {
+#ifdef __AVX512F__
+    return (ints)_mm512_max_epi32((__m512i)a, (__m512i)b);
+#else
+    return (ints)choose(a > b, (floats)a, (floats)b);
+#endif
+}
+
+// Compared by their bits, so that a NaN is the largest of all and an overflow is still seen at the end.
+INLINE floats larger_magnitude(floats largest, floats x) {
+    return (floats)larger((ints)largest, (ints)x & INT32_MAX);
+}
+
 // A NaN in `x` is kept, so that an overflow is still seen at the end.
 INLINE floats at_least(floats x, floats least) {
 #if LANES == 8
@@ -75,14 +98,14 @@ INLINE floats power_of_two(floats x) {
 
 // One half of a panel's row. In bfloat16 the two halves alternate, so each is a shift or a mask away.
 INLINE floats panel_half(enum Format format, const char *row, int half) {
-    if (format == FLOAT32) return ((const floats *)row)[half];
+    if (format >= FLOAT32) return ((const floats *)row)[half];
     if (format == BFLOAT16) {
         ints pairs = *(const ints *)row;
         return half ? (floats)(pairs & -65536) : (floats)(pairs << 16);
     }
     ints wide;
     UNROLLED for (int lane = 0; lane < LANES; lane++) wide[lane] = ((const int8_t *)row)[half * LANES + lane];
-    return __builtin_convertvector(wide, floats);
+    return to_floats(wide);
 }
 
 #ifdef __FMA__
@@ -102,6 +125,20 @@ INLINE floats add_product(floats sum, floats a, floats b) {
 INLINE floats spread(const float *number) { return all(*number); }
 INLINE floats add_product(floats sum, floats a, floats b) { return sum + a * b; }
 #endif
+
+// In assembly, which unlike the intrinsics needs no compiler flag: the same build serves processors without VNNI.
+INLINE floats add_integer_products(enum Format format, floats sum, floats left, floats right) {
+#ifdef __AVX512F__
+    if (format == PAIRS) __asm__ volatile("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(right), "v"(left));
+    else __asm__ volatile("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(right), "v"(left));
+    return sum;
+#else
+    ints total = (ints)sum, a = (ints)left, b = (ints)right;
+    if (format == PAIRS) return (floats)(total + (a >> 16) * (b >> 16) + (a << 16 >> 16) * (b << 16 >> 16));
+    for (int shift = 0; shift < 32; shift += 8) total += (a << (24 - shift) >> 24) * (b >> shift & 255);
+    return (floats)total;
+#endif
+}
 
 // Memory that will be needed next. The processor does not fetch far enough ahead by itself, and it reads
 // several distant streams a quarter faster than one. So each turn of a product asks for a little of one.
@@ -129,9 +166,11 @@ INLINE void take_turn(int rows, int halves, enum Format format, Product *p, Tile
     floats right[2] = {panel_half(format, p->panel, 0), panel_half(format, p->panel, halves - 1)};
     UNROLLED for (int i = 0; i < rows; i++) {
         floats left = spread(p->numbers + i * p->row_step);
-        UNROLLED for (int h = 0; h < halves; h++) sums[i][h] = add_product(sums[i][h], left, right[h]);
+        UNROLLED for (int h = 0; h < halves; h++)
+            sums[i][h] = format > FLOAT32 ? add_integer_products(format, sums[i][h], left, right[h])
+                                          : add_product(sums[i][h], left, right[h]);
     }
-    p->panel += PANEL * format, p->numbers += p->step;
+    p->panel += row_bytes(format), p->numbers += p->step;
 }
 
 INLINE void multiply_rows(int rows, int halves, enum Format format, Product p, Tile result) {
