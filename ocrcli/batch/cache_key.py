@@ -6,12 +6,11 @@ The page store and an output folder each keep the version of our own rules, RULE
 import hashlib
 import json
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
-from ocrcli.catalog.cards import LAYOUT_MODEL
 from ocrcli.catalog.checkpoints import Checkpoint, is_cuda
+from ocrcli.catalog.layout_models import find_layout_model
 from ocrcli.catalog.line_card import line_card
 from ocrcli.catalog.line_models import line_sources, local_line_model, why_required
 from ocrcli.catalog.repository import Repository, file_stamps
@@ -73,8 +72,7 @@ def _models(checkpoint: Checkpoint, options: Options, served: str | None) -> lis
     """Return the VLM and any layout model. A folder stands as its files' stamps."""
     models: list[Path | Repository | str] = [served or checkpoint.local_folder or checkpoint.card.repository]
     if options.layout == "pp-doclayout":
-        given = options.layout_model or LAYOUT_MODEL.hub_id
-        models.append(Path(given) if Path(given).is_dir() else replace(LAYOUT_MODEL, hub_id=given))
+        models.append(find_layout_model(options.layout_model, checkpoint.card.layout_model))
     return [file_stamps(model) if isinstance(model, Path) else model for model in models]
 
 

@@ -6,7 +6,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from ocrcli.catalog.layout_models import DEFAULT_LAYOUT_MODEL, LAYOUT_MODELS
+from ocrcli.catalog.layout_models import DEFAULT_LAYOUT_MODEL
 from ocrcli.catalog.repository import Repository
 from ocrcli.core.errors import UsageError
 
@@ -14,7 +14,6 @@ DEFAULT_MODEL = "granite-docling"
 DEFAULT_MODEL_ON_CUDA = "paddleocr-vl"
 ADAPTIVE = "adaptive"  # the resolution that follows the size of a page's type
 EXTRACT = "extract"  # the task of `ocr extract`. A JSON template is appended to its prompt
-LAYOUT_MODEL = LAYOUT_MODELS[DEFAULT_LAYOUT_MODEL]
 
 
 @dataclass(frozen=True)
