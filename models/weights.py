@@ -111,7 +111,8 @@ class Weights:
 
     def linear(self, inputs: int, outputs: Mapping[str, int], bias: bool = False) -> nn.Module:
         """Return one layer that computes the named stored layers side by side."""
-        weight = torch.cat([self.stored(f"{name}.weight", rows, inputs) for name, rows in outputs.items()])
+        parts = [self.stored(f"{name}.weight", rows, inputs) for name, rows in outputs.items()]
+        weight = torch.cat(parts) if len(parts) > 1 else parts[0]
         biases = [self.stored(f"{name}.bias", rows) for name, rows in outputs.items() if bias]
         return make_linear(weight, torch.cat(biases) if bias else None, self.placement, self.quantise)
 

@@ -25,8 +25,6 @@ def make_linear(
     weight: Tensor, bias: Tensor | None, placement: Placement, quantise: bool = False
 ) -> nn.Module:
     """Return the best layer for tensors as a checkpoint stores them. `quantise` lets `--quant` apply."""
-    if placement.device.type == "cpu":
-        return_freed_memory(placement.device)
     if quantise and has_int8_kernel(placement):
         weight = weight.float()
         scales = (weight.abs().amax(dim=1) / 127).clamp_(min=_SMALLEST_SCALE)
@@ -39,6 +37,8 @@ def make_linear(
         return cpu.IntegerLinear(weight, bias)
     if placement.is_cpu_float32 and cpu.AVAILABLE and weight.dtype == torch.bfloat16:
         return cpu.PanelLinear(weight, bias)
+    if placement.device.type == "cpu":  # the layers below lie in the heap, between the holes that loading leaves
+        return_freed_memory(placement.device)
     if placement.is_cpu_float32 and _can_pack() and _fits_float16(weight):
         return PackedLinear(weight, bias)
     return DenseLinear(weight, bias, placement)

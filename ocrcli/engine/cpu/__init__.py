@@ -11,6 +11,8 @@ from importlib.util import find_spec
 import torch
 from torch import Tensor, nn
 
+from ocrcli.engine.cpu import huge_pages
+
 # For each function: how many pointers it takes, and the types of the arguments after them.
 _SIGNATURES: dict[str, tuple[int, list[type]]] = {
     "panel_width": (0, []),
@@ -74,7 +76,7 @@ class PanelLinear(nn.Module):
         outputs, inputs = weight.shape
         sizes = (outputs, inputs, _BFLOAT16 if scales is None else self._format)
         weight, width = weight.contiguous(), _library.panel_width()
-        panels = weight.new_zeros(-(-outputs // width), inputs, width)
+        panels = huge_pages.zeros((outputs + -outputs % width) * inputs * weight.element_size())
         _library.pack(weight.data_ptr(), panels.data_ptr(), *sizes)
         self._parts = [panels, *(None if part is None else part.float().contiguous() for part in (scales, bias))]
         self.record = _Linear(*(None if part is None else part.data_ptr() for part in self._parts), *sizes)

@@ -9,22 +9,27 @@ enum { UNSIGNED_ZERO = 128 };       // what is added to each of a panel's QUADS
 
 long panel_width(void) { return PANEL; }
 
+// Copies a few of each output's numbers at a time, so that the rows being written stay in the first cache.
+INLINE void pack_as(enum Format format, const char *weights, char *panels, long outputs, long depth) {
+    long size = MIN(format, FLOAT32), step = 64 / size;
+    for (long first = 0; first < outputs; first += PANEL)
+        for (long start = 0; start < depth; start += step)
+            for (long column = 0; column < MIN(PANEL, outputs - first); column++) {
+                long place = format == BFLOAT16 ? column % LANES * 2 + column / LANES : column;
+                for (long k = start; k < MIN(start + step, depth); k++) {
+                    uint32_t number = 0;
+                    memcpy(&number, weights + ((first + column) * depth + k) * size, size);
+                    if (format == QUADS) number ^= UNSIGNED_ZERO * 0x01010101u;
+                    memcpy(panels + (first * depth + k * PANEL + place) * size, &number, size);
+                }
+            }
+}
+
 // [outputs, inputs] weights to [panels, inputs, PANEL]. What lies past the last output must be zero already.
 void pack(const char *weights, char *panels, long outputs, long inputs, long format) {
-    for (long output = 0; output < outputs; output++) {
-        long column = output % PANEL, first = (output - column) * inputs;
-        if (format == QUADS)
-            for (long k = 0; k < inputs / 4; k++)
-                ((uint32_t *)panels)[first / 4 + k * PANEL + column] =
-                    ((const uint32_t *)weights)[output * inputs / 4 + k] ^ UNSIGNED_ZERO * 0x01010101u;
-        else if (format == INT8)
-            for (long k = 0; k < inputs; k++)
-                panels[first + k * PANEL + column] = weights[output * inputs + k];
-        else
-            for (long k = 0; k < inputs; k++)
-                ((uint16_t *)panels)[first + k * PANEL + column % LANES * 2 + column / LANES] =
-                    ((const uint16_t *)weights)[output * inputs + k];
-    }
+    if (format == QUADS) pack_as(QUADS, weights, panels, outputs, inputs / 4);
+    else if (format == INT8) pack_as(INT8, weights, panels, outputs, inputs);
+    else pack_as(BFLOAT16, weights, panels, outputs, inputs);
 }
 
 static __attribute__((noinline)) void multiply_packed(int rows, long format, const Product *p, Tile result) {
