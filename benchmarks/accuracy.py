@@ -35,6 +35,7 @@ PAGES = [
 ]
 SETTINGS: dict[str, dict[str, Any]] = {
     "default": {},
+    "float32": {"dtype": "float32"},
     "fast": {"config": "fast"},
     "base": {"resolution": "base"},
     "int8": {"quant": "8bit"},

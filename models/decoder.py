@@ -5,6 +5,8 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
+from ocrcli.engine.attention import KernelAttention
+from ocrcli.engine.cpu.decoder import fuse
 from ocrcli.engine.interfaces import Attention, DecoderConfig
 from ocrcli.engine.linear import has_int8_kernel, make_linear
 from ocrcli.models.layers import GatedNetwork, MixtureOfExperts, RmsNorm, Rotary, neighbours_to_halves, rotate
@@ -55,10 +57,13 @@ class Decoder(nn.Module):
         )
         layers = replace(weights / "layers", quantise=True)
         self.layers = layers.layers(config.layers, lambda w, i: DecoderLayer(w, i, config))
+        self._fused = fuse([*self.layers], config)
         self.norm: nn.Module = RmsNorm(weights / "norm", config.hidden, config.norm_eps)
         head_weight = self.table if head is None else head.stored("weight", config.vocabulary, config.hidden)
         # The head is a third of what a step reads. Through bitsandbytes it would only be slower.
-        self.head = make_linear(head_weight, None, self.placement, quantise=has_int8_kernel(self.placement))
+        self.head = make_linear(
+            head_weight, None, self.placement, has_int8_kernel(self.placement), integers=True
+        )
 
     def embed(self, token_ids: Tensor) -> Tensor:
         return nn.functional.embedding(token_ids, self.table).to(self.placement.dtype)
@@ -66,6 +71,8 @@ class Decoder(nn.Module):
     def forward(self, x: Tensor, positions: Tensor, attend: Attention) -> Tensor:
         """Return hidden states for [rows, tokens, hidden] embeddings at [rows, tokens, 1 or 3] positions."""
         cos, sin = self.rotary(positions, x.dtype)
+        if self._fused and isinstance(attend, KernelAttention):
+            return self._fused(x, cos, sin, attend.layers, attend.runs)
         for layer in self.layers:
             x = layer(x, cos, sin, attend)
         return x

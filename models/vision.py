@@ -1,7 +1,7 @@
 """Parts that the vision towers share, and the SigLIP tower."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -119,12 +119,14 @@ class Siglip(nn.Module):
         self.positions = embed.parameter("position_embedding.weight", self.side**2, hidden)
         sizes = TowerConfig(depth, hidden, self.heads, config["intermediate_size"], self.side)
         style = LayerStyle(eps, gelu_tanh)
-        self.layers = (weights / "encoder.layers").layers(depth, lambda w, _: VisionLayer(w, sizes, style))
+        layers = replace(weights / "encoder.layers", integers=True)
+        self.layers = layers.layers(depth, lambda w, _: VisionLayer(w, sizes, style))
         self.norm = LayerNorm(weights / "post_layernorm", hidden, eps)
+        self._attend = cpu.attend_in_integers if weights.placement.integer_products else attend_all
 
-    def forward(self, patches: Tensor, positions: Tensor, attend: Attend = attend_all) -> Tensor:
+    def forward(self, patches: Tensor, positions: Tensor, attend: Attend | None = None) -> Tensor:
         """Encode [..., patches, 3 * patch * patch] normalised pixels as [..., patches, hidden]."""
         x = self.patch_embedding(patches).add_(positions)
         for layer in self.layers:
-            x = layer(x, attend)
+            x = layer(x, attend or self._attend)
         return self.norm(x)

@@ -34,6 +34,7 @@ class Weights:
     used: set[str] = field(default_factory=set)
     on_disk: Mapping[str, str] = field(default_factory=dict)  # what renamed tensors are called there
     quantise: bool = False  # whether `linear` applies the placement's quantisation
+    integers: bool = False  # and its integer products
 
     @classmethod
     def from_folder(cls, folder: Path, placement: Placement) -> "Weights":
@@ -114,7 +115,8 @@ class Weights:
         parts = [self.stored(f"{name}.weight", rows, inputs) for name, rows in outputs.items()]
         weight = torch.cat(parts) if len(parts) > 1 else parts[0]
         biases = [self.stored(f"{name}.bias", rows) for name, rows in outputs.items() if bias]
-        return make_linear(weight, torch.cat(biases) if bias else None, self.placement, self.quantise)
+        joined = torch.cat(biases) if bias else None
+        return make_linear(weight, joined, self.placement, self.quantise, self.integers)
 
     def convolution(self, *shape: int, bias: bool = False) -> nn.Module:
         """Return the convolution of this shape as a linear layer, which takes each patch flattened."""

@@ -59,6 +59,7 @@ class Card:
     # For `--resolution adaptive`: how low a line may be shrunk, as a share of the page's long side.
     legible_from: float | None = None
     bad_quants: list[str] = field(default_factory=list)  # the `--quant` formats in which we saw it fail
+    integer_products: bool = False  # whether we saw it read as well in a CPU's integer arithmetic
     sheet_tile: int | None = None  # a tile's side, for a model that must see a crop as if on a whole page
     # Tasks whose crop gets the smallest resolution that holds it, as enlarging it further only costs time.
     fitted_tasks: list[str] = field(default_factory=list)

@@ -44,15 +44,15 @@ class KernelAttention:
 
     def __init__(self, cache: KVCache, feeds: list[RowFeed]) -> None:
         assert all(feed.cached + len(feed.tokens) <= cache.width for feed in feeds)
-        self._layers = cache.layers.unbind()
+        self.layers = cache.layers
         firsts = accumulate((len(feed.tokens) for feed in feeds), initial=0)
         row_step = cache.layers.stride(1)
-        self._runs = torch.tensor(
+        self.runs = torch.tensor(
             [(next(firsts), len(feed.tokens), feed.row * row_step, feed.cached + 1) for feed in feeds]
         )
 
     def __call__(self, layer: int, queries: Tensor, keys_values: Tensor) -> Tensor:
-        return cpu.attend(queries, keys_values, self._layers[layer], self._runs, causal=True)
+        return cpu.attend(queries, keys_values, self.layers[layer], self.runs, causal=True)
 
 
 class CausalAttention:

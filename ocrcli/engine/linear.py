@@ -1,4 +1,4 @@
-"""Linear layers, each in the fastest form that leaves its result unchanged on this device, or quantised.
+"""Linear layers, each in the fastest form that leaves its result unchanged on this device, or else rounded.
 
 Decoding on a CPU waits on memory, and torch's float32 product is slow for a few rows besides. So there
 the weights stay in the 16 bits that they were published in, and only the arithmetic is float32: by our
@@ -22,9 +22,12 @@ _SMALLEST_SCALE = 1e-30  # so that a row of zeros is not divided by zero
 
 
 def make_linear(
-    weight: Tensor, bias: Tensor | None, placement: Placement, quantise: bool = False
+    weight: Tensor, bias: Tensor | None, placement: Placement, quantise: bool = False, integers: bool = False
 ) -> nn.Module:
-    """Return the best layer for tensors as a checkpoint stores them. `quantise` lets `--quant` apply."""
+    """Return the best layer for tensors as a checkpoint stores them.
+
+    `quantise` lets `--quant` apply, and `integers` the placement's integer products.
+    """
     if quantise and has_int8_kernel(placement):
         weight = weight.float()
         scales = (weight.abs().amax(dim=1) / 127).clamp_(min=_SMALLEST_SCALE)
@@ -33,11 +36,13 @@ def make_linear(
         from ocrcli.engine.quantised import QuantisedLinear
 
         return QuantisedLinear(weight, bias, placement)
-    if placement.integer_products and not quantise and weight.shape[1] % cpu.INTEGER_INPUTS_STEP == 0:
+    if integers and placement.integer_products and weight.shape[1] % cpu.INTEGER_INPUTS_STEP == 0:
         return cpu.IntegerLinear(weight, bias)
     if placement.is_cpu_float32 and cpu.AVAILABLE and weight.dtype == torch.bfloat16:
         return cpu.PanelLinear(weight, bias)
-    if placement.device.type == "cpu":  # the layers below lie in the heap, between the holes that loading leaves
+    if (
+        placement.device.type == "cpu"
+    ):  # the layers below lie in the heap, between the holes that loading leaves
         return_freed_memory(placement.device)
     if placement.is_cpu_float32 and _can_pack() and _fits_float16(weight):
         return PackedLinear(weight, bias)

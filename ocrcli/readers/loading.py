@@ -11,6 +11,7 @@ from ocrcli.catalog.repository import weight_files
 from ocrcli.core.errors import DeviceError, ModelError, explain_device_failure, explain_load_failure
 from ocrcli.core.events import Observer
 from ocrcli.core.options import Options
+from ocrcli.engine import cpu
 from ocrcli.engine.device import Placement, choose_placement
 from ocrcli.engine.linear import QUANT_BLOCK, bytes_per_weight
 from ocrcli.engine.loop import Engine, size_scheduler
@@ -51,6 +52,10 @@ def load_reader(checkpoint: Checkpoint, options: Options, observer: Observer) ->
 def fitting_placement(checkpoint: Checkpoint, options: Options) -> Placement:
     """Return the device and number format to use, or raise ModelError if the model does not fit."""
     placement = choose_placement(options.device, options.dtype, options.quant)
+    if options.dtype == "auto" and options.engine == "native" and placement.is_cpu_float32:
+        placement = replace(
+            placement, integer_products=checkpoint.card.integer_products and cpu.HAS_INTEGER_UNITS
+        )
     # An older card has no bfloat16 and gets float32. Where that does not fit, float16 is better than
     # nothing: an overflow fails its page, and does not pass in silence.
     may_narrow = (

@@ -134,7 +134,7 @@ def _kernels(placement: Placement) -> str:
         fault = gpu.why_unavailable(placement)
         return f"torch's, without CUDA graphs: {fault}" if fault else "our Triton kernels, in CUDA graphs"
     if placement.is_cpu_float32 and cpu.AVAILABLE:
-        return "our own, on 16-bit weights"
+        return f"our own, on 16-bit weights{', with VNNI' if cpu.HAS_INTEGER_UNITS else ''}"
     if placement.is_cpu_float32 and bytes_per_weight(placement) == 2:
         return "FBGEMM's. For faster ones, reinstall ocr on Linux with a C compiler present"
     return "torch's"

@@ -6,10 +6,8 @@
 #include "kernels.h"
 
 typedef struct {
-    const float *attention_norm;
-    const Linear *qkv, *out;
-    const float *mlp_norm;
-    const Linear *gate_up, *down;
+    const float *attention_norm, *mlp_norm;
+    const Linear *qkv, *out, *gate_up, *down;
 } Layer;
 
 static void add(float *x, const float *change, long rows, long size, long threads) {

@@ -15,14 +15,7 @@ class FusedLayers:
     def __init__(self, layers: Sequence[Any], config: DecoderConfig) -> None:
         """`layers` are models/decoder.py's, and are kept alive here because only their addresses are used."""
         self._layers, self._config = layers, config
-        self._addresses = torch.tensor(
-            [
-                addressof(part.record) if isinstance(part, cpu.PanelLinear) else part.weight.data_ptr()
-                for layer in layers
-                for part in (layer.attention_norm, layer.qkv, layer.out)
-                + (layer.mlp_norm, layer.mlp.gate_up, layer.mlp.down)
-            ]
-        )
+        self._addresses = torch.tensor([[*map(_address, _parts(layer))] for layer in layers])
 
     def __call__(self, x: Tensor, cos: Tensor, sin: Tensor, cache: Tensor, runs: Tensor) -> Tensor:
         """Run [1, tokens, hidden] through the layers. `runs` and each layer of `cache` are as `attend`'s."""
@@ -40,5 +33,14 @@ def fuse(layers: Sequence[Any], config: DecoderConfig) -> FusedLayers | None:
     """Return the layers as one call, if they have only the parts that decoder.c knows."""
     if config.experts or config.norms_after:
         return None
-    linears = [part for layer in layers for part in (layer.qkv, layer.out, layer.mlp.gate_up, layer.mlp.down)]
+    linears = [part for layer in layers for part in _parts(layer)[2:]]
     return FusedLayers(layers, config) if all(isinstance(part, cpu.PanelLinear) for part in linears) else None
+
+
+def _parts(layer: Any) -> list[Any]:
+    """Return a layer's norms and linear layers, in the order of `Layer` in decoder.c."""
+    return [layer.attention_norm, layer.mlp_norm, layer.qkv, layer.out, layer.mlp.gate_up, layer.mlp.down]
+
+
+def _address(part: Any) -> int:
+    return addressof(part.record) if isinstance(part, cpu.PanelLinear) else part.weight.data_ptr()
