@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+import llama_peer
 from timing import Timing, apart, print_heading, print_row
 
 import ocrcli
@@ -27,14 +28,20 @@ class _Clock(Observer):
 
 
 def compare(files: list[Path], options: dict[str, Any], contenders: dict[str, dict[str, Any]]) -> bool:
-    """The first contender is the reference. Returns whether all tokens were equal."""
+    """The first contender is the reference. Returns whether all that share its arithmetic gave its tokens."""
     floor = apart(_floor, files, options)
     print(f"\n{', '.join(path.name for path in files)}: real weights, whole processes.\n{floor}")
     print_heading()
     reference, all_same = None, True
     for name, own in contenders.items():
-        run = apart(_read, files, options | own, time.time())
+        if "llama_cpp" in own:
+            run = apart(llama_peer.read, own["llama_cpp"], options["model"], own["type"], *files, MAX_TOKENS)
+        else:
+            run = apart(_read, files, options | own, time.time())
         reference = reference or run
+        if "llama_cpp" in own or "dtype" in own:  # in other arithmetic than the floor's and the reference's
+            print_row(name, run, reference, None)
+            continue
         batch = 1 if own.get("engine") == "transformers" else len(files)
         all_same &= print_row(name, run, reference, floor.seconds(run.replies, run.steps, batch))
     return all_same

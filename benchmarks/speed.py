@@ -2,6 +2,7 @@
 
 python benchmarks/speed.py [FILE...]           Granite-Docling's real weights, on first pages
 python benchmarks/speed.py --case scan|pdf|eight   the same on the pages that the docs use
+python benchmarks/speed.py --case scan --llama-cpp FOLDER   beside llama.cpp too
 python benchmarks/speed.py --random MODEL      any model at full size, with random weights
 """
 
@@ -12,6 +13,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import llama_peer
 from runs import DENSE_PAGE, EIGHT_PAGES, EXAMPLES, describe_machine
 
 
@@ -20,14 +22,19 @@ def main() -> int:
     parser.add_argument("files", nargs="*", type=Path, help="read together, by one process")
     parser.add_argument("--case", choices=["scan", "pdf", "eight"])
     parser.add_argument("--model", default="granite-docling", help="whose real weights to use")
+    parser.add_argument("--llama-cpp", type=Path, metavar="FOLDER", help=f"which holds {llama_peer.PROGRAM}")
     parser.add_argument("--random", metavar="MODEL")
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--dtype", default="float32")
+    parser.add_argument("--dtype", default="float32", help="of transformers, and of ours beside the default")
     parser.add_argument("--batches", type=int, nargs="+", default=[1, 8], help="with --random")
     parser.add_argument("--tokens", type=int, default=128, help="a reply, with --random")
     arguments = parser.parse_args()
     if arguments.case and not DENSE_PAGE.exists():
         parser.error(f"--case needs {DENSE_PAGE} and its neighbours. Name files of your own.")
+    if arguments.llama_cpp and arguments.case != "scan":
+        parser.error("--llama-cpp needs --case scan.")
+    if arguments.llama_cpp and not shutil.which(llama_peer.PROGRAM, path=arguments.llama_cpp):
+        parser.error(f"{arguments.llama_cpp} has no {llama_peer.PROGRAM}.")
 
     describe_machine(arguments.device, arguments.dtype)
     is_same = _random(arguments) if arguments.random else _real(arguments)
@@ -38,10 +45,16 @@ def _real(arguments: argparse.Namespace) -> bool:
     from real_runs import as_scan, compare
 
     options = {"model": arguments.model, "device": arguments.device, "dtype": arguments.dtype}
-    contenders: dict[str, dict[str, Any]] = {"transformers": {"engine": "transformers"}, "`ocr`": {}}
-    if arguments.case != "pdf" and shutil.which("tesseract"):
-        contenders["`ocr` with Tesseract"] = {"tesseract": True}
-    contenders["`ocr --no-drafts`"] = {"no_drafts": True}
+    contenders: dict[str, dict[str, Any]] = {"transformers": {"engine": "transformers"}}
+    contenders |= {"`ocr`": {"dtype": "auto"}, f"`ocr --dtype {arguments.dtype}`": {}}
+    if arguments.llama_cpp:
+        # The published weights, and the smallest that we export.
+        for kind in ("bf16", "q8_0"):
+            contenders[f"llama.cpp, {kind}"] = {"llama_cpp": arguments.llama_cpp, "type": kind}
+    else:
+        if arguments.case != "pdf" and shutil.which("tesseract"):
+            contenders["The same, with Tesseract"] = {"tesseract": True}
+        contenders["The same, with `--no-drafts`"] = {"no_drafts": True}
     with tempfile.TemporaryDirectory() as folder:
         files = {"pdf": [DENSE_PAGE], "eight": EIGHT_PAGES}.get(arguments.case, arguments.files)
         if arguments.case == "scan":

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 from multiprocessing import get_context
 from typing import Any, TypeVar
 
@@ -16,6 +17,10 @@ def apart(function: Callable[..., Result], *arguments: Any) -> Result:
     """So that it starts with nothing imported or cached, and its peak memory is its own."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
+
+
+def peak_gb(whose: int) -> float:
+    return resource.getrusage(whose).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
 @dataclass
@@ -48,8 +53,7 @@ class Timing:
 
             self.peak_gb = torch.cuda.max_memory_reserved(device) / 1e9
         else:
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-            self.peak_gb = peak * (1 if sys.platform == "darwin" else 1024) / 1e9
+            self.peak_gb = peak_gb(resource.RUSAGE_SELF)
         return self
 
     @property
@@ -71,9 +75,12 @@ def print_heading() -> None:
     print("|---" * 11 + "|")
 
 
-def print_row(name: str, run: Timing, reference: Timing, floor_seconds: float) -> bool:
+def print_row(name: str, run: Timing, reference: Timing, floor_seconds: float | None) -> bool:
     """Returns whether its tokens are the reference's, for the replies that both have."""
-    is_same = all(ours == theirs for ours, theirs in zip(run.replies, reference.replies, strict=False))
+    pairs = [*zip(run.replies, reference.replies, strict=False)]
+    is_same = all(ours == theirs for ours, theirs in pairs)
+    alike = sum(SequenceMatcher(None, *pair, autojunk=False).ratio() for pair in pairs) / len(pairs)
+    verdict = ", equal" if is_same else f", DIFFERENT: {alike:.1%} alike"
     cells = [
         name,
         f"{run.seconds:.1f}",
@@ -84,8 +91,8 @@ def print_row(name: str, run: Timing, reference: Timing, floor_seconds: float) -
         f"{run.first_token:.2f} s",
         f"{run.peak_gb:.2f}",
         f"{run.tokens / run.steps:.2f}",
-        f"{floor_seconds / run.seconds:.0%}",
-        f"{run.tokens:,}{'' if run is reference else ', equal' if is_same else ', DIFFERENT'}",
+        f"{floor_seconds / run.seconds:.0%}" if floor_seconds else "",
+        f"{run.tokens:,}{'' if run is reference else verdict}",
     ]
     print(f"| {' | '.join(cells)} |", flush=True)
     return is_same
