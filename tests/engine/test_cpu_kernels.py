@@ -36,6 +36,18 @@ def library(request, monkeypatch):
     torch.manual_seed(0)
 
 
+@pytest.fixture
+def integer_units(request):
+    is_installed = request.node.callspec.params["library"][0] == "installed"
+    if is_installed and torch.backends.cpu.get_cpu_capability() == "AVX512" and not cpu.HAS_INTEGER_UNITS:
+        pytest.skip("the AVX-512 build multiplies integers by VNNI, which this processor lacks")
+
+
+def row_errors(found, expected):
+    assert found.shape == expected.shape
+    return (found - expected).norm(dim=-1) / expected.norm(dim=-1)
+
+
 def assert_close(found, expected):
     assert found.shape == expected.shape
     assert (found - expected).abs().max() <= 3e-6 * expected.abs().max()
@@ -49,6 +61,59 @@ def test_linear(outputs, inputs):
         x = torch.randn(rows, 2 * inputs)[:, ::2]
         assert_close(cpu.PanelLinear(weight, bias)(x), x.double() @ weight.double().T + bias)
         assert_close(cpu.PanelLinear(whole, None, scales)(x), x.double() @ whole.double().T * scales)
+
+
+@pytest.mark.parametrize(("outputs", "inputs"), [(100, 64), (137, 576), (4100, 128), (160, 3072)])
+@pytest.mark.usefixtures("integer_units")
+def test_integer_linear_is_close_for_each_row_whatever_its_neighbours(outputs, inputs):
+    weight, bias = torch.randn(outputs, inputs).bfloat16(), torch.randn(outputs)
+    layer = cpu.IntegerLinear(weight, bias)
+    x = torch.randn(70, inputs) * torch.logspace(0, 6, 70)[:, None]
+    whole = layer(x)
+    assert row_errors(whole, x.double() @ weight.double().T + bias).max() < 0.02
+    for rows in range(1, 10):
+        assert torch.equal(layer(x[:rows]), whole[:rows])
+    assert torch.equal(layer(torch.zeros(inputs)), bias)
+
+
+@pytest.mark.parametrize("uneven", ["outlier", "mean"])
+@pytest.mark.usefixtures("integer_units")
+def test_an_outlier_or_a_mean_does_not_round_the_rest_of_a_row_away(uneven):
+    weight, x = torch.randn(256, 1024), torch.randn(8, 1024)
+    if uneven == "outlier":
+        weight[:, 5], x[:, 5] = 0, 60
+    else:
+        weight, x = weight - weight.mean(dim=1, keepdim=True), x + 2
+    assert row_errors(cpu.IntegerLinear(weight, None)(x), x @ weight.T).max() < 0.04
+
+
+@pytest.mark.parametrize(
+    ("images", "places", "heads", "size"), [(1, 1, 1, 4), (2, 97, 3, 72), (1, 401, 1, 10), (1, 256, 2, 64)]
+)
+@pytest.mark.usefixtures("integer_units")
+def test_attention_in_integers(images, places, heads, size):
+    qkv = 2 * torch.randn(images, places, 3, heads, size)
+    assert row_errors(cpu.attend_in_integers(qkv), attend_all(qkv.double())).max() < 0.005
+
+
+@pytest.mark.parametrize("number", [0.0, 3.0, -3.0])
+@pytest.mark.usefixtures("integer_units")
+def test_equal_places_which_give_the_largest_sums_do_not_wrap(number):
+    qkv = torch.full((1, 300, 3, 1, 64), number)
+    torch.testing.assert_close(cpu.attend_in_integers(qkv), torch.full((1, 300, 64), number))
+
+
+@pytest.mark.parametrize("bad", [torch.nan, torch.inf])
+@pytest.mark.usefixtures("integer_units")
+def test_integers_hide_no_overflow(bad):
+    x = torch.rand(2, 64)
+    x[1, 40] = bad
+    finite = cpu.IntegerLinear(torch.randn(9, 64), None)(x).isfinite()
+    assert finite[0].all() and not finite[1].any()
+    for part in range(3):
+        qkv = torch.rand(1, 300, 3, 1, 8)
+        qkv[0, 150, part, 0, 3] = bad
+        assert not cpu.attend_in_integers(qkv)[0, 150, 3].isfinite()
 
 
 def test_linear_refuses_what_it_would_read_past():

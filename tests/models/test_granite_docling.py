@@ -48,7 +48,7 @@ def test_tokens_equal_generates_alone_and_batched(tiny_granite, ocr, tmp_path, m
 
     def read(files, *flags):
         common = ["-m", tiny_granite, "--device", "cpu", "--max-tokens", 40, "--raw", "-f", "json"]
-        assert ocr("run", *files, *common, *flags).code == 0
+        assert ocr("run", *files, *common, "--dtype", "float32", *flags).code == 0
         return [
             json.loads((tmp_path / f"output/{file.stem}.json").read_bytes())["pages"][0] for file in files
         ]

@@ -1,5 +1,5 @@
 // All the layers of a dense decoder in one call, as `DecoderLayer` in models/decoder.py defines them.
-// Called one by one from Python, the same kernels make a decoding step half as long again.
+// Calling the same kernels one by one from Python takes about a third of a small model's step.
 
 #include <stdlib.h>
 
@@ -30,8 +30,8 @@ long decode(const Layer *layers, float *x, const float *cosines, const float *si
         rms_norm(x, layer->attention_norm, input, rows, hidden, eps, threads);
         failed |= linear(layer->qkv, input, output, rows, threads);
         rotate(output, cosines, signed_sines, rows, qkv, (heads + kv_heads) * size, size, threads);
-        failed |= attend(output, output + heads * size, cache, cache + kv_heads * head_step, input, runs, run_count,
-                         qkv, head_step, heads, kv_heads, size, 1, threads);
+        failed |= attend(output, output + heads * size, cache, cache + kv_heads * head_step, input, runs,
+                         run_count, qkv, head_step, heads, kv_heads, size, 1, threads);
         failed |= linear(layer->out, input, output, rows, threads);
         add(x, output, rows, hidden, threads);
 

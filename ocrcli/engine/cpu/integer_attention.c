@@ -16,7 +16,7 @@ typedef int16_t shorts __attribute__((vector_size(2 * LANES)));
 // One head's keys and values. `size` is even, and so is the count of values that there is room for.
 typedef struct {
     int16_t *keys;    // [places, size]
-    ints *values;     // [places / 2, size]: each number beside that of the next place
+    float *values;    // [places / 2, size]: of PAIRS: each number beside that of the next place
     float *scales;    // for each of a value's `size` numbers, and then one for all the keys
 } Head;
 
@@ -29,7 +29,8 @@ INLINE void fetch(const float *rows, long count, long size, long step) {
 }
 
 // `keys` and `values` are [places, size], `step` floats apart.
-static void quantise_head(const float *keys, const float *values, long places, long size, long step, Head head) {
+static void quantise_head(const float *keys, const float *values, long places, long size, long step,
+                          Head head) {
     floats longest = all(SMALLEST);
     for (const float *key = keys; key < keys + places * step; key += step) {
         floats squares = {0};
@@ -41,7 +42,8 @@ static void quantise_head(const float *keys, const float *values, long places, l
     float factor = 1 / head.scales[size];
     for (long place = 0; place < places; place++)
         for (long k = 0; k < size; k += LANES) {
-            shorts key = __builtin_convertvector(rounded(load(keys + place * step + k, size - k) * factor), shorts);
+            floats scaled = load(keys + place * step + k, size - k) * factor;
+            shorts key = __builtin_convertvector(rounded(scaled), shorts);
             if (size - k >= LANES) memcpy(head.keys + place * size + k, &key, sizeof key);
             else memcpy(head.keys + place * size + k, &key, (size - k) * sizeof(int16_t));
         }
@@ -55,7 +57,7 @@ static void quantise_head(const float *keys, const float *values, long places, l
             const float *from = values + place * step + k;
             floats low = load(from, size - k), high = load(from + step, place + 1 < places ? size - k : 0);
             floats both = pairs_of(rounded(low * factors), rounded(high * factors));
-            store((float *)head.values + place / 2 * size + k, both, size - k);
+            store(head.values + place / 2 * size + k, both, size - k);
         }
     }
 }
@@ -82,7 +84,7 @@ static void attend_panel(floats queries[][2], const floats scales[2], Head head,
                          floats sums[][2]) {
     floats scores[KEY_BLOCK][2] __attribute__((aligned(64)));
     floats highest[2] = {all(-3e38f), all(-3e38f)}, total[2] = {0};
-    Ahead nothing = {(const char *)queries};  // a head stays in the cache, and fetching from null is slow
+    Ahead nothing = {(const char *)queries};  // to fetch, as a head stays in the cache
     memset(sums, 0, size * sizeof sums[0]);
     for (long start = 0; start < places; start += KEY_BLOCK) {
         long count = MIN(KEY_BLOCK, places - start);
@@ -113,7 +115,7 @@ static void attend_panel(floats queries[][2], const floats scales[2], Head head,
         }
         for (long row = 0; row < size; row += TILE_ROWS) {
             int rows = MIN(TILE_ROWS, size - row);
-            const float *values = (const float *)head.values + start / 2 * size + row;
+            const float *values = head.values + start / 2 * size + row;
             Product product = {values, 1, size, (const char *)scores, CEIL_DIV(count, 2), nothing};
             Tile block;
             multiply(rows, 2, PAIRS, product, block);
@@ -140,15 +142,15 @@ long attend_in_integers(const float *qkv, float *result, long places, long heads
 #pragma omp for schedule(dynamic)
         for (long head = 0; head < heads; head++) {
             float *own = memory + head * head_words;
-            packed[head] = (Head){(int16_t *)own, (ints *)(own + words), own + 2 * words};
+            packed[head] = (Head){(int16_t *)own, own + words, own + 2 * words};
             const float *keys = qkv + width + head * size;
             quantise_head(keys, keys + width, places, size, step, packed[head]);
         }
 #pragma omp for schedule(dynamic, 4) collapse(2)
         for (long head = 0; head < heads; head++)
             for (long first = 0; first < places; first += PANEL) {
-                floats queries[size / 2][2] __attribute__((aligned(64))), sums[size][2] __attribute__((aligned(64)));
-                floats scales[2];
+                floats queries[size / 2][2] __attribute__((aligned(64))), scales[2];
+                floats sums[size][2] __attribute__((aligned(64)));
                 long count = MIN(PANEL, places - first);
                 quantise_queries(qkv + first * step + head * size, count, size, step, queries, scales);
                 fetch(qkv + (first + PANEL) * step + head * size, PANEL, size, step);

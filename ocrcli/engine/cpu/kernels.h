@@ -22,7 +22,8 @@ typedef struct {
 } Run;
 
 long linear(const Linear *layer, const float *x, float *y, long rows, long threads);
-void quantise(const float *x, int8_t *whole, float *scales, int32_t *totals, long rows, long size, long threads);
+void quantise(const float *x, int8_t *whole, float *scales, int32_t *totals, long rows, long size,
+              long threads);
 long attend(const float *queries, const float *fresh, float *keys, float *values, float *result,
             const Run *runs, long run_count, long token_step, long head_step, long heads, long kv_heads,
             long size, long causal, long threads);

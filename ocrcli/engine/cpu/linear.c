@@ -1,4 +1,4 @@
-// Linear layers that keep their weights in 16 or 8 bits. They compute in float32, or in int8 if that is QUADS.
+// Linear layers that keep their weights in 16 or 8 bits. They compute in float32, or for QUADS in int8.
 
 #include <stdlib.h>
 
@@ -49,7 +49,8 @@ typedef struct {
 } Input;
 
 static void multiply_layer(const Linear *layer, Input x, float *y, long rows, long threads) {
-    long outputs = layer->outputs, panel_bytes = x.depth * row_bytes(layer->format), count = CEIL_DIV(outputs, PANEL);
+    long outputs = layer->outputs, count = CEIL_DIV(outputs, PANEL);
+    long panel_bytes = x.depth * row_bytes(layer->format);
     long block = MAX(BLOCK_BYTES / (x.depth * 4 * TILE_ROWS), 8) * TILE_ROWS, blocks = CEIL_DIV(rows, block);
     // With few rows the threads share out the panels, each reading one long run of memory.
     long shares = blocks >= 8 * threads ? 1 : threads;
@@ -73,7 +74,8 @@ static void multiply_layer(const Linear *layer, Input x, float *y, long rows, lo
                     floats shift = layer->bias ? load(layer->bias + column, left) : all(0);
                     for (long row = first; row < last; row++) {
                         floats sum = sums[row - first][half];
-                        if (x.scales) sum = to_floats((ints)sum - UNSIGNED_ZERO * x.totals[row]) * x.scales[row];
+                        if (x.scales)
+                            sum = to_floats((ints)sum - UNSIGNED_ZERO * x.totals[row]) * x.scales[row];
                         store(y + row * outputs + column, sum * scale + shift, left);
                     }
                 }

@@ -1,8 +1,8 @@
 // Rounds rows of floats to int8, for a product of two such matrices.
 //
-// A few of a row's numbers are far larger than the rest, and with one scale for the row the rest would round to
-// almost nothing. So a Hadamard transform first spreads each number over the row. It is orthogonal, and weights
-// and inputs both go through it, so their product is unchanged.
+// A few of a row's numbers are far larger than the rest, and with one scale for the row the rest would round
+// to almost nothing. So a Hadamard transform first spreads each number over the row. It is orthogonal, and
+// weights and inputs both go through it, so their product is unchanged.
 
 #include "kernels.h"
 
@@ -17,13 +17,13 @@ INLINE ints lane_numbers(void) {
     return numbers;
 }
 
-// Sign bits that are fixed but look random. Without them, the transform gathers a row's mean into one number.
+// Sign bits that are fixed but look random. Without them, the transform gathers a row's mean in one number.
 INLINE ints signs_from(long first) {
     words hash = (words)(lane_numbers() + (int)first) * 0x9E3779B1;
     return (ints)((hash ^ hash >> 15) * 0x85EBCA6B) & INT32_MIN;
 }
 
-// Transforms each `block` of a row's `count` vectors, which lengthens it by the root of its count of numbers.
+// Transforms each `block` of a row's `count` vectors. That makes the row sqrt(block * LANES) times as long.
 INLINE void transform(const floats *row, const ints *signs, floats *result, long count, long block) {
     for (long k = 0; k < count; k++) {
         floats x = (floats)((ints)row[k] ^ signs[k]);
@@ -40,7 +40,8 @@ INLINE void transform(const floats *row, const ints *signs, floats *result, long
 }
 
 // Gives each row's int8 numbers, their scale and their sum. `size` is a multiple of LANES.
-void quantise(const float *x, int8_t *whole, float *scales, int32_t *totals, long rows, long size, long threads) {
+void quantise(const float *x, int8_t *whole, float *scales, int32_t *totals, long rows, long size,
+              long threads) {
     long count = size / LANES, block = count & -count;  // the largest power of two that divides it
     ints signs[count] __attribute__((aligned(64)));
     for (long k = 0; k < count; k++) signs[k] = signs_from(k * LANES);

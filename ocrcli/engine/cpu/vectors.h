@@ -20,9 +20,9 @@ typedef int32_t ints __attribute__((vector_size(4 * LANES), aligned(4), may_alia
 enum { TILE_ROWS = LANES == 8 ? 6 : 8, PANEL = 2 * LANES };
 typedef floats Tile[TILE_ROWS][2];
 
-// A panel is a matrix PANEL columns wide. The first three formats are multiplied with floats, and give floats.
-// In the last two, each 32 bits of both matrices are two int16 or four int8, and the sums are the bits of int32.
-// A panel's QUADS are unsigned, because the instruction wants one side so.
+// A panel is a matrix PANEL columns wide. The first three formats, whose values are their sizes in bytes, are
+// multiplied with floats. In the last two, each 32 bits of both matrices are two int16 or four int8, and the
+// sums are int32. A panel's QUADS are unsigned, because the instruction wants one side so.
 enum Format { INT8 = 1, BFLOAT16 = 2, FLOAT32 = 4, PAIRS, QUADS };
 
 INLINE long row_bytes(enum Format format) { return PANEL * MIN(format, FLOAT32); }
@@ -126,19 +126,23 @@ INLINE floats spread(const float *number) { return all(*number); }
 INLINE floats add_product(floats sum, floats a, floats b) { return sum + a * b; }
 #endif
 
-// In assembly, which unlike the intrinsics needs no compiler flag: the same build serves processors without VNNI.
-INLINE floats add_integer_products(enum Format format, floats sum, floats left, floats right) {
 #ifdef __AVX512F__
+// Unlike the intrinsics, assembly needs no compiler flag. So one build also serves processors without VNNI.
+INLINE floats add_integer_products(enum Format format, floats sum, floats left, floats right) {
     if (format == PAIRS) __asm__ volatile("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(right), "v"(left));
     else __asm__ volatile("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(right), "v"(left));
     return sum;
+}
 #else
+// The same sums, slowly, so that any processor can test the integer kernels.
+static __attribute__((noinline, unused)) floats add_integer_products(enum Format format, floats sum,
+                                                                     floats left, floats right) {
     ints total = (ints)sum, a = (ints)left, b = (ints)right;
     if (format == PAIRS) return (floats)(total + (a >> 16) * (b >> 16) + (a << 16 >> 16) * (b << 16 >> 16));
     for (int shift = 0; shift < 32; shift += 8) total += (a << (24 - shift) >> 24) * (b >> shift & 255);
     return (floats)total;
-#endif
 }
+#endif
 
 // Memory that will be needed next. The processor does not fetch far enough ahead by itself, and it reads
 // several distant streams a quarter faster than one. So each turn of a product asks for a little of one.
