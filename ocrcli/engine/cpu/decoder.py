@@ -20,6 +20,10 @@ class FusedLayers:
     def __call__(self, x: Tensor, cos: Tensor, sin: Tensor, cache: Tensor, runs: Tensor) -> Tensor:
         """Run [1, tokens, hidden] through the layers. `runs` and each layer of `cache` are as `attend`'s."""
         config, x = self._config, x.clone(memory_format=torch.contiguous_format)
+        if x.shape[-1] != config.hidden or x.dtype is not torch.float32:
+            raise ValueError(
+                f"a decoder of {config.hidden} float32 inputs was given {x.shape[-1]} in {x.dtype}"
+            )
         tokens = x.numel() // config.hidden
         assert cos.numel() == tokens * config.head_dim and cos.is_contiguous() and sin.is_contiguous()
         tensors = (self._addresses, x, cos, sin, cache, runs)
