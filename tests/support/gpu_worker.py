@@ -12,6 +12,8 @@ from ocrcli.batch.workers import connection, process
 from ocrcli.core.children import ChildProcess
 from ocrcli.core.errors import DeviceError
 from ocrcli.pipeline.loaded import LoadedModels
+from ocrcli.sources import open_file
+from ocrcli.sources.sandbox import Sandbox
 
 
 def use_stand_in_gpu(monkeypatch, fault=""):
@@ -53,4 +55,7 @@ class StandInModels(LoadedModels):
 
 def main(parent):
     process.LoadedModels, process._PULSE_SECONDS = StandInModels, 0.05
+    # Drawn in this process, since starting another takes as long as all the rest.
+    file, open_file._take_printed = open_file.OpenFile(), str
+    Sandbox._ask = lambda _, function, arguments, seconds: function(file, *arguments)
     process.main(parent)
