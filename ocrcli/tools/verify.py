@@ -39,6 +39,11 @@ def read_with_both_engines(observer: Observer, **options: Any) -> list[Reading]:
     """Return the native engine's reading, then transformers'. Raise ModelError if neither loads the model."""
     readings, errors = [], []
     alone = {"line_model": NO_LINE_MODEL, "lang": ()}  # the line reader would mend what is being tested
+    # A mistyped model is refused here, before torch's slow import.
+    if Converter(observer=observer, **options | alone | {"server": ()}).options.device == "auto":
+        from ocrcli.engine.device import choose_placement
+
+        options["device"] = str(choose_placement().device)  # or the CPU would stand in for a GPU that fails
     for engine in ("native", "transformers"):
         try:
             readings.append(_read(observer, options | alone | {"engine": engine}))
@@ -47,10 +52,7 @@ def read_with_both_engines(observer: Observer, **options: Any) -> list[Reading]:
         except ModelError as error:
             errors.append(str(error))
             readings.append(Reading("", [], 0.0, str(error)))
-        import torch  # this late, so that a mistyped model is refused at once
-
-        gc.collect()  # so that a GPU with room for one copy of the model can run both engines
-        torch.cuda.empty_cache()
+        gc.collect()  # so that a machine with room for one copy of the model can run both engines
     if len(errors) == len(readings):
         raise ModelError(errors[0])
     return readings
@@ -68,7 +70,8 @@ def _read(observer: Observer, options: dict[str, Any]) -> Reading:
     fixed |= {"no_cache": True, "overwrite": True, "server": ()}
     with tempfile.TemporaryDirectory() as folder:
         page_picture().save(path := Path(folder, "test-page.png"))
-        (page,) = Converter(observer=observer, **options | fixed | {"output": folder}).convert(path).pages
+        with Converter(observer=observer, **options | fixed | {"output": folder}) as converter:
+            (page,) = converter.convert(path).pages
     return Reading(
         " ".join(block.content for block in page.blocks),
         [reply.token_ids for reply in page.raw or []],

@@ -5,14 +5,17 @@ import os
 import platform
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
+import torch
 from gpu_worker import use_stand_in_gpu
 from nvidia_driver import CPU_BUILD, install_gpus
 from stand_ins import make_image
 
 import ocrcli
-from ocrcli.batch.workers import worker
+from ocrcli.batch.workers import pool, worker
+from ocrcli.core.errors import DeviceError
 from ocrcli.core.events import Observer
 
 pytestmark = [
@@ -27,13 +30,23 @@ def run(ocr, reader):
     return lambda *flags: ocr("run", make_image("a.png", 70), "-m", "granite-docling", "-o", "-", *flags)
 
 
-def test_a_macs_gpu_is_read_in_a_worker_that_shows_its_progress(run, reader, monkeypatch):
+def test_a_macs_gpu_has_a_worker_that_shows_its_progress_and_is_started_again(run, reader, monkeypatch):
     monkeypatch.setattr(platform, "system", lambda: "Darwin")
     monkeypatch.setattr(platform, "machine", lambda: "arm64")
-    use_stand_in_gpu(monkeypatch)
+    use_stand_in_gpu(monkeypatch, "exception")
     outcome = run("--device", "auto")
     assert (outcome.code, outcome.out.strip(), reader.loads) == (0, "shade 70", 0)
     assert outcome.err.startswith("Downloading maker/model: 5 of 10 MB\nLoading granite-docling\n")
+    assert "died (unexpected RuntimeError: a kernel failed" in outcome.err
+
+
+def test_verify_does_not_let_the_cpu_stand_in_for_a_gpu(ocr, monkeypatch):
+    install_gpus(monkeypatch, "T4")
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (7, 5))
+    monkeypatch.setattr(pool.Pool, "add", Mock(side_effect=DeviceError("The GPU fails.")))
+    outcome = ocr("models", "verify", "granite-docling", "--device", "auto")
+    assert (outcome.code, outcome.errors, "CPU" in outcome.err) == (3, ["error: The GPU fails."], False)
 
 
 def test_a_gpu_that_the_user_named_ends_the_run_with_its_own_error(run, reader, monkeypatch):
@@ -79,13 +92,14 @@ def test_conversions_that_share_a_failed_gpu_move_to_the_cpu_once(reader, monkey
 @pytest.mark.parametrize(
     ("fault", "device", "news"),
     [
-        ("exception", "cuda", "died (unexpected RuntimeError: CUDA error: an illegal memory access"),
         ("busy", "cuda", "hung"),
         ("frozen", "cpu,cpu", "hung"),
         ("busy", "cpu,cpu", None),
     ],
 )
-def test_a_run_outlives_a_fault_after_the_trial(run, monkeypatch, fault, device, news):
+def test_a_worker_that_hangs_is_replaced_and_a_cpu_that_computes_is_not(
+    run, monkeypatch, fault, device, news
+):
     def hurry(self, message):
         note(self, message)
         # Only for the fault: starting a process can take longer than this.

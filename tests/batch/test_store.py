@@ -80,7 +80,8 @@ def test_only_failed_pages_are_tried_again_and_doubts_are_told_again(ocr, reader
         ("--no-drafts --max-batch 2 --strict -o elsewhere --pages 1", False),
     ],
 )
-def test_which_settings_make_a_stored_page_stale(ocr, reader, asked, flags, is_read_again):
+def test_which_settings_make_a_stored_page_stale(ocr, reader, asked, monkeypatch, flags, is_read_again):
+    monkeypatch.setattr("ocrcli.batch.workers.executors.may_be_gpu", lambda _: False)  # so `reader` reads
     ocr("run", make_image("a.png"))
     ocr("run", "a.png", *flags.split())
     assert bool(asked[1:]) == is_read_again

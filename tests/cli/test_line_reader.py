@@ -20,8 +20,8 @@ def test_no_process_imports_torch_even_beside_a_cuda_driver(line_model):
     Path("trap").mkdir()
     Path("trap/torch.py").write_text(f"open({str(Path('imported').absolute())!r}, 'w'); raise ImportError")
     program = (
-        "import sys, types; sys.path.insert(0, 'trap');"  # which child processes inherit
-        "from ocrcli.catalog import checkpoints; checkpoints.ctypes = types.SimpleNamespace(CDLL=str);"
+        "import sys; sys.path.insert(0, 'trap');"  # which child processes inherit
+        "from ocrcli.core import nvidia; nvidia._examine_gpus = lambda: [None];"
         "from ocrcli.cli.main import main; main()"
     )
     flags = ["-m", "pp-ocr", "--device", "auto", "--line-model", line_model, "-o", "-"]

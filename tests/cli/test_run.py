@@ -278,6 +278,7 @@ def test_models_list_says_which_models_have_run_on_real_weights(ocr):
 
 
 @pytest.mark.parametrize(("device", "model"), [("cpu", "granite-docling"), ("cuda:1", "paddleocr-vl")])
-def test_the_default_model_follows_the_device(ocr, reader, device, model):
+def test_the_default_model_follows_the_device(ocr, reader, monkeypatch, device, model):
+    monkeypatch.setattr("ocrcli.batch.workers.executors.may_be_gpu", lambda _: False)  # so `reader` reads
     outcome = ocr("run", make_image("a.png"), "--device", device, "--layout", "none", "-f", "json", "-o", "-")
     assert json.loads(outcome.out)["model"] == model

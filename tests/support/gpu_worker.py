@@ -45,7 +45,7 @@ class StandInModels(LoadedModels):
         if not Path("has failed").exists():  # the faults below strike once
             Path("has failed").touch()
             if fault == "exception":
-                raise RuntimeError("CUDA error: an illegal memory access")
+                raise RuntimeError("a kernel failed")
             if fault == "frozen":
                 os.kill(os.getpid(), signal.SIGSTOP)
             if fault == "busy":

@@ -20,7 +20,7 @@ from ocrcli.pipeline.tasks import Executor
 def resolve_device(options: Options) -> Options:
     """Check the options that choose workers. With --ray, join the cluster and let it decide `auto`."""
     if options.model == LINE_READER and not options.device.startswith("cpu"):
-        options = options.model_copy(update={"device": "cpu"})  # even to look for a GPU would import torch
+        options = options.model_copy(update={"device": "cpu"})  # it has no use for a GPU or a worker
     if options.server and (options.ray or "," in options.device):
         raise UsageError("--server needs no workers. Leave out --ray, and give --device one device.")
     if not options.ray:
@@ -62,7 +62,7 @@ class Executors:
             for trouble in dict.fromkeys(gpu_troubles().values()):
                 observer.warned(trouble)
         cores, is_alone = max((os.cpu_count() or 1) // len(devices), 1), len(devices) == 1
-        on_gpu = _may_have_other_gpu() if devices == ("auto",) else not devices[0].startswith("cpu")
+        on_gpu = may_be_gpu(devices[0])
         # Even a lone GPU gets a worker. Writing results then takes no time from the thread that feeds it,
         # and the run outlives a crash or a hang in its driver.
         if self._models.servers or (is_alone and not on_gpu):
@@ -80,8 +80,10 @@ class Executors:
         return Pool(workers, observer)
 
 
-def _may_have_other_gpu() -> bool:
-    """Return whether torch may find a GPU of Apple's or AMD's. Only torch can tell for sure."""
+def may_be_gpu(device: str) -> bool:
+    if device != "auto":
+        return device != "cpu"
+    # It stays `auto` where there is no NVIDIA GPU to use. Of Apple's and AMD's, only torch can tell for sure.
     return (platform.system(), platform.machine()) == ("Darwin", "arm64") or torch_build().is_for_amd
 
 
