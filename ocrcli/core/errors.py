@@ -45,6 +45,10 @@ class DownloadError(ModelError):
     """A model's files cannot be fetched."""
 
 
+class NoMemoryError(ModelError):
+    """A device has too little free memory for the model."""
+
+
 class DeviceError(ModelError):
     """A GPU cannot run the model, where the CPU may."""
 

@@ -7,7 +7,7 @@ from functools import cache
 import torch
 from torch import Tensor
 
-from ocrcli.core.errors import ModelError, explain_device_failure
+from ocrcli.core.errors import DeviceError, ModelError, explain_device_failure
 from ocrcli.core.nvidia import gpu_troubles, usable_gpus
 
 _BFLOAT16_CAPABILITY = 8  # CUDA compute capability. An older card only emulates bfloat16
@@ -51,15 +51,15 @@ def _choose_device(name: str) -> torch.device:
     if kind == "cuda":
         index, count = int(number or 0), torch.cuda.device_count()
         if trouble := gpu_troubles().get(index):
-            raise ModelError(trouble)
+            raise DeviceError(trouble)
         if index >= count:
-            raise ModelError(
+            raise DeviceError(
                 f"Device {name} is unavailable: torch {torch.__version__} sees {count} CUDA GPU(s). "
-                "Use --device auto, or check the driver and that this torch is a CUDA build."
+                "Run `ocr doctor` to see which devices it can use."
             )
         return torch.device("cuda", index)
     if kind == "mps" and not torch.backends.mps.is_available():
-        raise ModelError("Device mps is unavailable: it needs a Mac with Apple silicon. Use --device auto.")
+        raise DeviceError("Device mps is unavailable: it needs a Mac with Apple silicon. Use --device auto.")
     return torch.device(kind)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import torch
 
-from ocrcli.core.errors import ModelError
+from ocrcli.core.errors import NoMemoryError
 from ocrcli.core.heap import trim_heap
 
 _CGROUP = Path("/sys/fs/cgroup")
@@ -48,12 +48,10 @@ def return_freed_memory(device: torch.device) -> None:
         trim_heap()
 
 
-def require_memory(
-    device: torch.device, model: str, needed_gb: float, kind: type[ModelError] = ModelError
-) -> None:
+def require_memory(device: torch.device, model: str, needed_gb: float) -> None:
     free_gb = free_bytes(device) / 1e9
     if free_gb < needed_gb:
-        raise kind(
+        raise NoMemoryError(
             f"Too little memory on {device}: {model} needs {needed_gb:.1f} GB and {max(free_gb, 0):.1f} GB "
             f"is free. {_remedy(device)} `ocr models list` shows what each model needs."
         )
@@ -71,7 +69,7 @@ def explain_out_of_memory(device: torch.device) -> Iterator[None]:
         yield
     except Exception as error:
         if is_out_of_memory(error):
-            raise ModelError(f"Ran out of memory on {device}. {_remedy(device)}") from error
+            raise NoMemoryError(f"Ran out of memory on {device}. {_remedy(device)}") from error
         raise
 
 

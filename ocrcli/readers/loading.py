@@ -1,5 +1,7 @@
 """Puts a checkpoint on a device. Importing this module imports torch."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
 
@@ -8,7 +10,7 @@ import torch
 from ocrcli.catalog.cards import Card
 from ocrcli.catalog.checkpoints import Checkpoint
 from ocrcli.catalog.repository import weight_files
-from ocrcli.core.errors import DeviceError, ModelError, explain_device_failure, explain_load_failure
+from ocrcli.core.errors import DeviceError, NoMemoryError, explain_device_failure, explain_load_failure
 from ocrcli.core.events import Observer
 from ocrcli.core.options import Options
 from ocrcli.engine import cpu
@@ -30,8 +32,7 @@ def load_reader(checkpoint: Checkpoint, options: Options, observer: Observer) ->
         observer.warned(f"{checkpoint.card.name} misreads most pages with --quant {options.quant}. Use 8bit.")
     folder = checkpoint.fetch(observer)
     observer.loading(checkpoint.name)
-    device = placement.device
-    with explain_load_failure(folder), explain_device_failure(device), explain_out_of_memory(device):
+    with explain_load_failure(folder), _trial(placement.device, options):
         if options.engine == "transformers":
             from ocrcli.readers.reference import ReferenceReader
 
@@ -44,7 +45,7 @@ def load_reader(checkpoint: Checkpoint, options: Options, observer: Observer) ->
         )
         reader = NativeReader(model, engine, working_bytes)
     if not options.no_verify:
-        with explain_device_failure(device):
+        with _trial(placement.device, options):
             check_first_use(reader, checkpoint, folder, placement, observer)
     return reader
 
@@ -61,13 +62,24 @@ def fitting_placement(checkpoint: Checkpoint, options: Options) -> Placement:
     may_narrow = (
         options.dtype == "auto" and placement.device.type == "cuda" and placement.dtype == torch.float32
     )
-    with explain_device_failure(placement.device):
+    with _trial(placement.device, options):
         if may_narrow and free_bytes(placement.device) / 1e9 < needed_gb(checkpoint, placement, options):
             placement = replace(placement, dtype=torch.float16)
-        # A model that was chosen for the GPU can be chosen again for the CPU. One that the user named cannot.
-        kind = DeviceError if options.model == "auto" and placement.device.type != "cpu" else ModelError
-        require_memory(placement.device, checkpoint.name, needed_gb(checkpoint, placement, options), kind)
+        require_memory(placement.device, checkpoint.name, needed_gb(checkpoint, placement, options))
     return placement
+
+
+@contextmanager
+def _trial(device: torch.device, options: Options) -> Iterator[None]:
+    """Raise DeviceError for whatever goes wrong on a GPU that moving to the CPU would put right."""
+    try:
+        with explain_device_failure(device), explain_out_of_memory(device):
+            yield
+    except NoMemoryError as error:
+        # For a model that the user named, --quant is a better remedy than the CPU.
+        if device.type == "cpu" or options.model != "auto":
+            raise
+        raise DeviceError(str(error)) from error
 
 
 def _working_gb(card: Card, placement: Placement, options: Options) -> float:

@@ -11,7 +11,7 @@ from stand_ins import ScriptedReader, element, reply_of
 
 from ocrcli import ModelError
 from ocrcli.catalog.checkpoints import find_checkpoint
-from ocrcli.core.errors import DeviceError
+from ocrcli.core.errors import DeviceError, NoMemoryError
 from ocrcli.core.events import Observer
 from ocrcli.core.options import resolve_options
 from ocrcli.engine import cpu, linear, memory
@@ -167,7 +167,7 @@ def test_the_layout_model_has_its_place_in_the_budget(hardware, monkeypatch, tin
     assert reserved[0] - reserved[1] >= doclayout._PAGE_BYTES
 
 
-@pytest.mark.parametrize(("model", "kind"), [("auto", DeviceError), ("paddleocr-vl", ModelError)])
+@pytest.mark.parametrize(("model", "kind"), [("auto", DeviceError), ("paddleocr-vl", NoMemoryError)])
 def test_a_small_gpu_is_at_fault_only_if_the_user_did_not_name_the_model(hardware, monkeypatch, model, kind):
     hardware(capabilities=[(8, 6)])
     monkeypatch.setattr(memory, "free_bytes", lambda device: 2e9)
@@ -182,6 +182,7 @@ def test_a_small_gpu_is_at_fault_only_if_the_user_did_not_name_the_model(hardwar
     ("stage", "message"),
     [
         ("load", "The GPU mps fails: no kernel. Update torch"),
+        ("memory", "Ran out of memory on mps"),
         ("step", "The GPU mps fails: no kernel. Update torch"),
         ("reply", "on mps in float32, so its text cannot be trusted.*--device cpu"),
     ],
@@ -190,11 +191,11 @@ def test_a_failed_trial_is_laid_to_the_gpu_and_not_to_the_checkpoint(
     hardware, monkeypatch, tiny_granite, stage, message
 ):
     def fail(*_):
-        raise RuntimeError("no kernel")
+        raise RuntimeError("MPS backend out of memory" if stage == "memory" else "no kernel")
 
     hardware(mps=True)
     reader, load = ScriptedReader(), granite_docling.load
-    reader.script = fail if stage == "step" else lambda _: reply_of(element("text", "nonsense"))
+    reader.script = fail if stage in ("step", "memory") else lambda _: reply_of(element("text", "nonsense"))
     monkeypatch.setattr(loading, "NativeReader", lambda *_, **__: reader)
     monkeypatch.setattr(
         granite_docling, "load", fail if stage == "load" else lambda folder, _: load(folder, CPU_FLOAT32)
