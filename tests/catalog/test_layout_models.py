@@ -7,7 +7,10 @@ import pytest
 from random_models.layout import write_layout_model
 from stand_ins import make_image, reply_of
 
+from ocrcli.batch.cache_key import CacheKey
+from ocrcli.catalog.checkpoints import find_checkpoint
 from ocrcli.catalog.repository import Repository
+from ocrcli.core.options import Options
 
 V3, V4 = (f"PaddlePaddle/PP-DocLayoutV{version}_safetensors" for version in (3, 4))
 
@@ -55,3 +58,11 @@ def test_a_page_is_read_by_the_regions_of_the_cards_layout_model_or_the_users(
 def test_pull_fetches_the_layout_model_that_a_run_will_need(ocr, fetched, model, expected):
     assert ocr("models", "pull", model).code == 0
     assert fetched == expected
+
+
+def test_stored_pages_are_reused_only_with_the_same_layout_model():
+    def key(layout_model):
+        options = Options(layout="pp-doclayout", layout_model=layout_model, device="cpu")
+        return CacheKey(find_checkpoint("paddleocr-vl-1.8"), options).key()
+
+    assert key(None) == key("pp-doclayout-v4") == key(V4) != key(V3) == key("pp-doclayout")
