@@ -89,6 +89,7 @@ def engine_with_graphs(monkeypatch, decoder, scheduler, capture, **options):
 def kernels_as_ops(monkeypatch):
     monkeypatch.setattr(attention, "attend", torch.ops.kernels.attend)
     monkeypatch.setattr(experts, "multiply", torch.ops.kernels.multiply)
+    monkeypatch.setattr(experts, "_ON_PLAIN_CORES", 64)  # fewer turns of the interpreter's slow loop
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
@@ -144,7 +145,7 @@ def test_a_wrong_experts_kernel_costs_only_a_decoder_with_experts_its_graphs(
     assert ["the experts' kernel was off" in warning for warning in said] == [True] * (not has_graphs)
 
 
-def test_the_kernels_compile_for_real_cards_and_attention_spills_no_register(tmp_path):
+def test_the_kernels_compile_for_real_cards_and_spill_no_register(tmp_path):
     environment = {name: value for name, value in os.environ.items() if name != "TRITON_INTERPRET"}
     script = REPOSITORY / "tests/support/compile_kernels.py"
     done = subprocess.run(

@@ -51,7 +51,7 @@ class Compiler:
         name, shared, spilled = self.kernel.__name__, compiled.metadata.shared, stack_bytes(compiled)
         print(f"sm_{capability} {name} {dtype} {shared} bytes shared, {spilled} spilled")
         assert shared <= shared_bytes
-        assert not spilled or name == "multiply_expert"
+        assert not spilled
 
 
 def stack_bytes(compiled):
@@ -78,7 +78,7 @@ for capability, dtype, shared_bytes in CARDS:  # noqa: B007
     ]:
         starts, lengths = empty(4, 2 * kv_heads, dtype=torch.int64), empty(4, dtype=torch.int64)
         attention.attend(empty(4, heads, size, dtype=dtype), empty(4096, size, dtype=dtype), starts, lengths)
-    for bits, rows in [(0, 6), (0, 6000), (8, 6), (4, 6), (4, 6000)] if is_whole else []:
+    for bits, rows in [(0, 6), (0, 6000), (8, 6), (4, 6), (4, 6000)] if is_whole else [(0, 6)]:
         x, bounds = empty(rows, 1280, dtype=dtype), empty(65, dtype=torch.int64)
         weights = empty(64, 1792 * 1280 * (bits or 8) // 8, dtype=torch.uint8 if bits else dtype)
         scales = empty(64, 1792 * 20, dtype=torch.float32) if bits else weights

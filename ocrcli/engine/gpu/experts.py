@@ -11,7 +11,9 @@ import triton
 import triton.language as tl
 from torch import Tensor, nn
 
-_OUTPUTS_AT_ONCE = _INPUTS_AT_ONCE = 64  # the sides of the block of weights that a program holds
+_OUTPUTS_AT_ONCE = 64
+# Inputs at once. Only in bfloat16 is `dot` sure to run on tensor cores. Without them, more spill registers.
+_ON_TENSOR_CORES, _ON_PLAIN_CORES = 64, 16
 _FEW_ROWS, _MANY_ROWS = 16, 64  # at once: Triton's smallest product for a step, and a larger one for a prompt
 
 
@@ -55,7 +57,7 @@ def multiply(
         BLOCK=block,
         ROWS_AT_ONCE=_FEW_ROWS if rows <= _FEW_ROWS * experts else _MANY_ROWS,
         OUTPUTS_AT_ONCE=_OUTPUTS_AT_ONCE,
-        INPUTS_AT_ONCE=_INPUTS_AT_ONCE,
+        INPUTS_AT_ONCE=_ON_TENSOR_CORES if x.dtype == torch.bfloat16 else _ON_PLAIN_CORES,
         num_stages=2,  # more would not fit an older card's shared memory in float32
     )
     return y
