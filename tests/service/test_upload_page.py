@@ -9,6 +9,8 @@ from services import KEY, hold, serving
 from stand_ins import make_pdf
 from waiting import wait_until
 
+from ocrcli import Document
+
 expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
 browsers = pytest.importorskip("browsers")
 pytestmark = [
@@ -49,13 +51,19 @@ def test_a_dropped_file_shows_progress_and_then_a_review_page_that_works(tab, re
     with serving() as client:
         tab.goto(str(client.base_url))
         drop(tab, make_pdf("a.pdf"), "<img src=x>.pdf")
-        expect(tab.get_by_role("status")).to_have_text("Reading: 0 of 3 pages done")
+        expect(tab.get_by_role("status")).to_have_text("Pages read: 0 of 3")
         expect(tab.locator("#name")).to_have_text("<img src=x>.pdf")
         released.set()
         expect(tab.frame_locator("iframe").get_by_text("shade 20")).to_be_visible()
         review = tab.frames[1]
         assert review.evaluate("localStorage.setItem('a', 'b'), localStorage.getItem('a')") == "b"
-        assert review.evaluate("document.hasFocus() && document.styleSheets.length") == 1
+        review.wait_for_load_state()
+        tab.wait_for_function("() => document.activeElement.tagName === 'IFRAME'")
+        with tab.expect_download() as saved:
+            tab.keyboard.press("s")
+        assert (
+            Document.model_validate_json(Path(saved.value.path()).read_bytes()).to_text().count("shade") == 3
+        )
         with tab.expect_download() as download:
             tab.get_by_text("Download this review page").click()
         assert "shade 30" in Path(download.value.path()).read_text()
