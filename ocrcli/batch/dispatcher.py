@@ -7,6 +7,7 @@ import atexit
 import threading
 from collections import Counter, deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
@@ -182,7 +183,8 @@ class Dispatcher:
             self._channel_of.pop((task.path, task.number), None)
         channel.in_flight.clear()
         if channel.executor:
-            channel.executor.end(channel.conversion)
+            with suppress(RuntimeError):  # thread pools refuse work once Python has begun to exit
+                channel.executor.end(channel.conversion)
 
     def _report(self, path: Path, number: int, seen: float, tokens: int) -> None:
         if threading.current_thread() is self._closing:
