@@ -78,7 +78,7 @@ def test_a_number_that_evidence_leaves_open_is_doubted_with_its_box_and_both_rea
     printed = line("Pay 1[38]0.00 by Friday", 0)
     (doubt,) = check(scanned(printed), written("Pay 180.00 by Friday")).doubts
     assert doubt.reason == 'a number differs: the VLM has "180.00" and the line reader "130.00"'
-    assert doubt.bbox == printed.words[1].box
+    assert (doubt.bbox, doubt.text, doubt.other) == (printed.words[1].box, "180.00", "130.00")
 
 
 @pytest.mark.parametrize(("logprob", "number"), [(-0.001, "180.00"), (-3, "130.00")])

@@ -72,7 +72,7 @@ def test_the_vlm_corrects_a_cell_and_never_a_sure_word():
 
 def test_with_no_vlm_the_number_is_doubted():
     _, doubts, asked = read(paragraph(PROSE), paragraph(["Total 1,[38]50"], 8), model="pp-ocr")
-    assert (len(doubts), asked) == (1, 0)
+    assert ([(doubt.text, doubt.other) for doubt in doubts], asked) == ([("1,350", "1,850")], 0)
 
 
 def test_one_unsure_word_costs_nothing_and_several_are_doubted():

@@ -18,7 +18,7 @@ from ocrcli.readers.markup.latex import split_tag
 from ocrcli.sources.sandbox import Sandbox
 from ocrcli.writers.inline.plain import plain_block
 from ocrcli.writers.review.content import direction, formula, prose, table
-from ocrcli.writers.review.marks import PageMarks, script_data
+from ocrcli.writers.review.marks import PageMarks
 from ocrcli.writers.review.scans import scans_of
 
 # They are joined into one script, and share its scope. The last one starts the page.
@@ -43,7 +43,7 @@ def review_page(document: DocumentRecord, origin: Path, sandbox: Sandbox | None)
     marks = [PageMarks(page) for page in document.pages]
     return _template().render(
         document=document,
-        head=script_data(document.model_dump(mode="json", exclude={"pages"}, exclude_none=True)),
+        head=document.model_dump(mode="json", exclude={"pages"}, exclude_none=True),
         key=_reading_key(document),
         doubt_count=sum(len(each.page.doubts) for each in marks),
         pages=zip(marks, scans_of(document.pages, origin, sandbox), strict=True),
@@ -77,6 +77,7 @@ def _template() -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     templates.filters.update(direction=direction, formula=formula, prose=prose, table=table)
     templates.filters.update(plain_block=plain_block, split_tag=split_tag)
     templates.globals.update(policy=policy, style=Markup(style), script=Markup(script), unsure_below=UNSURE)

@@ -21,7 +21,8 @@ function applyChange(change) {
   const block = changesByKind[change.kind](page, change, steps);
   if (block) {
     steps.set(block.data, "corrected", true);
-    if (block.data.cells) steps.set(block.data, "content", asLines(gridOf(block.data.cells, (cell) => cell.text)));
+    if (block.data.cells)
+      steps.set(block.data, "content", asLines(gridOf(block.data.cells, (cell) => cell.text)));
   }
   if (page.doubts[change.settles]) steps.set(page.doubts[change.settles], "isOpen", false);
   steps.set(page.data, "reviewed", true);
@@ -61,7 +62,11 @@ const changesByKind = {
   block(page, { after, afterDoubt, bbox, text }, { set, insert }) {
     const element = create("div", { className: "block", dir: "auto" }, create("p", { className: "content" }));
     const neighbour = page.blocks[after] ?? page.doubts[afterDoubt];
-    insert(element, neighbour ? "afterend" : "beforeend", neighbour?.element ?? page.element.querySelector(".text"));
+    insert(
+      element,
+      neighbour ? "afterend" : "beforeend",
+      neighbour?.element ?? page.element.querySelector(".text"),
+    );
     const block = new Block(page, { type: "text", bbox, content: "" }, element);
     set(block.data, "content", text);
     return block;
@@ -86,14 +91,18 @@ const changesByKind = {
       added.push({ row, column, row_span: 1, column_span: 1, header: false, text: "" });
       new Field(block, added.at(-1), "text", element.insertCell());
     }
-    set(block.data, "cells", [...block.data.cells, ...added].sort((a, b) => a.row - b.row));
+    set(
+      block.data,
+      "cells",
+      [...block.data.cells, ...added].sort((a, b) => a.row - b.row),
+    );
     // The head that a continued table repeats is left out when it is joined, and a typed row must not be.
     if (block.data.repeated_rows > row) set(block.data, "repeated_rows", row);
     return block;
   },
 };
 
-/** Replaces the line reader's words that the block no longer has. Their boxes place a searchable PDF's text. */
+/** Replaces the line reader's words that the block no longer has. Their boxes place the PDF's text. */
 function correctScanWords(field, old, edits, set) {
   const [left, top, right, bottom] = field.block.data.bbox;
   const printed = (field.page.data.lines ?? [])

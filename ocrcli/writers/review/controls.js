@@ -48,10 +48,11 @@ function run(key) {
   if (!isAwaitingWork) commands.get(key)();
 }
 
-/** With Shift an arrow pans the scan. Without, it moves within a table or a numbered item, or else scrolls. */
+/** With Shift an arrow pans the scan. Without, it moves among a block's fields, or else scrolls. */
 function onArrow(event, [across, down]) {
   if (event.shiftKey && getSelection().isCollapsed) moveView(across * PAN_STEP, down * PAN_STEP);
-  else if (!event.shiftKey && isInView(chosen) && neighbourField(across, down)) visit(neighbourField(across, down));
+  else if (!event.shiftKey && isInView(chosen) && neighbourField(across, down))
+    visit(neighbourField(across, down));
   else return;
   event.preventDefault();
 }
@@ -70,7 +71,8 @@ document.addEventListener("keydown", (event) => {
 document.addEventListener("click", (event) => {
   const key = event.target.closest("button")?.ariaKeyShortcuts;
   if (key) return run(key);
-  if (isAwaitingWork || !event.target.closest("main, .box") || event.target.closest("textarea, #choices")) return;
+  if (isAwaitingWork || !event.target.closest("main, .box") || event.target.closest("textarea, #choices"))
+    return;
   closeEditor();
   const item = itemOf(event.target);
   if (item instanceof Doubt) return item === currentDoubt || openDoubt(item);
@@ -92,7 +94,8 @@ document.addEventListener("dblclick", (event) => {
 
 // An editor that closed at a press would move the page before the click is complete.
 document.addEventListener("mousedown", (event) => {
-  if (editor && event.target !== editor.input && event.target.closest("button, .block, .reason")) event.preventDefault();
+  if (editor && event.target !== editor.input && event.target.closest("button, .block, .reason"))
+    event.preventDefault();
 });
 
 let pointed = [];

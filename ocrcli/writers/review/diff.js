@@ -7,24 +7,26 @@ function differences(before, after) {
   const [old, now] = [before, after].map((text) => [...segmenter.segment(text)].map((word) => word.segment));
   let offset = 0;
   while (old.length && old[0] === now[0]) offset += (now.shift(), old.shift()).length;
-  while (old.length && old.at(-1) === now.at(-1)) now.pop(), old.pop();
+  while (old.length && old.at(-1) === now.at(-1)) (now.pop(), old.pop());
 
   // shared[i][j] is the length of the longest common subsequence of old from i and now from j.
   const shared = Array.from({ length: old.length + 1 }, () => new Uint16Array(now.length + 1));
   for (let i = old.length - 1; i >= 0; i--) {
     for (let j = now.length - 1; j >= 0; j--) {
-      shared[i][j] = old[i] === now[j] ? shared[i + 1][j + 1] + 1 : Math.max(shared[i + 1][j], shared[i][j + 1]);
+      shared[i][j] =
+        old[i] === now[j] ? shared[i + 1][j + 1] + 1 : Math.max(shared[i + 1][j], shared[i][j + 1]);
     }
   }
   const found = [];
-  for (let i = 0, j = 0; i < old.length || j < now.length; ) {
+  for (let i = 0, j = 0; i < old.length || j < now.length;) {
     if (old[i] === now[j]) {
       offset += old[i++].length;
       j++;
       continue;
     }
     if (found.at(-1)?.end !== offset) found.push({ start: offset, end: offset, text: "" });
-    if (i === old.length || (j < now.length && shared[i][j + 1] >= shared[i + 1][j])) found.at(-1).text += now[j++];
+    if (i === old.length || (j < now.length && shared[i][j + 1] >= shared[i + 1][j]))
+      found.at(-1).text += now[j++];
     else found.at(-1).end = offset += old[i++].length;
   }
   return found;

@@ -4,11 +4,16 @@ let currentDoubt = null;
 let zoomOutsideDoubts = null;
 const choices = byId("choices");
 
-const doubtRect = (doubt) => (doubt.range ?? (doubt.blocks.length === 1 ? doubt.field : doubt).element).getBoundingClientRect();
+const doubtRect = (doubt) =>
+  (doubt.range ?? (doubt.blocks.length === 1 ? doubt.field : doubt).element).getBoundingClientRect();
 const concerns = (doubt, field) =>
-  doubt.hasWord ? doubt.field === field : doubt.data.bbox ? doubt.blocks.includes(field.block) : doubt.page === field.page;
+  doubt.hasWord
+    ? doubt.field === field
+    : doubt.data.bbox
+      ? doubt.blocks.includes(field.block)
+      : doubt.page === field.page;
 
-/** Returns whether correcting this field answers a doubt. One about a table, or several blocks, may need more. */
+/** Returns whether correcting this field answers a doubt. One about a whole table may need more. */
 const isAnsweredIn = (doubt, field) =>
   doubt?.field === field && (doubt.hasWord || (doubt.blocks.length === 1 && !field.isCell));
 
@@ -22,11 +27,14 @@ function showCount() {
 function openDoubt(doubt) {
   leaveAll();
   const { text, other, bbox } = doubt.data;
-  byId("keep").firstElementChild.replaceChildren(...(doubt.hasWord ? ["Keep ", create("bdi", {}, text)] : ["It is right"]));
+  byId("keep").firstElementChild.replaceChildren(
+    ...(doubt.hasWord ? ["Keep ", create("bdi", {}, text)] : ["It is right"]),
+  );
   byId("other").hidden = !(doubt.hasWord && other);
   byId("delete").hidden = !doubt.hasWord;
   byId("other").querySelector("bdi").textContent = other ?? "";
-  byId("correct").firstElementChild.textContent = doubt.field || (!bbox && doubt.page.blocks.length) ? "Edit" : "Type it in";
+  byId("correct").firstElementChild.textContent =
+    doubt.field || (!bbox && doubt.page.blocks.length) ? "Edit" : "Type it in";
   doubt.element.classList.add("current");
   doubt.element.append(choices);
   if (doubt.range) currentWord.add(doubt.range);
@@ -54,7 +62,10 @@ function leaveDoubt() {
 }
 
 /** Opens the next or the previous open doubt, and goes round at the file's end. */
-function goToDoubt(step, from = [currentDoubt, chosen].find(isInView) ?? (currentDoubt?.page === view.page && currentDoubt)) {
+function goToDoubt(
+  step,
+  from = [currentDoubt, chosen].find(isInView) ?? (currentDoubt?.page === view.page && currentDoubt),
+) {
   const open = [...openReasons];
   if (!open.length) {
     leaveAll();
@@ -62,7 +73,9 @@ function goToDoubt(step, from = [currentDoubt, chosen].find(isInView) ?? (curren
   }
   const side = step > 0 ? Node.DOCUMENT_POSITION_FOLLOWING : Node.DOCUMENT_POSITION_PRECEDING;
   const ordered = step > 0 ? open : open.toReversed();
-  const next = from ? ordered.find((each) => from.element.compareDocumentPosition(each) & side) : nearestInView(open, step);
+  const next = from
+    ? ordered.find((each) => from.element.compareDocumentPosition(each) & side)
+    : nearestInView(open, step);
   const doubt = itemOf(next ?? ordered[0]);
   if (doubt) openDoubt(doubt);
 }
@@ -77,7 +90,7 @@ function keepReading() {
   if (currentDoubt) settle(currentDoubt);
 }
 
-/** Puts another reading in place of the current doubt's word. An empty one deletes it, as for a speck of dirt. */
+/** Puts another reading in place of the current doubt's word. An empty one deletes it. */
 function replaceWord(reading) {
   if (!currentDoubt?.hasWord || reading === undefined) return;
   const { field, start, data } = currentDoubt;

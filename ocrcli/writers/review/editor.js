@@ -7,11 +7,20 @@ let editor = null;
 
 /** Opens an editor on a field. `changeFor` turns the typed text into a change, which answers `doubt`. */
 function openEditor(field, doubt, changeFor, cleanUp = () => {}) {
-  const hasLines = field.name === "content" && (TYPES_WITH_LINES.includes(field.data.type) || field.text.includes("\n"));
-  const input = create("textarea", { value: field.text, dir: "auto", rows: 1, spellcheck: false, ariaLabel: "Correction" });
-  const grow = () => (input.style.height = `${input.scrollHeight + input.offsetHeight - input.clientHeight}px`);
+  const hasLines =
+    field.name === "content" && (TYPES_WITH_LINES.includes(field.data.type) || field.text.includes("\n"));
+  const input = create("textarea", {
+    value: field.text,
+    dir: "auto",
+    rows: 1,
+    cols: 1,
+    spellcheck: false,
+    ariaLabel: "Correction",
+  });
+  const grow = () =>
+    (input.style.height = `${input.scrollHeight + input.offsetHeight - input.clientHeight}px`);
   editor = { field, doubt, changeFor, cleanUp, input, hasLines, before: input.value };
-  if (field.isCell) input.style.minWidth = `${field.element.clientWidth}px`;
+  if (field.isCell) input.style.minWidth = `max(6em, ${field.element.clientWidth}px - 1.2em)`;
   field.element.replaceChildren(input);
   field.drawn = null;
   grow();
@@ -22,12 +31,16 @@ function openEditor(field, doubt, changeFor, cleanUp = () => {}) {
   if (doubt?.hasWord) input.setSelectionRange(doubt.start, doubt.start + doubt.data.text.length);
   else if (field.isCell) input.select();
   input.focus();
-  say(`Enter keeps it, and Esc cancels.${field.isCell ? " Tab goes on." : hasLines ? " Shift+Enter starts a line." : ""}`);
+  const more = field.isCell ? " Tab goes on." : hasLines ? " Shift+Enter starts a line." : "";
+  say(`Enter keeps it, and Esc cancels.${more}`);
 }
 
 /** Returns typed text without what no format can hold: control characters, and a line break in a cell. */
 function cleaned(typed, hasLines) {
-  const text = typed.toWellFormed().replace(/[\v\f\x85\u2028\u2029]/g, "\n").replace(/[^\P{Cc}\t\n]|[\ufffe\uffff]/gu, "");
+  const text = typed
+    .toWellFormed()
+    .replace(/[\v\f\x85\u2028\u2029]/g, "\n")
+    .replace(/[^\P{Cc}\t\n]|[\ufffe\uffff]/gu, "");
   return hasLines ? text.trimEnd() : text.replace(/\s*[\t\n]\s*/g, " ").trim();
 }
 
@@ -41,18 +54,20 @@ function closeEditor(how = "leave") {
   if (document.activeElement === input) scroller.focus({ preventScroll: true });
   field.page.draw();
   cleanUp();
-  if (doubt && how === "confirm" && (isChanged || before)) return settle(doubt, isChanged ? changeFor(text) : undefined);
+  if (doubt && how === "confirm" && (isChanged || before))
+    return settle(doubt, isChanged ? changeFor(text) : undefined);
   if (isChanged) record(field.page, changeFor(text));
   if (currentDoubt && !currentDoubt.isOpen) leaveDoubt();
   if (currentDoubt?.range) currentWord.add(currentDoubt.range);
   const [last, isTyped] = [field.page.blocks.at(-1), !field.element.isConnected];
-  choose(isTyped ? isChanged && last.mainField || null : field);
+  choose(isTyped ? (isChanged && last.mainField) || null : field);
 }
 
 function onEditorKey(event) {
   if (event.isComposing) return;
   if (event.key === "Escape") closeEditor("cancel");
-  else if (event.key === "Enter" && !(event.shiftKey && editor.hasLines)) event.repeat || closeEditor("confirm");
+  else if (event.key === "Enter" && !(event.shiftKey && editor.hasLines))
+    event.repeat || closeEditor("confirm");
   else if (event.key === "Tab" && editor.field.isCell) {
     closeEditor();
     const next = neighbourField(event.shiftKey ? -1 : 1, 0);
@@ -63,15 +78,20 @@ function onEditorKey(event) {
 }
 
 function edit(field = isInView(chosen) ? chosen : currentDoubt?.field) {
-  if (!field && currentDoubt && (currentDoubt.data.bbox || !currentDoubt.page.blocks.length)) return addText();
+  if (!field && currentDoubt && (currentDoubt.data.bbox || !currentDoubt.page.blocks.length))
+    return addText();
   if (!field) chooseBlock(1);
   else visit(field, !isInView(field));
   if (!isInView(chosen)) return;
   const { id } = chosen;
-  openEditor(chosen, isAnsweredIn(currentDoubt, chosen) ? currentDoubt : null, (text) => ({ kind: "text", field: id, text }));
+  openEditor(chosen, isAnsweredIn(currentDoubt, chosen) ? currentDoubt : null, (text) => ({
+    kind: "text",
+    field: id,
+    text,
+  }));
 }
 
-/** Opens an editor for text that was not read: at the current doubt, under the chosen block, or at the page's end. */
+/** Opens an editor for unread text: under the chosen block, at the current doubt, or at the page's end. */
 function addText() {
   const page = pageInView();
   if (!page) return;

@@ -1,10 +1,7 @@
 """Where the review page shows each doubt among a page's blocks, and the data that its script is given."""
 
-import json
 from collections import defaultdict
 from typing import NamedTuple
-
-from markupsafe import Markup
 
 from ocrcli.core.document import Doubt, Page, grid_size
 from ocrcli.writers.doubt_places import doubted_blocks, doubted_word
@@ -40,15 +37,10 @@ class PageMarks:
                     number
                 )
 
-    def data(self, scan: Scan) -> Markup:
+    def data(self, scan: Scan) -> dict[str, object]:
         page = self.page.model_dump(mode="json", exclude_none=True)
         places, patches = ([each._asdict() for each in own] for own in (self._places, scan.patches))
-        return script_data({"page": page, "places": places, "patches": patches})
-
-
-def script_data(value: object) -> Markup:
-    """Return JSON that cannot end the script element that it stands in."""
-    return Markup(json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", r"\u003c"))
+        return {"page": page, "places": places, "patches": patches}
 
 
 def _place(page: Page, doubt: Doubt) -> Place:

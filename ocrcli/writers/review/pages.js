@@ -5,7 +5,7 @@ const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 const scroller = document.querySelector("main");
 // The script runs before the pages are parsed, so these lists are live.
 const sections = document.getElementsByClassName("page");
-const sectionEnds = document.getElementsByClassName("page-end");
+const pageData = document.getElementsByTagName("data");
 const openReasons = document.getElementsByClassName("open");
 
 const parsedPages = new Map();
@@ -13,7 +13,7 @@ const itemsByElement = new WeakMap();
 
 /** Returns a page by its place in the file, or undefined if there is none or it is still loading. */
 function pageAt(index) {
-  if (sectionEnds[index] && !parsedPages.has(index)) parsedPages.set(index, new Page(index));
+  if (pageData[index] && !parsedPages.has(index)) parsedPages.set(index, new Page(index));
   return parsedPages.get(index);
 }
 
@@ -57,9 +57,12 @@ class Field {
     if (this.text === this.drawn) return;
     this.drawn = this.text;
     const tags = Object.entries({ bold: "b", italic: "i", code: "code", struck: "del" });
-    const styled = (run) => tags.reduce((node, [style, tag]) => (run[style] ? create(tag, {}, node) : node), run.text);
+    const styled = (run) =>
+      tags.reduce((node, [style, tag]) => (run[style] ? create(tag, {}, node) : node), run.text);
     const isOriginal = this.text === this.original;
-    this.element.replaceChildren(...(isOriginal ? this.originalNodes : (this.runs ?? [{ text: this.text }]).map(styled)));
+    this.element.replaceChildren(
+      ...(isOriginal ? this.originalNodes : (this.runs ?? [{ text: this.text }]).map(styled)),
+    );
     this.element.classList.toggle("corrected", !isOriginal);
   }
 }
@@ -88,19 +91,27 @@ class Block {
 
   fieldAt(row, column) {
     const spans = (start, length, place) => start <= place && place < start + length;
-    const cell = this.data.cells.find((c) => spans(c.row, c.row_span, row) && spans(c.column, c.column_span, column));
+    const cell = this.data.cells.find(
+      (c) => spans(c.row, c.row_span, row) && spans(c.column, c.column_span, column),
+    );
     return cell && this.fieldOfCell(cell);
   }
 }
 
 class Doubt {
   constructor(page, data, place, element) {
-    Object.assign(this, { page, data, element, isOpen: true, blocks: place.blocks.map((id) => page.blocks[id]) });
+    Object.assign(this, {
+      page,
+      data,
+      element,
+      isOpen: true,
+      blocks: place.blocks.map((id) => page.blocks[id]),
+    });
     this.id = page.doubts.push(this) - 1;
     itemsByElement.set(element, this);
     const [block] = this.blocks;
     this.field = place.cell === null ? block?.mainField : block.fieldOfCell(block.data.cells[place.cell]);
-    // Where its word begins in the field, if it has one. Python counts code points, and a string here 16-bit units.
+    // Where its word begins, if it has one. Python counts code points, and JavaScript 16-bit units.
     this.start = place.start === null ? null : [...this.field.text].slice(0, place.start).join("").length;
   }
 
@@ -112,13 +123,17 @@ class Doubt {
   wordRange() {
     const word = this.data.text;
     const shown = this.field.element.textContent;
-    const start = shown.split(word).slice(0, this.field.text.slice(0, this.start).split(word).length).join(word).length;
+    const start = shown
+      .split(word)
+      .slice(0, this.field.text.slice(0, this.start).split(word).length)
+      .join(word).length;
     if (!shown.startsWith(word, start)) return null;
     const range = new Range();
     const nodes = document.createTreeWalker(this.field.element, NodeFilter.SHOW_TEXT);
     for (let offset = 0, node; (node = nodes.nextNode()); offset += node.length) {
       if (offset <= start) range.setStart(node, Math.min(start - offset, node.length));
-      if (offset < start + word.length) range.setEnd(node, Math.min(start + word.length - offset, node.length));
+      if (offset < start + word.length)
+        range.setEnd(node, Math.min(start + word.length - offset, node.length));
     }
     return range;
   }
@@ -127,10 +142,12 @@ class Doubt {
 class Page {
   constructor(index) {
     const element = sections[index];
-    const { page: data, places, patches } = JSON.parse(element.querySelector("script").text);
+    const { page: data, places, patches } = JSON.parse(pageData[index].value);
     Object.assign(this, { index, element, data, patches, blocks: [], fields: [], doubts: [] });
     element.querySelectorAll(".block").forEach((block, id) => new Block(this, data.blocks[id], block));
-    places.forEach((place, id) => new Doubt(this, data.doubts[id], place, element.querySelector(`[data-doubt="${id}"]`)));
+    places.forEach(
+      (place, id) => new Doubt(this, data.doubts[id], place, element.querySelector(`[data-doubt="${id}"]`)),
+    );
     // Not in the file itself, because a browser that is given every picture at once is slow to open it.
     for (const image of element.querySelectorAll("image")) image.setAttribute("href", element.dataset.scan);
     this.highlightWords();
@@ -151,7 +168,10 @@ class Page {
     for (const field of this.fields) field.draw();
     for (const doubt of this.doubts) doubt.element.classList.toggle("open", doubt.isOpen);
     for (const block of this.blocks) {
-      block.element.classList.toggle("doubt", open.some((doubt) => doubt.blocks.includes(block)));
+      block.element.classList.toggle(
+        "doubt",
+        open.some((doubt) => doubt.blocks.includes(block)),
+      );
       block.element.classList.toggle("edited", Boolean(block.data.corrected));
       block.element.querySelector(".tick")?.replaceChildren(block.data.checked ? "☑" : "☐");
     }

@@ -9,7 +9,9 @@ const middleOf = (rect) => rect.top + rect.height / 2;
 function isInView(item) {
   const overlapsView = ({ top, bottom }) => bottom > viewRect().top && top < viewRect().bottom;
   // The page comes first, because measuring inside one that is far away would lay it out.
-  return Boolean(item) && [item.page, item].every(({ element }) => overlapsView(element.getBoundingClientRect()));
+  return (
+    Boolean(item) && [item.page, item].every(({ element }) => overlapsView(element.getBoundingClientRect()))
+  );
 }
 
 /** Returns the chosen field or the current doubt, if it is in view. */
@@ -17,7 +19,7 @@ const itemInView = () => [chosen, currentDoubt].find(isInView);
 
 function pageInView() {
   const line = middleOf(viewRect());
-  let [low, high] = [0, sectionEnds.length - 1];
+  let [low, high] = [0, pageData.length - 1];
   while (low < high) {
     const middle = (low + high) >> 1;
     if (sections[middle].getBoundingClientRect().bottom > line) high = middle;
@@ -36,7 +38,7 @@ function showPlace() {
   byId("here")?.setAttribute("x", page.index);
 }
 
-/** Pans the scan to the text that is being read. While the chosen text is in view it stays, unless `always`. */
+/** Pans the scan to the text being read. It stays on chosen text in view, to which `always` pans back. */
 function followText(always = false) {
   if (!hasScan() || zoomNow() <= wholeZoom()) return;
   if (isInView(chosen) || (currentDoubt?.data.bbox && isInView(currentDoubt))) {
@@ -123,7 +125,7 @@ function leaveAll() {
   choose(null);
 }
 
-/** Returns the first of these elements that is below the view's top, or with a `step` of -1 the last above its foot. */
+/** Returns the first element below the view's top, or with a `step` of -1 the last above its foot. */
 function nearestInView(elements, step) {
   const [frame, page] = [viewRect(), pageInView()];
   const isReached = (element) => {

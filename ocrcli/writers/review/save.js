@@ -3,7 +3,7 @@
 /** Returns a page as the result stores it, without its settled doubts. */
 function pageRecord(index) {
   const page = parsedPages.get(index);
-  if (!page) return JSON.parse(sections[index].querySelector("script").text).page;
+  if (!page) return JSON.parse(pageData[index].value).page;
   const record = { ...page.data, blocks: page.orderedBlocks.map((block) => ({ ...block.data })) };
   if (!record.reviewed) return record;
   const isOpen = (_, id) => page.doubts[id].isOpen;
@@ -24,7 +24,8 @@ function dropEmptied(pages) {
   for (const page of pages) {
     page.blocks = page.blocks.filter((block) => {
       if (lostBeginnings.delete(block.type)) block.continues = block.repeated_rows = undefined;
-      const isEmptied = block.corrected && !block.content.trim() && block.type !== "figure" && !("checked" in block);
+      const isEmptied =
+        block.corrected && !block.content.trim() && block.type !== "figure" && !("checked" in block);
       if (isEmptied && !block.continues) lostBeginnings.add(block.type);
       return !isEmptied;
     });
@@ -35,7 +36,7 @@ function save() {
   if (document.readyState === "loading") return say("The file is still loading. Save it in a moment.");
   const pages = Array.from(sections, (_, index) => pageRecord(index));
   dropEmptied(pages);
-  const { stats, ...head } = JSON.parse(byId("document").text);
+  const { stats, ...head } = JSON.parse(document.body.dataset.head);
   const json = `${JSON.stringify({ ...head, pages, stats }, null, 2)}\n`;
   // The page's own name is that of the result, which may differ from the source's, as in a.pages-2.html.
   const isFile = location.protocol === "file:";

@@ -18,7 +18,8 @@ function shape(tag, [left, top, right, bottom], attributes) {
   return element;
 }
 
-const wholeZoom = () => Math.min(1, (pane.clientHeight / pane.clientWidth) * (view.page.data.width / view.page.data.height));
+const wholeZoom = () =>
+  Math.min(1, (pane.clientHeight / pane.clientWidth) * (view.page.data.width / view.page.data.height));
 const restingZoom = () => (wholeZoom() >= LEAST_RESTING_ZOOM ? wholeZoom() : 1);
 const zoomNow = () => Math.max(view.zoom ?? restingZoom(), wholeZoom());
 const pixelsPerUnit = () => (zoomNow() * pane.clientWidth) / view.page.data.width;
@@ -28,7 +29,9 @@ function showScan(page) {
   if (page === view.page) return;
   Object.assign(view, { page, x: page.data.width / 2, y: 0 });
   const whole = [0, 0, page.data.width, page.data.height];
-  const images = [{ bbox: whole, url: page.element.dataset.scan }, ...page.patches].filter((image) => image.url);
+  const images = [{ bbox: whole, url: page.element.dataset.scan }, ...page.patches].filter(
+    (image) => image.url,
+  );
   byId("images").replaceChildren(
     shape("rect", whole, { class: "paper" }),
     ...images.map(({ bbox, url }) => shape("image", bbox, { href: url, preserveAspectRatio: "none" })),
@@ -43,12 +46,20 @@ function showScan(page) {
 function drawBoxes() {
   if (!hasScan()) return;
   const { blocks, openDoubts, data } = view.page;
-  const area = ({ data: { bbox: [left, top, right, bottom] } }) => (right - left) * (bottom - top);
+  const area = ({
+    data: {
+      bbox: [left, top, right, bottom],
+    },
+  }) => (right - left) * (bottom - top);
   // The largest first, so that the pointer can reach one inside another.
-  const items = [...blocks, ...openDoubts.filter((doubt) => doubt.data.bbox)].sort((a, b) => area(b) - area(a));
+  const items = [...blocks, ...openDoubts.filter((doubt) => doubt.data.bbox)].sort(
+    (a, b) => area(b) - area(a),
+  );
   for (const item of items) {
     const isUnsure = item.element.matches(".unsure:not(.edited)");
-    item.box = shape("rect", item.data.bbox, { class: `box ${item instanceof Doubt ? "place" : isUnsure ? "unsure" : ""}` });
+    item.box = shape("rect", item.data.bbox, {
+      class: `box ${item instanceof Doubt ? "place" : isUnsure ? "unsure" : ""}`,
+    });
     item.box.classList.toggle("chosen", item === (currentDoubt ?? chosen?.block));
     itemsByElement.set(item.box, item);
   }
@@ -66,7 +77,8 @@ function moveView(across = 0, down = 0) {
   if (!hasScan()) return;
   const scale = pixelsPerUnit();
   const [width, height] = [pane.clientWidth / scale, pane.clientHeight / scale];
-  const within = (centre, shown, size) => (shown >= size ? size / 2 : clamp(centre, shown / 2, size - shown / 2));
+  const within = (centre, shown, size) =>
+    shown >= size ? size / 2 : clamp(centre, shown / 2, size - shown / 2);
   view.x = within(view.x + across / scale, width, view.page.data.width);
   view.y = within(view.y + down / scale, height, view.page.data.height);
   const viewBox = `${view.x - width / 2} ${view.y - height / 2} ${width} ${height}`;
@@ -92,11 +104,16 @@ function toggleZoom() {
 function enlarge([left, top, right, bottom]) {
   if (!hasScan()) return;
   const unit = pane.clientWidth / view.page.data.width;
-  const fitting = (DOUBT_ROOM * Math.min(pane.clientWidth / (right - left), pane.clientHeight / (bottom - top))) / unit;
-  view.zoom = Math.min(fitting, Math.max(DOUBT_HEIGHT / (bottom - top) / unit, 1.5 * restingZoom()), MOST_ZOOM);
+  const fitting =
+    (DOUBT_ROOM * Math.min(pane.clientWidth / (right - left), pane.clientHeight / (bottom - top))) / unit;
+  view.zoom = Math.min(
+    fitting,
+    Math.max(DOUBT_HEIGHT / (bottom - top) / unit, 1.5 * restingZoom()),
+    MOST_ZOOM,
+  );
 }
 
-/** Pans to a box, or to the spot at `shares` of one too large to show. It is put level with `textY` if it can be. */
+/** Pans to a box, level with `textY` if it can be. Of one too large to show, `shares` says which part. */
 function panTo([left, top, right, bottom], textY, shares = { x: 0, y: 0 }) {
   if (!hasScan()) return;
   const [scale, frame] = [pixelsPerUnit(), pane.getBoundingClientRect()];
@@ -138,6 +155,7 @@ pane.addEventListener("pointermove", (event) => {
   if (other) zoomBy(distance(event, other) / distance(last, other), other);
   else moveView(last.x - event.x, last.y - event.y);
 });
-for (const name of ["pointerup", "pointercancel"]) addEventListener(name, (event) => pointers.delete(event.pointerId));
+for (const name of ["pointerup", "pointercancel"])
+  addEventListener(name, (event) => pointers.delete(event.pointerId));
 // So that an open editor keeps the focus while the scan is moved.
 pane.addEventListener("mousedown", (event) => event.preventDefault());

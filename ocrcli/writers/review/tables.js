@@ -2,7 +2,10 @@
 
 function gridSize(cells) {
   const most = (reach) => cells.reduce((size, cell) => Math.max(size, reach(cell)), 0);
-  return { rows: most((cell) => cell.row + cell.row_span), columns: most((cell) => cell.column + cell.column_span) };
+  return {
+    rows: most((cell) => cell.row + cell.row_span),
+    columns: most((cell) => cell.column + cell.column_span),
+  };
 }
 
 /** Returns rows of texts. A spanning cell is in its first place, and its others are empty. */
@@ -29,7 +32,8 @@ function putOnClipboard(event, parts) {
   const quoted = (text) => (text.startsWith('"') ? `"${text.replaceAll('"', '""')}"` : text);
   const asText = (part) => (Array.isArray(part) ? asLines(part.map((row) => row.map(quoted))) : part);
   const asRow = (row) => create("tr", {}, ...row.map((text) => create("td", {}, text)));
-  const asElement = (part) => (Array.isArray(part) ? create("table", {}, ...part.map(asRow)) : create("p", {}, part));
+  const asElement = (part) =>
+    Array.isArray(part) ? create("table", {}, ...part.map(asRow)) : create("p", {}, part);
   event.clipboardData.setData("text/plain", parts.map(asText).join("\n\n"));
   event.clipboardData.setData("text/html", parts.map((part) => asElement(part).outerHTML).join(""));
   event.preventDefault();
@@ -45,7 +49,8 @@ function selectedText(range, element) {
 
 /** Returns the selection with its tables' rows whole, or null if the browser's own copy will do. */
 function selectedParts(range) {
-  const inRange = (root, selector) => [...root.querySelectorAll(selector)].filter((each) => range.intersectsNode(each));
+  const inRange = (root, selector) =>
+    [...root.querySelectorAll(selector)].filter((each) => range.intersectsNode(each));
   const blocks = inRange(scroller, ".block").map(itemOf);
   const fields = blocks.map((block) => block.fields.filter((field) => range.intersectsNode(field.element)));
   // A triple click on a cell also reaches the very start of the next.

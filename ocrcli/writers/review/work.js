@@ -72,7 +72,8 @@ function redo() {
 function showChange(change) {
   const page = pageAt(change.page);
   const doubt = page.doubts[change.settles];
-  const field = page.fields[change.field] ?? page.blocks[change.block ?? change.after]?.mainField ?? doubt?.field;
+  const field =
+    page.fields[change.field] ?? page.blocks[change.block ?? change.after]?.mainField ?? doubt?.field;
   if (doubt?.isOpen) openDoubt(doubt);
   else if (field) visit(field);
   else goToPage(page.index);

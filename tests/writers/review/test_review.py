@@ -278,7 +278,7 @@ def test_a_small_doubt_is_shown_at_the_scans_full_resolution(drawing_here):
     sheet = page()
     sheet.doubt("small", (50, 100, 60, 105))
     sheet.doubt("large", (0, 0, 200, 200))
-    (patch,) = json.loads(review(document(sheet), "a.png").find(".//section/script").text)["patches"]
+    (patch,) = json.loads(review(document(sheet), "a.png").find(".//data").get("value"))["patches"]
     assert patch["bbox"] == pytest.approx([47, 97, 63, 108])
     assert decoded(patch["url"]).point(lambda shade: 255 * (shade < 128)).getbbox() == (30, 30, 130, 80)
 

@@ -53,7 +53,7 @@ def all_text(file):
     if zipfile.is_zipfile(file):
         with zipfile.ZipFile(file) as parts:
             return "".join(parts.read(name).decode() for name in parts.namelist() if name.endswith(".xml"))
-    return re.sub(r'(?s)<(script|style)>.*?</\1>|data:image[^"]*', "", file.read_text("utf-8"))
+    return re.sub(r'(?s)<(script|style|dl)\b.*?</\1>|data:image[^"]*', "", file.read_text("utf-8"))
 
 
 def test_a_flagged_receipt_is_corrected_by_keyboard_alone_and_reaches_every_format(show, ocr, warnings):

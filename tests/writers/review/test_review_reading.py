@@ -304,7 +304,7 @@ def test_hostile_text_is_only_text_to_the_browser(show):
         assert tab.title() == f"{text} · review"
         assert tab.locator(".block p").first.text_content() == text
         assert tab.locator("a, b, img, [href], [src], [style], [onclick], [onmouseover]").count() == 0
-        assert tab.locator("script:not([type='application/json'])").count() == 1
+        assert tab.locator("script").count() == 1
 
 
 def test_the_policy_stops_requests_and_other_scripts(show, complaints):
