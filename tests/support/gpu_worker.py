@@ -2,8 +2,8 @@
 
 import os
 import signal
+import sys
 import time
-from functools import cached_property
 from pathlib import Path
 
 from stand_ins import ScriptedReader
@@ -11,7 +11,7 @@ from stand_ins import ScriptedReader
 from ocrcli.batch.workers import connection, process
 from ocrcli.core.children import ChildProcess
 from ocrcli.core.errors import DeviceError
-from ocrcli.pipeline.loaded import LoadedModels
+from ocrcli.pipeline import loaded
 from ocrcli.sources import open_file
 from ocrcli.sources.sandbox import Sandbox
 
@@ -23,38 +23,34 @@ def use_stand_in_gpu(monkeypatch, fault=""):
     )
 
 
-def compute(seconds):
-    deadline = time.monotonic() + seconds
+def load_reader(checkpoint, options, observer):
+    fault, reader = os.environ["STAND_IN_GPU"], ScriptedReader()
+    if fault == "crash":  # before any event, as when torch or the driver cannot start
+        os.kill(os.getpid(), signal.SIGKILL)
+    observer.downloading("maker/model", 5 * 10**6, 10**7)
+    observer.loading(checkpoint.name)
+    if fault == "wrong line":
+        raise DeviceError(f"It misread the line on {options.device}.")
+    if not Path("has failed").exists():  # the faults of a step strike once
+        Path("has failed").touch()
+        script = reader.script
+        reader.script = lambda request: fail(fault) or script(request)
+    return reader
+
+
+def fail(fault):
+    if fault == "exception":
+        raise RuntimeError("a kernel failed")
+    if fault == "frozen":
+        os.kill(os.getpid(), signal.SIGSTOP)
+    deadline = time.monotonic() + 2 * (fault == "busy")
     while time.monotonic() < deadline:
         pass
 
 
-class StandInModels(LoadedModels):
-    detector = None
-
-    @cached_property
-    def reader(self):
-        fault, reader = os.environ["STAND_IN_GPU"], ScriptedReader()
-        self.observer.downloading("maker/model", 5 * 10**6, 10**7)
-        self.observer.loading(self.name)
-        if fault == "crash":
-            os.kill(os.getpid(), signal.SIGKILL)
-        if fault == "wrong line":
-            raise DeviceError(f"It misread the line on {self.options.device}.")
-        self.observer.loaded(reader.description)
-        if not Path("has failed").exists():  # the faults below strike once
-            Path("has failed").touch()
-            if fault == "exception":
-                raise RuntimeError("a kernel failed")
-            if fault == "frozen":
-                os.kill(os.getpid(), signal.SIGSTOP)
-            if fault == "busy":
-                compute(2)
-        return reader
-
-
 def main(parent):
-    process.LoadedModels, process._PULSE_SECONDS = StandInModels, 0.05
+    sys.modules["ocrcli.readers.loading"] = sys.modules[__name__]  # for `load_reader`, without torch
+    loaded.load_detector, process._PULSE_SECONDS = lambda *_: None, 0.05
     # Drawn in this process, since starting another takes as long as all the rest.
     file, open_file._take_printed = open_file.OpenFile(), str
     Sandbox._ask = lambda _, function, arguments, seconds: function(file, *arguments)

@@ -141,7 +141,7 @@ class Pool:
                 if warning not in self._warnings:  # each worker meets the same trouble
                     self._warnings.add(warning)
                     self._observer.warned(warning)
-            case event, *arguments if event not in ("capacity", "computing"):
+            case event, *arguments if event not in ("capacity", "computing", "trial"):
                 getattr(self._observer, event)(*arguments)
 
     def _handle_page(self, worker: Worker, task: PageTask, result: PageResult) -> None:

@@ -3,6 +3,7 @@
 It sends back:
 - ("finished", task, result), and its Observer's events under their own names;
 - ("capacity", pages), often, and on a CPU ("computing",) during a long step. Both show that it has not hung;
+- ("trial",) as it begins to load the model;
 - ("unfit", error) if the model cannot run here, or ("crashed", cause) for any other exception.
 """
 
@@ -11,7 +12,7 @@ import threading
 import time
 import traceback
 from contextlib import closing
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -21,6 +22,7 @@ from ocrcli.core.errors import OcrError, describe_bug
 from ocrcli.core.events import Observer
 from ocrcli.pipeline.loaded import LoadedModels
 from ocrcli.pipeline.runner import Pipeline
+from ocrcli.readers.base import Reader
 
 _PROGRESS_SECONDS = 0.25  # between two reports of progress: the bar is redrawn no more often
 _PULSE_SECONDS = 1.0  # between two signs of life
@@ -49,6 +51,15 @@ class _Reporter(Observer):
             self._parent.send(message)
 
 
+class _Models(LoadedModels):
+    observer: _Reporter
+
+    @cached_property
+    def reader(self) -> Reader:
+        self.observer.send("trial")  # torch and the device start before the event `loading`, and may crash
+        return super().reader
+
+
 def main(parent: Pipe) -> None:
     checkpoint, options, cores = parent.receive()
     orders: SimpleQueue[Order] = SimpleQueue()
@@ -57,7 +68,7 @@ def main(parent: Pipe) -> None:
     if options.device == "cpu":  # a thread that waits for a hung GPU keeps a core busy too
         threading.Thread(target=_report_computing, args=(reporter,), daemon=True).start()
     try:
-        with closing(Pipeline(LoadedModels(checkpoint, options, reporter), cores)) as pipeline:
+        with closing(Pipeline(_Models(checkpoint, options, reporter), cores)) as pipeline:
             _read_pages(pipeline, orders, reporter)
     except OcrError as error:
         reporter.send("unfit", error)

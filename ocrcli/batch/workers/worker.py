@@ -43,7 +43,7 @@ class Worker:
         match message:
             case "downloading", _, done, total:
                 self.stage = "downloading" if done < total else "reading"
-            case "loading", _:
+            case ("trial",) | ("loading", _):
                 self.stage = "loading"
             case "loaded", _:
                 self.stage = "reading"
