@@ -135,10 +135,15 @@ class Dispatcher:
                 self._blame([channel for channel in channels if channel.in_flight] or channels, error)
 
     def _fill(self, executor: Executor, channels: list[Channel]) -> None:
-        """Give each free place to the conversion that holds fewest, so a long one delays no short one."""
+        """Give each free place to the conversion that holds fewest, so a long one delays no short one.
+
+        One page of each goes in even if there is no room, which may all be taken by a file that hangs.
+        """
         allowed = [channel for channel in channels if channel.suspect_pages][:1] or channels
-        while executor.has_room and (ready := [channel for channel in allowed if channel.waiting]):
+        while ready := [channel for channel in allowed if channel.waiting]:
             channel = min(ready, key=lambda channel: len(channel.in_flight))
+            if channel.in_flight and not executor.has_room:
+                return
             self._channels.remove(channel)
             self._channels.append(channel)
             channel.in_flight.append(task := channel.waiting.popleft())

@@ -1,6 +1,7 @@
 """Draws and analyses pages in sandboxes, several at a time, so that the model does not wait for them."""
 
 import pickle
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
@@ -30,6 +31,8 @@ _Result = TypeVar("_Result")
 _MOST_SANDBOXES, _MOST_BESIDE_GPU = 8, 32  # each is a process with its own copy of the PDF library
 _SANDBOX_BYTES = 10**9  # the most that one takes with the line reader, and the pages that it has drawn
 _MOST_LINE_THREADS = 4  # in a sandbox. Its networks are too small to use more
+_STUCK_SECONDS = 10.0  # a page that takes longer may be hanging, so other conversions stop waiting behind it
+_MOST_SET_ASIDE = 8  # stuck sandboxes. Where pages are slow for want of cores, more would only slow them
 _TESSERACT_SECONDS = 20  # on a photograph or a halftone it can take minutes, and no draft is worth that
 
 
@@ -57,7 +60,8 @@ class DrawnPage:
 class _Slot:
     sandbox: Sandbox
     file: tuple[int, Path, str] | None = None  # that is open, by its conversion, place and hash
-    calls: set[Future[Any]] = field(default_factory=set)  # running or queued
+    calls: dict[Future[Any], int] = field(default_factory=dict)  # running or queued, with their conversions
+    running: tuple[int, float] | None = None  # the present call's conversion, and when it began
 
 
 class DrawingPool:
@@ -68,6 +72,7 @@ class DrawingPool:
         count = min(cores - 1, _MOST_BESIDE_GPU) if on_gpu else min(cores // 2, _MOST_SANDBOXES)
         count = min(max(min(count, psutil.virtual_memory().available // 2 // _SANDBOX_BYTES), 2), cores)
         self._slots = [_Slot(Sandbox(None, card.dpi)) for _ in range(count)]
+        self._set_aside: list[_Slot] = []  # each finishes one conversion's calls, and is then closed
         self._card, self._on_gpu, self._cores = card, on_gpu, cores
         self._line_model = local_line_model(options)
         self._has_no_line_model = False
@@ -95,17 +100,45 @@ class DrawingPool:
             lambda _: drawn,
         )
 
+    def replace_stuck(self) -> None:
+        """Replace each sandbox that has long kept another conversion waiting. Those calls are cancelled."""
+        for slot in self._slots:
+            conversion, began = slot.running or (None, time.monotonic())
+            is_stuck = time.monotonic() - began > _STUCK_SECONDS and {*slot.calls.copy().values()} - {
+                conversion
+            }
+            if is_stuck and len(self._set_aside) < _MOST_SET_ASIDE:
+                self._replace(slot, conversion)
+        self._close_set_aside()
+
     def end(self, conversion: int) -> None:
+        """Close a conversion's files. A sandbox that is still drawing for it may be hanging, and is ended."""
+
         def close_file(slot: _Slot) -> None:
             if slot.file and slot.file[0] == conversion:
                 slot.file = None
                 slot.sandbox.close_file()
 
         for slot in self._slots:
+            if (running := slot.running) and running[0] == conversion:
+                self._replace(slot, conversion)
+        self._close_set_aside(conversion)
+        for slot in self._slots:
             slot.sandbox.in_background(close_file, slot)
 
     def close(self) -> None:
-        for slot in self._slots:
+        for slot in self._slots + self._set_aside:
+            slot.sandbox.close()
+
+    def _replace(self, slot: _Slot, conversion: int | None) -> None:
+        """Leave a sandbox to one conversion, unless another's call has just begun in it."""
+        if all(call.cancel() for call, own in slot.calls.copy().items() if own != conversion):
+            self._slots[self._slots.index(slot)] = _Slot(Sandbox(None, self._card.dpi))
+            self._set_aside.append(slot)
+
+    def _close_set_aside(self, ended: int | None = None) -> None:
+        for slot in [slot for slot in self._set_aside if {*slot.calls.copy().values()} <= {ended}]:
+            self._set_aside.remove(slot)
             slot.sandbox.close()
 
     def _submit(
@@ -116,6 +149,7 @@ class DrawingPool:
         sandbox, file = slot.sandbox, (task.conversion, task.location, task.sha256)
 
         def run() -> _Result:
+            slot.running = (task.conversion, time.monotonic())
             try:
                 if slot.file != file:
                     slot.file = None
@@ -125,10 +159,12 @@ class DrawingPool:
                 return call(sandbox)
             except InputError as error:
                 return on_error(error)
+            finally:
+                slot.running = None
 
         future = sandbox.in_background(run)
-        slot.calls.add(future)
-        future.add_done_callback(slot.calls.discard)
+        slot.calls[future] = task.conversion
+        future.add_done_callback(slot.calls.pop)
         return future
 
     def _draw(self, sandbox: Sandbox, task: PageTask) -> PageResult | DrawnPage:

@@ -82,6 +82,7 @@ class Pipeline:
         self._await(page, self._drawing.draw(task), self._on_drawn)
 
     def work(self) -> list[FinishedPage]:
+        self._drawing.replace_stuck()
         is_reading = self._reader and self._reader.in_flight
         self._handle_done_calls(wait=not (is_reading or self._waiting or self._finished))
         if self._waiting:
@@ -122,7 +123,9 @@ class Pipeline:
                 call, page.call = page.call, None
                 if not call:  # the page has been given up
                     continue
-                if isinstance(call.exception(), EOFError):
+                if call.cancelled():  # it was waiting behind a page that hangs
+                    self._await(page, self._drawing.draw(page.task), self._on_drawn)
+                elif isinstance(call.exception(), EOFError):
                     self._lose_runner(page.runner)
                 else:
                     handle(page, call.result())

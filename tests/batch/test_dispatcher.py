@@ -1,5 +1,6 @@
 """Several conversions in one Converter, and what goes on beside the model's thread."""
 
+import os
 import subprocess
 import sys
 import threading
@@ -9,11 +10,13 @@ from pathlib import Path
 
 import psutil
 import pytest
-from stand_ins import element, make_image, make_pdf, reply_of, shade_of, tree
+from stand_ins import element, make_image, make_pdf, reply_of, shade_of, tree, write_endless
 from waiting import open_files, wait_until
 
 import ocrcli
+from ocrcli.batch.discovery import Inputs
 from ocrcli.core.events import Observer
+from ocrcli.pipeline import drawing
 from ocrcli.sources import sandbox_pool
 from ocrcli.writers import figures
 from ocrcli.writers.files.staging import Staging
@@ -131,6 +134,23 @@ def test_a_file_that_is_slow_to_open_holds_up_no_other_for_long(reader, drawing_
         while converter._shared.sandboxes.turns.acquire(blocking=False):
             pass
         assert shades(converter.convert(make_image("a.png", 7))) == [7]
+
+
+def test_a_file_whose_pages_hang_holds_up_no_other_and_is_let_go_when_given_up(reader, monkeypatch):
+    monkeypatch.setattr(drawing, "_STUCK_SECONDS", 0.2)
+    monkeypatch.setattr(os, "cpu_count", lambda: 1)
+    observer, is_open = Observer(), threading.Event()
+    observer.opened = lambda *_: is_open.set()
+    with ocrcli.Converter(draw_timeout=600) as converter, ThreadPoolExecutor(2) as pool:
+        hanging = converter.prepare(Inputs([write_endless("endless.pdf", 9)]), observer)
+        running = pool.submit(list, hanging.run())
+        try:
+            wait_until(lambda: is_open.is_set() and open_files(Path.cwd()))
+            assert shades(pool.submit(converter.convert, make_image("a.png", 7)).result(60)) == [7]
+            assert not running.done()
+        finally:
+            hanging.stop()
+        wait_until(lambda: not open_files(Path.cwd()))
 
 
 def test_the_processes_stay_between_conversions_and_hold_no_file(reader):

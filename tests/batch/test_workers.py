@@ -12,7 +12,7 @@ import pymupdf
 import pytest
 from batch_inputs import documents, pages_read, pages_stored, write_prose
 from nvidia_driver import install_gpus
-from stand_ins import make_noise
+from stand_ins import make_noise, write_endless
 
 import ocrcli
 from ocrcli.batch import dispatcher
@@ -143,23 +143,6 @@ def test_a_batch_takes_every_gpu_and_goes_on_without_an_unfit_one(
     outcome = ocr("batch", "in", "--device", "auto", "-m", "granite-docling", "-f", "json", "-o", "-")
     assert {page["warnings"][0] for page in json.loads(outcome.out)["pages"]} == {"cuda 4", "cuda 7"}
     assert "Going on without the worker on cuda:1: No room." in outcome.err
-
-
-def write_endless(path, pages):
-    """Each page draws a form that draws another ten times, twelve deep."""
-    with pymupdf.open() as pdf:
-        resources, drawing = "<<>>", b"q Q"
-        for _ in range(12):
-            form = pdf.get_new_xref()
-            pdf.update_object(form, f"<</Subtype/Form/BBox[0 0 9 9]/Resources {resources}>>")
-            pdf.update_stream(form, drawing)
-            resources, drawing = f"<</XObject<</F {form} 0 R>>>>", b"/F Do " * 10
-        for _ in range(pages):
-            page = pdf.new_page(width=50, height=50)
-            page.draw_line((0, 0), (9, 9))
-            pdf.update_stream(page.get_contents()[0], drawing)
-            pdf.xref_set_key(page.xref, "Resources", resources)
-        pdf.save(path)
 
 
 def test_a_file_that_hangs_the_pdf_library_costs_only_itself(ocr, monkeypatch):

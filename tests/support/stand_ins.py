@@ -97,3 +97,21 @@ def make_pdf(path, shades=(10, 20, 30), size=(200, 300), **save_options):
             page.draw_rect(box, color=None, fill=(contrast / 255,) * 3)
         pdf.save(path, **save_options)
     return Path(path)
+
+
+def write_endless(path, pages):
+    """Each page draws a form that draws another ten times, twelve deep."""
+    with pymupdf.open() as pdf:
+        resources, drawing = "<<>>", b"q Q"
+        for _ in range(12):
+            form = pdf.get_new_xref()
+            pdf.update_object(form, f"<</Subtype/Form/BBox[0 0 9 9]/Resources {resources}>>")
+            pdf.update_stream(form, drawing)
+            resources, drawing = f"<</XObject<</F {form} 0 R>>>>", b"/F Do " * 10
+        for _ in range(pages):
+            page = pdf.new_page(width=50, height=50)
+            page.draw_line((0, 0), (9, 9))
+            pdf.update_stream(page.get_contents()[0], drawing)
+            pdf.xref_set_key(page.xref, "Resources", resources)
+        pdf.save(path)
+    return Path(path)

@@ -105,9 +105,10 @@ class Pool:
         """Return the first queued page that the worker has not failed, if it may take that one now."""
         placed = self._placed
         # No more than an even share of what is left. One GPU's batch could hold the whole of a small job.
-        if len(worker.tasks) >= min(worker.capacity, self._page_count / len(placed)):
-            return None
-        for task in self._queue:
+        is_full = len(worker.tasks) >= min(worker.capacity, self._page_count / len(placed))
+        # Even so it takes a conversion's only page, because those that it holds may be hanging.
+        served = {task.conversion for other in placed for task in other.tasks} if is_full else ()
+        for task in (task for task in self._queue if task.conversion not in served):
             failed_by = self._failed_by.get(task, ())
             if worker in failed_by and not all(other in failed_by for other in placed):
                 continue
