@@ -1,4 +1,4 @@
-"""A stand-in for a GPU, whose tensors have shapes and no numbers, and the clock of the thread that uses it."""
+"""A stand-in for a GPU, whose tensors have shapes and no numbers, and the clock of its thread."""
 
 import os
 import threading

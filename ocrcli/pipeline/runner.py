@@ -82,7 +82,7 @@ class Pipeline:
         self._await(page, self._drawing.draw(task), self._on_drawn)
 
     def work(self) -> list[FinishedPage]:
-        self._drawing.replace_stuck()
+        self._drawing.sandboxes.replace_stuck()
         is_reading = self._reader and self._reader.in_flight
         self._handle_done_calls(wait=not (is_reading or self._waiting or self._finished))
         if self._waiting:
@@ -101,12 +101,12 @@ class Pipeline:
         self._finished = [page for page in self._finished if page[0].conversion != conversion]
         if self._reader and not self._pages:
             self._reader.cancel()
-        self._drawing.end(conversion)
+        self._drawing.sandboxes.end(conversion)
         for runner in self._runners:
             runner.call(PausedPages.end, conversion)
 
     def close(self) -> None:
-        self._drawing.close()
+        self._drawing.sandboxes.close()
         for runner in self._runners:
             runner.close()
         if self._reader:

@@ -16,7 +16,7 @@ from waiting import open_files, wait_until
 import ocrcli
 from ocrcli.batch.discovery import Inputs
 from ocrcli.core.events import Observer
-from ocrcli.pipeline import drawing
+from ocrcli.pipeline import page_sandboxes
 from ocrcli.sources import sandbox_pool
 from ocrcli.writers import figures
 from ocrcli.writers.files.staging import Staging
@@ -137,7 +137,7 @@ def test_a_file_that_is_slow_to_open_holds_up_no_other_for_long(reader, drawing_
 
 
 def test_a_file_whose_pages_hang_holds_up_no_other_and_is_let_go_when_given_up(reader, monkeypatch):
-    monkeypatch.setattr(drawing, "_STUCK_SECONDS", 0.2)
+    monkeypatch.setattr(page_sandboxes, "_STUCK_SECONDS", 0.2)
     monkeypatch.setattr(os, "cpu_count", lambda: 1)
     observer, is_open = Observer(), threading.Event()
     observer.opened = lambda *_: is_open.set()
