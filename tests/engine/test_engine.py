@@ -147,7 +147,7 @@ def test_rows_that_overflow_in_the_same_step_leave_nothing_behind(either_kernels
     for sequence in doomed:
         engine.add(sequence)
         engine.step()
-    hook = engine.decoder.layers[0].register_forward_hook(lambda *call: call[-1] * torch.nan)
+    hook = engine.decoder.register_forward_pre_hook(lambda _, given: (given[0] * torch.nan, *given[1:]))
     assert engine.step() == doomed
     hook.remove()
     long, short = kind.sequence(60, 5), kind.sequence(10, 5)
