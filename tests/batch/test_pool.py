@@ -96,22 +96,21 @@ def test_unequal_workers_end_at_about_the_same_time(clock, pages, other):
     assert clock.now < 1.15 * soonest
 
 
-def test_a_long_job_fills_every_batch():
-    most = Counter()
-    watched = [gpu(name, fails=lambda _, name=name: watch(name)) for name in "ab"]
+def test_a_worker_that_is_still_loading_does_not_keep_anothers_batch_small():
+    early, late = gpu("early", rate=1), gpu("late", loads_in=math.inf)
+    executor, unsent = pool.Pool([early, late], Warnings()), map(task, range(1000))
+    for _ in range(100):
+        while executor.has_room:
+            executor.add(next(unsent))
+        executor.work()
+    assert len(early.tasks) >= 256
 
-    def watch(name):
-        most[name] = max(most[name], len(watched[name == "b"].connection.tasks))
 
-    read(1000, *watched)
-    assert min(most.values()) >= 256
-
-
-@pytest.mark.parametrize("fails", [lambda task: True, lambda task: task.number % 2])
-def test_a_worker_whose_pages_fail_is_dropped_and_they_are_read_elsewhere(fails):
+@pytest.mark.parametrize(("fails", "rate"), [(lambda task: True, 100), (lambda task: task.number % 2, 4)])
+def test_a_worker_whose_pages_fail_is_dropped_and_they_are_read_elsewhere(fails, rate):
     """The odd pages stand for scans, and the even ones for text layers, which need no GPU."""
-    shares, warnings = read(120, gpu("good"), gpu("bad", fails=fails, rate=100, loads_in=1))
-    assert "CUDA error" not in shares
+    shares, warnings = read(2000, gpu("good"), gpu("bad", fails=fails, rate=rate, loads_in=1))
+    assert "CUDA error" not in shares and shares["good"] > 1800
     assert warnings == [
         "Going on without the worker on bad: It fails pages that the others can read: CUDA error"
     ]
