@@ -99,7 +99,8 @@ class Converter:
 
     def prepare(self, inputs: Inputs, observer: Observer, **options: Any) -> Conversion:
         """Return a conversion that writes nothing, has its own observer and can be stopped. Not public."""
-        chosen = self._read_only_options(options)
+        # The inputs may be a stranger's, so a password from a variable or the config file is not tried.
+        chosen = self._read_only_options(options).model_copy(update={"password": options.get("password")})
         return Conversion(inputs, self._shared, chosen, SerialObserver(observer), is_batch=False)
 
     def _read_only_options(self, overrides: dict[str, Any]) -> Options:

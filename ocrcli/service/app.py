@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 from importlib.metadata import version
 from importlib.resources import files
@@ -25,6 +25,7 @@ from ocrcli.service.guard import Guard
 from ocrcli.service.settings import Settings
 from ocrcli.service.upload import Answer, TooManyPagesError, Upload
 
+_CLEAN_UP_SECONDS = 2.0
 _STATUS_CODES = {TooManyPagesError: 413, UsageError: 400, InputError: 422, OutputError: 422, ModelError: 503}
 _REFUSALS = {
     400: "A parameter is wrong",
@@ -59,7 +60,7 @@ _OWN_FLAG = re.compile(r"--(password|pages|chunk-size)\b(?: or OCR_PASSWORD)?")
 
 class Choices(BaseModel, extra="forbid"):
     format: Format = "md"
-    pages: str | None = Field(None, max_length=1000, description="The pages to read, as in 1-3,7,10-")
+    pages: str = Field("1-", max_length=1000, description="The pages to read, as in 1-3,7,10-")
     page_markers: bool | None = Field(None, description="Mark where each page begins, in md and txt.")
     chunk_size: int | None = Field(None, description="The most characters in a chunk.")
     zip: bool = Field(
@@ -121,9 +122,13 @@ def make_app(converter: Converter, settings: Settings, warn: Callable[[str], Non
         work = partial(upload.convert, form.file.file, form.file.filename, choices.format, choices.zip)
         leaving = asyncio.ensure_future(request.receive())  # the body has been read, so only that can come
         leaving.add_done_callback(lambda _: upload.stop())
+        running = threads.submit(work, password=form.password, **options)
         try:
-            running = threads.submit(work, password=form.password, **options)
             return _response(await asyncio.wrap_future(running))
+        except asyncio.CancelledError:  # by a second Ctrl-C. The process ends next, and must leave no upload
+            upload.stop()
+            wait([running], _CLEAN_UP_SECONDS)
+            raise
         except Exception as error:
             code = next((code for kind, code in _STATUS_CODES.items() if isinstance(error, kind)), 500)
             detail = str(error) if isinstance(error, OcrError) else describe_bug(error)

@@ -109,6 +109,15 @@ def test_each_refusal_names_its_cause_and_no_path(client):
     assert post(client, long, pages="4").text == "shade 40\n"
 
 
+def test_the_services_own_password_and_pages_apply_to_no_request(reader, drawing_here, monkeypatch):
+    monkeypatch.setenv("OCR_PASSWORD", "secret")
+    monkeypatch.setenv("OCR_PAGES", "1")
+    locked = make_pdf("locked.pdf", [10, 20], encryption=pymupdf.PDF_ENCRYPT_AES_256, user_pw="secret")
+    with serving() as client:
+        assert "is encrypted" in post(client, locked).json()["detail"]
+        assert post(client, locked, data={"password": "secret"}).text == "shade 10\n\nshade 20\n"
+
+
 def test_failed_pages_are_told_and_so_is_a_model_that_fails(client, reader):
     usual = reader.script
     reader.script = lambda request: Reply(error="it broke") if shade_of(request) == 20 else usual(request)
