@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir, suppress
 from functools import partial
@@ -143,6 +144,7 @@ def main() -> None:
     for name, default in (("files", 200), ("clients", 20), ("rounds", 2)):
         parser.add_argument(f"--{name}", type=int, default=default)
     given = parser.parse_args()
+    parts: dict[str, Callable[[], bool]]
     parts = {"warm": warm_against_cold, "load": partial(load_trial, given.files, given.clients, given.rounds)}
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         missed = [name for name in given.parts if not parts[name]()]
