@@ -2,6 +2,7 @@
 
 import pytest
 from layer_pages import new_page, with_prose, write_mapped
+from stand_ins import make_image
 from typeset import read_page
 
 from ocrcli.core.document import Doubt
@@ -44,3 +45,10 @@ def test_each_place_of_a_word_keeps_its_doubt_and_its_readings():
     problems = [Problem("unsure", (0, top, 9, top + 9), 1, text="9.50", other="8.50") for top in (0, 10, 10)]
     doubts = merged_doubts(doubts_of(problems), (600, 800))
     assert [(d.bbox[1], d.text, d.other) for d in doubts] == [(0, "9.50", "8.50"), (10, "9.50", "8.50")]
+
+
+def test_a_doubts_readings_reach_the_result(ocr, reader, drawing_here, monkeypatch):
+    found = [Doubt(reason="unsure", bbox=(0, 0, 9, 9), text="9.50", other="8.50")]
+    monkeypatch.setattr("ocrcli.pipeline.reading.page.merged_doubts", lambda *_: found)
+    (doubt,) = read_page(ocr, make_image("a.png"))["doubts"]
+    assert (doubt["text"], doubt["other"]) == ("9.50", "8.50")

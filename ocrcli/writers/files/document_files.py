@@ -29,17 +29,16 @@ from ocrcli.writers.files.naming import (
     file_label,
     fingerprint,
     is_table_file,
-    labelled_file,
     real_location,
 )
 from ocrcli.writers.files.permissions import restrictions_of
+from ocrcli.writers.files.recorded_files import RecordedFiles
 from ocrcli.writers.files.results import FileResult
 from ocrcli.writers.files.reviews import Review, sparing
 from ocrcli.writers.files.staging import Staging
 from ocrcli.writers.formats import SUFFIXES
 
 _WRITING_OPTIONS = {"pages", "page_markers", "chunk_size"}  # these change the files and not the reading
-_REBUILT_SUFFIXES = {suffix for format, suffix in SUFFIXES.items() if format not in ("json", "pdf")}
 
 
 class DocumentFiles:
@@ -73,7 +72,7 @@ class DocumentFiles:
         if not (self._entry and (self.saved or self._entry.has_source(source))):
             self.owner = "another" if any(map(os.path.lexists, self._records)) else None
             self._set_entry(None)
-        self._infer_corrections()
+        self._records.infer_corrections()
         self._saved_record = self._records.get(self.saved) if self.saved else None
         self.is_corrected = bool(self._saved_record and self._saved_record.holds_edits(source))
         self.review: Review | None = None
@@ -120,10 +119,10 @@ class DocumentFiles:
 
     def unfinished(self) -> list[Path]:
         """Return the files and figures of a current document that have yet to be written."""
-        wanted = (*self._results(), *filter(is_saved_figure, sorted(self._latest)))
+        wanted = (*self._results(), *filter(is_saved_figure, sorted(self._records.latest)))
         # Surplus tables are left only by a run that was killed before it could delete them.
-        surplus = filter(self._is_ours, self._tables() - self._latest)
-        return [*(file for file in wanted if not self._is_finished(file)), *surplus]
+        surplus = filter(self._records.is_ours, self._tables() - self._records.latest)
+        return [*(file for file in wanted if not self._records.is_finished(file, self._overwrite)), *surplus]
 
     def skipped_result(self) -> FileResult:
         """Return the result of a finished document, as the run that finished it left it."""
@@ -140,7 +139,7 @@ class DocumentFiles:
 
     def check(self, file: Path) -> None:
         """Raise OutputError if `file` may not be written."""
-        if not self._is_inside(file):
+        if not self._records.is_inside(file):
             raise OutputError(f"Cannot write {file}: a link leads out of {self._folder}. Remove the link.")
         check_replaceable(file, self._records.get(file), self._overwrite, self.is_corrected, self.review)
 
@@ -162,8 +161,8 @@ class DocumentFiles:
         if self._entry and self.saved:
             # So that a batch takes what was made from corrections as finished, and passes it by.
             entry = self._entry
-            is_rebuilt = self.review or (self.is_corrected and self.saved in self._latest)
-            latest = self._latest | latest if is_rebuilt else self._latest
+            is_rebuilt = self.review or (self.is_corrected and self.saved in self._records.latest)
+            latest = self._records.latest | latest if is_rebuilt else self._records.latest
         if self.destination.get("csv") in staging.temporaries:
             latest -= surplus
             self._surplus = surplus
@@ -186,54 +185,32 @@ class DocumentFiles:
 
     def remove_old_parts(self) -> None:
         """Delete earlier readings' tables, and their figures unless a file is left that may link to them."""
-        for file in filter(self._is_ours, self._surplus):
+        for file in filter(self._records.is_ours, self._surplus):
             file.unlink()
-        old = self._records.keys() - self._latest
-        if self._entry and self._entry.recipe and all(is_saved_figure(f) or not f.exists() for f in old):
-            for file in filter(self._is_ours, old):
-                file.unlink()
+        if self._entry and self._entry.recipe:
+            self._records.remove_old_figures()
 
     def _tables(self) -> set[Path]:
         """Return the CSV files of single tables that are on record, if this run writes that format."""
         return {file for file in self._records if "csv" in self.destination and is_table_file(file)}
 
     def _results(self) -> list[Path]:
-        tables = sorted(self._tables() & self._latest, key=lambda file: (len(file.name), file.name))
+        tables = sorted(self._tables() & self._records.latest, key=lambda file: (len(file.name), file.name))
         return files_of(self.destination) + tables
 
-    def _is_ours(self, file: Path) -> bool:
-        """Return whether a file on record is there, and as ocr wrote it."""
-        return self._is_inside(file) and self._records[file].compare(file) in ("same", "earlier")
-
     def _set_entry(self, entry: DocumentEntry | None) -> None:
-        """Take up an entry, with its labels turned into paths."""
         self._entry = entry
-        labelled = entry.files if entry else {}
-        self._records = {labelled_file(label, self._folder): record for label, record in labelled.items()}
-        self._latest = {labelled_file(label, self._folder) for label in entry.latest} if entry else set()
-
-    def _infer_corrections(self) -> None:
-        """Take a file whose origin was not recorded to be made from its JSON result, if that was edited."""
-        for file, record in self._records.items():
-            if record.corrected is None and file.suffix in _REBUILT_SUFFIXES:
-                saved = file.with_suffix(SUFFIXES["json"])
-                record.corrected = saved in self._records and self._records[saved].compare(saved) == "changed"
-
-    def _is_finished(self, file: Path) -> bool:
-        if file not in self._latest or not file.is_file():
-            return False
-        record = self._records[file]
-        return not self._overwrite if record.holds_edits(file) else record.compare(file) == "same"
+        self._records = RecordedFiles(entry, self._folder)
 
     def _keep_earlier(self, staging: Staging) -> set[Path]:
         """Unstage the files that hold edits to this same reading, and return all earlier files that stay."""
-        for file in staging.temporaries.keys() & self._latest:
+        for file in staging.temporaries.keys() & self._records.latest:
             if file.is_file() and self._records[file].holds_edits(file) and not self._overwrite:
                 staging.drop(file)
         if self.destination.get("csv") not in staging.temporaries:  # the index that stays does not list these
-            for file in [*filter(is_table_file, staging.temporaries.keys() - self._latest)]:
+            for file in [*filter(is_table_file, staging.temporaries.keys() - self._records.latest)]:
                 staging.drop(file)
-        kept = self._latest - staging.temporaries.keys()
+        kept = self._records.latest - staging.temporaries.keys()
         # Newer rules may find fewer figures. The others stay only for a file that may link to them.
         return set() if all(map(is_saved_figure, kept)) else kept
 
@@ -245,6 +222,3 @@ class DocumentFiles:
         if file in self._records and file.is_file() and self._records[file].compare(file) != "changed":
             record.replaced = sha256_of(file)
         return record
-
-    def _is_inside(self, file: Path) -> bool:
-        return Path(real_location(file)).is_relative_to(os.path.realpath(self._folder))

@@ -5,6 +5,7 @@ Its Content-Security-Policy lets it load nothing, and run only its own script.
 
 import base64
 import hashlib
+import json
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -16,6 +17,7 @@ from ocrcli.core.document import DocumentRecord
 from ocrcli.pipeline.checks.legibility import UNSURE
 from ocrcli.readers.markup.latex import split_tag
 from ocrcli.sources.sandbox import Sandbox
+from ocrcli.writers.doubts import doubts_on
 from ocrcli.writers.inline.plain import plain_block
 from ocrcli.writers.review.content import direction, formula, prose, table
 from ocrcli.writers.review.marks import PageMarks
@@ -52,14 +54,11 @@ def review_page(document: DocumentRecord, origin: Path, sandbox: Sandbox | None)
 
 def _reading_key(document: DocumentRecord) -> str:
     """Return the name under which a browser keeps corrections. They fit only this reading of this file."""
-    page = {
-        "number": True,
-        "doubts": True,
-        "warnings": True,
-        "blocks": {"__all__": {"content", "bbox", "checked", "marker"}},
-    }
-    reading = document.model_dump_json(include={"source": True, "pages": {"__all__": page}})
-    return hashlib.sha256(reading.encode()).hexdigest()[:32]
+    pages = [
+        (page.number, doubts_on(page), [(b.bbox, b.content, b.marker, b.checked) for b in page.blocks])
+        for page in document.pages
+    ]
+    return hashlib.sha256(json.dumps([document.source.sha256, pages], default=str).encode()).hexdigest()[:32]
 
 
 @cache
