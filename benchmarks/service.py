@@ -101,14 +101,24 @@ def megabytes(server: psutil.Process) -> float:
     return total / 1e6
 
 
+def cpu_seconds() -> float:
+    """Return what this process, which is the clients, and all that it started have used so far."""
+    total, own = 0.0, psutil.Process()
+    for process in (own, *own.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            total += sum(process.cpu_times()[:4])  # its own, and that of its children which have ended
+    return total
+
+
 def load_trial(count: int, clients: int, rounds: int) -> bool:
     """The batch's time and the first round's both include starting the program."""
     files = write_files(Path("in"), count)
     flags = ["-m", "pp-ocr", "--line-model", str(line_reader_copy.lay_out(Path("lines").absolute()))]
-    began = time.perf_counter()
+    began, used = time.perf_counter(), [cpu_seconds()]
     subprocess.run([*_OCR, "batch", "in", "--no-cache", *flags], capture_output=True, check=False)
     batch_seconds = time.perf_counter() - began
-    print(f"`ocr batch`: {count} files in {batch_seconds:.1f} s")
+    used.append(cpu_seconds())
+    print(f"`ocr batch`: {count} files in {batch_seconds:.1f} s ({used[-1] - used[-2]:.1f} s of CPU)")
 
     (temporary := Path("temporary").absolute()).mkdir()
     command = [*_OCR, "serve", "--port", "0", "--max-queue", str(2 * clients), *flags]
@@ -123,11 +133,13 @@ def load_trial(count: int, clients: int, rounds: int) -> bool:
                     with ThreadPoolExecutor(clients) as pool:
                         right = sum(pool.map(partial(is_answered_rightly, client), files))
                     seconds, began = time.perf_counter() - began, time.perf_counter()
+                    used.append(cpu_seconds())
                     wrong += count - right
                     shares.append(batch_seconds / seconds)
                     sizes.append(megabytes(psutil.Process(server.pid)))
                     print(
-                        f"`ocr serve`, {clients} clients, round {number}: {right} right in {seconds:.1f} s, "
+                        f"`ocr serve`, {clients} clients, round {number}: {right} right in {seconds:.1f} s "
+                        f"({used[-1] - used[-2]:.1f} s of CPU), "
                         f"{shares[-1]:.2f} of the batch's throughput; then {sizes[-1]:,.0f} MB in all"
                     )
             left = [*temporary.iterdir()]
