@@ -3,6 +3,7 @@
 Usage: python -m host_parts.run FOLDER PAGES CORES [LINE_MODEL]
 """
 
+import gc
 import json
 import os
 import resource
@@ -67,14 +68,12 @@ def use_stand_in_device(folder: Path, device: StandInDevice) -> None:
         from ocrcli.layout import doclayout
 
         patch("engine.gpu.varlen", "find_kernel", lambda *_: varlen._flash)
-        load = DocLayout.__init__
 
-        def load_as_on_cuda(layout: DocLayout, *given: Any) -> None:
-            load(layout, *given)
+        def move_as_to_cuda(layout: DocLayout) -> None:
             layout._network.to(DEVICE)
-            layout._device, layout._most_pages = DEVICE, doclayout._MOST_PAGES
+            layout._most_pages = doclayout._MOST_PAGES
 
-        patch("layout.doclayout", "DocLayout.__init__", load_as_on_cuda)
+        patch("layout.doclayout", "DocLayout._try_device", move_as_to_cuda)
 
 
 def script_layout(page: dict[str, Any]) -> None:
@@ -158,9 +157,11 @@ def main(folder: Path, pages: int, cores: int, line_model: str = "none") -> None
 
     with ocrcli.Converter(**options) as converter:
         converter.convert(folder / "scan.pdf", pages=f"1-{min(_WARM_UP_PAGES, pages)}")
+        gc.freeze()  # or each full collection would walk the stand-in's own cache
         before = counters()
         document = converter.convert(folder / "scan.pdf", pages=f"1-{pages}")
         spent = (counters() - before) / pages
+    gc.unfreeze()
     names = ["decode_thread_ms", "other_threads_ms", "other_processes_ms", "launches"]
     result = dict(zip(names, spent.round(1).tolist(), strict=True))
     result["tokens"] = document.stats.generated_tokens / pages

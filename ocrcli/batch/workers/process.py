@@ -7,6 +7,7 @@ It sends back:
 - ("unfit", error) if the model cannot run here, or ("crashed", cause) for any other exception.
 """
 
+import gc
 import os
 import threading
 import time
@@ -37,8 +38,13 @@ class _Reporter(Observer):
         self._lock = threading.Lock()
         self._progress: dict[tuple[Path, int], tuple[Path, int, float, int]] = {}
         self._reported_at = 0.0
-        for event in ("downloading", "loading", "checking", "loaded", "warned"):
+        for event in ("downloading", "loading", "checking", "warned"):
             setattr(self, event, partial(self.send, event))
+
+    def loaded(self, description: str) -> None:
+        gc.collect()
+        gc.freeze()  # a full collection would walk all of torch's objects, and stop decoding for 0.2 s
+        self.send("loaded", description)
 
     def advanced(self, path: Path, number: int, seen: float, tokens: int) -> None:
         self._progress[path, number] = (path, number, seen, tokens)
