@@ -77,7 +77,9 @@ class Batch:
             self._unread = _Launch(fed, result, _start_reading(result.predictions))
         if previous:
             self._record(previous)
-        if self._unread and (not self._graphs or self._drafter.is_worthwhile(len(self.rows))):
+        # Where a row goes on is unknown until its draft is checked, however many rows have just joined.
+        has_drafts = any(draft for _, draft in fed.values())
+        if self._unread and (has_drafts or not self._graphs or self._drafter.is_worthwhile(len(self.rows))):
             self._record(self._unread)
             self._unread = None
 

@@ -1,6 +1,7 @@
 """The CUDA path as far as a CPU can take it: kernels in Triton's interpreter, and traces for graphs."""
 
 import os
+import random
 import subprocess
 import sys
 from dataclasses import replace
@@ -268,6 +269,26 @@ def test_a_batch_that_shrinks_goes_from_overlapping_to_drafting(monkeypatch):
     assert [bool(sequence.accepted) for sequence in sequences] == [True] + [False] * 13
     for sequence in sequences:
         assert_matches_reference(kind, sequence)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_batch_that_grows_and_shrinks_around_drafting_keeps_its_tokens(monkeypatch, seed):
+    kind, chooser = family("granite-docling"), random.Random(seed)
+    plain = [kind.sequence(10, 40 if number < 2 else 5, number) for number in range(8)]
+    run(Engine(kind.build(), ROOMY, drafts=False), *plain)
+    engine = overlapping_engine(monkeypatch, kind.build(), Scheduler(8192, 20), drafts=True)
+    pairs = []
+    for joining in (plain[:2], plain[2:] * 3, plain[:1], plain[2:] * 3):
+        for known in joining:
+            pairs.append((known, sequence := kind.sequence(10, known.max_tokens, plain.index(known))))
+            sequence.sources.append(KnownText([known.token_ids]))
+            engine.add(sequence)
+        for _ in range(chooser.randint(2, 5)):
+            engine.step()
+    while engine.sequences:
+        engine.step()
+    assert [sequence.token_ids for _, sequence in pairs] == [known.token_ids for known, _ in pairs]
+    assert pairs[0][1].accepted
 
 
 def refuse(step):
