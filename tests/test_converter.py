@@ -1,4 +1,3 @@
-import os
 import time
 from pathlib import Path
 
@@ -6,6 +5,7 @@ import pytest
 from stand_ins import EXAMPLES, make_image, make_pdf
 
 import ocrcli
+from ocrcli.batch.workers import executors
 from ocrcli.core.options import resolve_options
 from ocrcli.pipeline import drawing, runner
 
@@ -59,7 +59,7 @@ def test_pages_are_drawn_ahead_of_the_model_but_not_far(reader, monkeypatch):
 
 def test_for_a_gpu_several_processes_draw_and_the_pages_keep_their_order(reader, monkeypatch):
     monkeypatch.setattr(runner, "is_cuda", lambda device: True)
-    monkeypatch.setattr(os, "cpu_count", lambda: 4)
+    monkeypatch.setattr(executors, "usable_cores", lambda: 4)
     draw, drawers = drawing.DrawingPool._draw, set()
     monkeypatch.setattr(
         drawing.DrawingPool, "_draw", lambda pool, box, task: drawers.add(box) or draw(pool, box, task)

@@ -141,7 +141,7 @@ def children_seconds() -> float:
 
 def main(folder: Path, pages: int, cores: int, line_model: str = "none") -> None:
     torch.set_num_threads(1)
-    os.cpu_count = lambda: cores
+    os.cpu_count, os.sched_getaffinity = lambda: cores, lambda _: {*range(cores)}
     device, page = StandInDevice(), json.loads((folder / "page.json").read_text())
     use_stand_in_device(folder, device)
     script_layout(page)

@@ -1,6 +1,5 @@
 """What the conversions of one Converter have in common, and how they move to the CPU if the GPU fails."""
 
-import os
 import threading
 from dataclasses import dataclass, replace
 
@@ -8,6 +7,7 @@ from ocrcli.batch.cache_key import CacheKey
 from ocrcli.batch.dispatcher import Dispatcher
 from ocrcli.catalog.cards import EXTRACT
 from ocrcli.core.errors import DeviceError, UsageError
+from ocrcli.core.machine import usable_cores
 from ocrcli.core.options import Options
 from ocrcli.pipeline.loaded import LoadedModels, find_models
 from ocrcli.sources.sandbox_pool import SandboxPool
@@ -28,7 +28,7 @@ class Setup:
 class Shared:
     def __init__(self, models: LoadedModels) -> None:
         self.models = models
-        self.sandboxes = SandboxPool(models.checkpoint.card.dpi, os.cpu_count() or 1)
+        self.sandboxes = SandboxPool(models.checkpoint.card.dpi, usable_cores())
         self._may_fall_back = models.options.device == "auto"
         self._dispatchers = [Dispatcher(models)]  # the last is that of `models`
         self._lock = threading.Lock()

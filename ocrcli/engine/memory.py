@@ -4,15 +4,13 @@ import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
-import psutil
 import torch
 
 from ocrcli.core.errors import NoMemoryError
 from ocrcli.core.heap import trim_heap
+from ocrcli.core.machine import free_memory
 
-_CGROUP = Path("/sys/fs/cgroup")
 # Only torch's CUDA allocator has an exception class for running out. All the others raise RuntimeError.
 _OUT_OF_MEMORY_SIGNS = (
     "out of memory",
@@ -30,12 +28,7 @@ def free_bytes(device: torch.device) -> int:
     if device.type == "cuda":
         held_for_reuse = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         return torch.cuda.mem_get_info(device)[0] + held_for_reuse
-    available = psutil.virtual_memory().available
-    # Inside a container the figure above is the host's, and passing the limit kills without a word.
-    for limit_file in (_CGROUP / "memory.max", _CGROUP / "memory/memory.limit_in_bytes"):
-        if limit_file.exists() and (limit := limit_file.read_text().strip()).isdigit():
-            return min(available, int(limit) - psutil.Process().memory_info().rss)
-    return available
+    return free_memory()
 
 
 def return_freed_memory(device: torch.device) -> None:

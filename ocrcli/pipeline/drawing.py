@@ -4,8 +4,6 @@ import pickle
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 
-import psutil
-
 from ocrcli.catalog.cards import Card
 from ocrcli.catalog.line_models import LineModel, local_line_model
 from ocrcli.core.errors import HangError, InputError
@@ -52,10 +50,10 @@ class DrawnPage:
 class DrawingPool:
     """Decides how many sandboxes draw pages, and what each page is drawn with."""
 
-    def __init__(self, options: Options, card: Card, on_gpu: bool, cores: int) -> None:
+    def __init__(self, options: Options, card: Card, on_gpu: bool, cores: int, memory: int) -> None:
         # A model on a CPU has a use for every core. One on a GPU needs one, and outruns all the others.
         count = min(cores - 1, _MOST_BESIDE_GPU) if on_gpu else min(cores // 2, _MOST_SANDBOXES)
-        count = min(max(min(count, psutil.virtual_memory().available // 2 // _SANDBOX_BYTES), 2), cores)
+        count = min(max(min(count, memory // _SANDBOX_BYTES), 2), cores)
         self.sandboxes = PageSandboxes(count, card.dpi)
         self._count = count
         self._card, self._on_gpu, self._cores = card, on_gpu, cores

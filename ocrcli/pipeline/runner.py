@@ -14,6 +14,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from ocrcli.catalog.checkpoints import is_cuda
+from ocrcli.core.machine import free_memory, usable_cores
 from ocrcli.pipeline.drawing import DrawingPool, DrawnPage
 from ocrcli.pipeline.loaded import LoadedModels
 from ocrcli.pipeline.paused_pages import Pause, PausedPages, Requests
@@ -25,9 +26,11 @@ from ocrcli.readers.base import Reader
 
 _PAGES_PER_SANDBOX = 2  # one being drawn, and one to go on with
 _LAYOUT_BATCH = 8  # pages that wait for one pass of the layout model on a GPU, unless the reader runs dry
+_PAGE_BYTES = 25_000_000  # that a page holds while it waits for its replies: its image, ink and crops
+_FEWEST_WITH_READER = 8  # pages, however little memory is free
 _CORES_PER_CHILD = 4  # that runs steps. They take about a quarter of a page's time outside the GPU
 _MOST_CHILDREN = 8
-_STEPS_DIED = "the process that ran its checks died, perhaps for lack of memory"
+_STEPS_DIED = "the process that ran its checks hung or died, perhaps for lack of memory"
 
 
 @dataclass(eq=False)
@@ -47,7 +50,9 @@ class Pipeline:
         options = models.options
         self._models = models
         self._on_gpu = bool(options.server) or is_cuda(options.device)
-        self._drawing = DrawingPool(options, models.checkpoint.card, self._on_gpu, cores)
+        memory = free_memory() * cores // max(usable_cores(), cores)  # other workers have the other cores
+        self._drawing = DrawingPool(options, models.checkpoint.card, self._on_gpu, cores, memory // 2)
+        self._most_with_reader = max(memory // 4 // _PAGE_BYTES, _FEWEST_WITH_READER)
         # On a CPU the model takes every core, and a page's steps are a thousandth of its time.
         self._most_children = min(cores // _CORES_PER_CHILD, _MOST_CHILDREN) if self._on_gpu else 0
         self._runners: list[StepRunner] = []
@@ -62,7 +67,7 @@ class Pipeline:
     @property
     def capacity(self) -> int:
         """How many pages it can use now: those in the model's batch, and a few to follow them."""
-        return len(self._with_reader) + self._most_ahead
+        return min(len(self._with_reader), self._most_with_reader) + self._most_ahead
 
     @property
     def has_room(self) -> bool:

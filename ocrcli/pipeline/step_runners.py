@@ -4,6 +4,7 @@ The children are not the sandboxes. They open no file, so a page that crashes or
 take along the pages that wait here for their replies.
 """
 
+import faulthandler
 import subprocess
 import traceback
 from collections.abc import Callable
@@ -13,6 +14,8 @@ from typing import Any, Protocol
 from ocrcli.catalog.cards import Card
 from ocrcli.core.children import ChildProcess, Pipe
 from ocrcli.pipeline.paused_pages import PausedPages
+
+_MOST_SECONDS = 300  # for one call, which usually takes a tenth of a second
 
 
 class StepRunner(Protocol):
@@ -40,7 +43,7 @@ class StepsInChild:
         stderr = None if is_verbose else subprocess.DEVNULL
         self._child = ChildProcess(__name__, stderr, OPENBLAS_NUM_THREADS="1")
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="steps")
-        self._thread.submit(self._child.send, card)
+        self._thread.submit(self._child.send, (card, _MOST_SECONDS))
 
     def call(self, method: Callable[..., Any], *arguments: object) -> Future[Any]:
         return self._thread.submit(self._ask, method, arguments)
@@ -57,10 +60,14 @@ class StepsInChild:
 
 
 def main(parent: Pipe) -> None:
-    pages = PausedPages(parent.receive())
+    card, seconds = parent.receive()
+    pages = PausedPages(card)
     for method, arguments in parent:
+        faulthandler.dump_traceback_later(seconds, exit=True)
         try:
-            parent.send(method(pages, *arguments))
+            answer = method(pages, *arguments)
         except Exception as error:
             error.add_note(traceback.format_exc())  # pickling drops the traceback
-            parent.send(error)
+            answer = error
+        faulthandler.cancel_dump_traceback_later()
+        parent.send(answer)

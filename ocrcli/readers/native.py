@@ -1,6 +1,5 @@
 """Reads with our own networks and engine."""
 
-import os
 import time
 from collections import deque
 from collections.abc import Collection
@@ -10,6 +9,7 @@ from dataclasses import replace
 from PIL.Image import Image
 
 from ocrcli.core.errors import first_line
+from ocrcli.core.machine import usable_cores
 from ocrcli.engine import cpu
 from ocrcli.engine.device import pinned
 from ocrcli.engine.drafts.sources import KnownText
@@ -34,7 +34,7 @@ class NativeReader:
         self._engine = engine
         self._vision = VisionQueue(model, working_bytes)
         placement, scheduler = model.decoder.placement, engine.scheduler
-        resizers = 1 if placement.device.type == "cpu" else min(os.cpu_count() or 1, _MOST_RESIZERS)
+        resizers = 1 if placement.device.type == "cpu" else min(usable_cores(), _MOST_RESIZERS)
         self._resizer = ThreadPoolExecutor(resizers, thread_name_prefix="resize")
         self._preparing: deque[tuple[Request, Future[Prompt]]] = deque()
         self._requests: dict[Sequence, Request] = {}

@@ -1,6 +1,5 @@
 """`ocr doctor`: this machine's devices and caches, and which models fit. Importing it imports torch."""
 
-import os
 import platform
 from dataclasses import dataclass
 from importlib.metadata import distributions
@@ -16,6 +15,7 @@ from ocrcli.catalog.checkpoints import Checkpoint
 from ocrcli.catalog.line_card import line_card
 from ocrcli.catalog.line_models import local_line_model, resolve_line_model
 from ocrcli.core.errors import ModelError, OcrError
+from ocrcli.core.machine import usable_cores
 from ocrcli.core.nvidia import gpu_troubles
 from ocrcli.core.options import NO_LINE_MODEL, Options
 from ocrcli.engine import cpu, gpu
@@ -116,7 +116,7 @@ def _device(options: Options) -> Device:
         description, total = f"{card.name}, compute capability {card.major}.{card.minor}", card.total_memory
     else:
         instructions = torch.backends.cpu.get_cpu_capability()
-        description = "Apple's GPU" if options.device == "mps" else f"{os.cpu_count()} cores, {instructions}"
+        description = "Apple's GPU" if options.device == "mps" else f"{usable_cores()} cores, {instructions}"
         total = psutil.virtual_memory().total
     return Device(
         options.device,

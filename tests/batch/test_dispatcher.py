@@ -1,6 +1,5 @@
 """Several conversions in one Converter, and what goes on beside the model's thread."""
 
-import os
 import subprocess
 import sys
 import threading
@@ -138,7 +137,7 @@ def test_a_file_that_is_slow_to_open_holds_up_no_other_for_long(reader, drawing_
 
 def test_a_file_whose_pages_hang_holds_up_no_other_and_is_let_go_when_given_up(reader, monkeypatch):
     monkeypatch.setattr(page_sandboxes, "_STUCK_SECONDS", 0.2)
-    monkeypatch.setattr(os, "cpu_count", lambda: 1)
+    monkeypatch.setattr("ocrcli.batch.workers.executors.usable_cores", lambda: 1)
     observer, is_open = Observer(), threading.Event()
     observer.opened = lambda *_: is_open.set()
     with ocrcli.Converter(draw_timeout=600) as converter, ThreadPoolExecutor(2) as pool:

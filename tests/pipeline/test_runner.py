@@ -1,6 +1,8 @@
 """The pipeline as an executor: where pages' steps run, how layout is batched, and shared conversions."""
 
 import time
+from contextlib import closing
+from importlib import import_module
 from pathlib import Path
 
 import psutil
@@ -11,7 +13,7 @@ from stand_ins import element, make_image, make_pdf, reply_of, shade_of
 from ocrcli.core.events import Observer
 from ocrcli.core.options import resolve_options
 from ocrcli.layout.regions import Region
-from ocrcli.pipeline import loaded, paused_pages, runner
+from ocrcli.pipeline import loaded, paused_pages, runner, step_runners
 from ocrcli.pipeline.tasks import PageTask
 
 pytestmark = pytest.mark.usefixtures("drawing_here", "without_repair")
@@ -133,3 +135,24 @@ def test_a_pages_progress_ends_with_all_its_tokens(pipeline, reader):
     here, tasks = pipeline(on_gpu=False, observer=observer)
     read_all(here, tasks(make_image("a.png")))
     assert reports[-1] == (Path("a.png"), 1, 1.0, 7)
+
+
+def test_a_process_whose_steps_hang_ends_itself(monkeypatch):
+    Path("hanging.py").write_text("import time\ndef hang(pages): time.sleep(600)")
+    monkeypatch.syspath_prepend(Path.cwd())
+    monkeypatch.setattr(step_runners, "_MOST_SECONDS", 0.1)
+    with closing(step_runners.StepsInChild(None, False)) as steps:
+        assert isinstance(steps.call(import_module("hanging").hang).exception(60), EOFError)
+
+
+def test_little_memory_bounds_the_sandboxes_and_the_pages_in_flight(pipeline, reader, monkeypatch):
+    monkeypatch.setattr(runner, "free_memory", lambda: 10**9)
+    monkeypatch.setattr(reader, "step", lambda: None)
+    reader.capacity = 256
+    here, tasks = pipeline(on_gpu=False, cores=64)
+    for task in tasks(make_pdf("a.pdf", range(30), (30, 40)), 30):
+        while reader.in_flight < len(here._pages):
+            here.work()
+        if here.has_room:
+            here.add(task)
+    assert len(here._pages) == 10 + 2 * 2  # and two pages for each of two sandboxes

@@ -1,6 +1,5 @@
 """Chooses who reads the pages: this process, a process for each device, or a Ray cluster."""
 
-import os
 import platform
 from dataclasses import replace
 from functools import partial
@@ -11,6 +10,7 @@ from ocrcli.batch.workers.connection import WorkerProcess
 from ocrcli.batch.workers.pool import Pool
 from ocrcli.batch.workers.worker import Worker
 from ocrcli.core.errors import ModelError, UsageError
+from ocrcli.core.machine import usable_cores
 from ocrcli.core.nvidia import gpu_troubles, torch_build, usable_gpus
 from ocrcli.core.options import LINE_READER, Options
 from ocrcli.pipeline.loaded import LoadedModels
@@ -61,7 +61,7 @@ class Executors:
         if options.device == "auto" and options.has_vlm and not self._models.servers:
             for trouble in dict.fromkeys(gpu_troubles().values()):
                 observer.warned(trouble)
-        cores, is_alone = max((os.cpu_count() or 1) // len(devices), 1), len(devices) == 1
+        cores, is_alone = max(usable_cores() // len(devices), 1), len(devices) == 1
         on_gpu = may_be_gpu(devices[0])
         # Even a lone GPU gets a worker. Writing results then takes no time from the thread that feeds it,
         # and the run outlives a crash or a hang in its driver.
