@@ -58,7 +58,7 @@ function leaveDoubt() {
   currentDoubt = null;
   view.zoom = zoomOutsideDoubts;
   moveView();
-  drawBoxes();
+  markChoice();
 }
 
 /** Opens the next or the previous open doubt, and goes round at the file's end. */

@@ -100,7 +100,7 @@ function choose(field) {
   byId("copy").hidden = byId("row").hidden = !chosen?.isCell;
   byId("tick").hidden = checked === undefined;
   showPlace();
-  drawBoxes();
+  markChoice();
 }
 
 /** Chooses a field, and brings it into view in both panes. */

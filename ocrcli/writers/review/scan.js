@@ -45,7 +45,7 @@ function showScan(page) {
 /** Boxes are tints with no outline, because a line between two close rows runs through their figures. */
 function drawBoxes() {
   if (!hasScan()) return;
-  const { blocks, openDoubts, data } = view.page;
+  const { blocks, openDoubts } = view.page;
   const area = ({
     data: {
       bbox: [left, top, right, bottom],
@@ -60,16 +60,24 @@ function drawBoxes() {
     item.box = shape("rect", item.data.bbox, {
       class: `box ${item instanceof Doubt ? "place" : isUnsure ? "unsure" : ""}`,
     });
-    item.box.classList.toggle("chosen", item === (currentDoubt ?? chosen?.block));
     itemsByElement.set(item.box, item);
   }
   byId("boxes").replaceChildren(...items.map((item) => item.box));
+  markChoice();
+}
 
+function markChoice() {
+  if (!hasScan()) return;
+  const { data } = view.page;
+  for (const box of byId("boxes").children) {
+    box.classList.toggle("chosen", box === (currentDoubt ?? chosen?.block)?.box);
+  }
   // All of the page but the current doubt is shaded, so that nothing lies on the figures in question.
   const [left, top, right, bottom] = (currentDoubt?.page === view.page && currentDoubt.data.bbox) || [];
   const margin = Math.min((bottom - top) / 5, data.width / 100);
   const hole = `M${left - margin} ${top - margin}H${right + margin}V${bottom + margin}H${left - margin}z`;
-  byId("shade").setAttribute("d", left === undefined ? "" : `M0 0H${data.width}V${data.height}H0z${hole}`);
+  if (left === undefined) byId("shade").removeAttribute("d");
+  else byId("shade").setAttribute("d", `M0 0H${data.width}V${data.height}H0z${hole}`);
 }
 
 /** Pans by so many pixels, as far as the page reaches. */
