@@ -40,9 +40,8 @@ def make_linear(
         return cpu.IntegerLinear(weight, bias)
     if placement.is_cpu_float32 and cpu.AVAILABLE and weight.dtype == torch.bfloat16:
         return cpu.PanelLinear(weight, bias)
-    if (
-        placement.device.type == "cpu"
-    ):  # the layers below lie in the heap, between the holes that loading leaves
+    # The layers below lie in the heap, between the holes that loading leaves.
+    if placement.device.type == "cpu":
         return_freed_memory(placement.device)
     if placement.is_cpu_float32 and _can_pack() and _fits_float16(weight):
         return PackedLinear(weight, bias)

@@ -54,9 +54,8 @@ def fitting_placement(checkpoint: Checkpoint, options: Options) -> Placement:
     """Return the device and number format to use, or raise ModelError if the model does not fit."""
     placement = choose_placement(options.device, options.dtype, options.quant)
     if options.dtype == "auto" and options.engine == "native" and placement.is_cpu_float32:
-        placement = replace(
-            placement, integer_products=checkpoint.card.integer_products and cpu.HAS_INTEGER_UNITS
-        )
+        in_integers = checkpoint.card.integer_products and cpu.HAS_INTEGER_UNITS
+        placement = replace(placement, integer_products=in_integers)
     # An older card has no bfloat16 and gets float32. Where that does not fit, float16 is better than
     # nothing: an overflow fails its page, and does not pass in silence.
     may_narrow = (

@@ -29,9 +29,7 @@ _SIGNATURES: dict[str, tuple[int, list[type]]] = {
 }
 _INT8, _BFLOAT16, _QUADS = 1, 2, 6  # as `Format` in vectors.h
 _ROWS_AT_ONCE = 4096  # of weights that are widened to be rounded, so that a vocabulary needs no float32 copy
-INTEGER_INPUTS_STEP = (
-    64  # an integer layer's inputs are a multiple of this, so that quantise.c can spread them
-)
+INTEGER_INPUTS_STEP = 64  # must divide an integer layer's inputs, or quantise.c spreads them too little
 
 
 def open_library(path: str) -> ctypes.CDLL:
@@ -80,10 +78,8 @@ class PanelLinear(nn.Module):
         weight, width = weight.contiguous(), _library.panel_width()
         panels = huge_pages.zeros((outputs + -outputs % width) * inputs * weight.element_size())
         _library.pack(weight.data_ptr(), panels.data_ptr(), *sizes)
-        self._parts = [
-            panels,
-            *(None if part is None else part.float().contiguous() for part in (scales, bias)),
-        ]
+        extras = (None if extra is None else extra.float().contiguous() for extra in (scales, bias))
+        self._parts = [panels, *extras]  # kept alive for the record, which has only their addresses
         self.record = _Linear(*(None if part is None else part.data_ptr() for part in self._parts), *sizes)
 
     def forward(self, x: Tensor) -> Tensor:
