@@ -1,11 +1,11 @@
 """The KV cache: one allocation, written by position."""
 
-import mmap
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
+from ocrcli.engine.cpu import huge_pages
 from ocrcli.engine.device import Placement, upload_integers
 from ocrcli.engine.interfaces import DecoderConfig
 
@@ -56,6 +56,5 @@ class KVCache:
 
 def _zeros(size: int, placement: Placement) -> Tensor:
     if placement.device.type == "cpu":
-        # The system zeroes these pages when they are first touched, so rows never used cost nothing.
-        return torch.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype=placement.dtype)
+        return huge_pages.fresh(size).view(placement.dtype)  # so rows never used cost nothing
     return torch.zeros(size // placement.dtype.itemsize, dtype=placement.dtype, device=placement.device)

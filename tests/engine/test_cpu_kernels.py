@@ -135,7 +135,7 @@ def test_attention_within_images(images, places, heads, size):
     ("heads", "kv_heads", "size"), [(9, 3, 64), (16, 2, 128), (2, 2, 6), (3, 1, 8), (2, 2, 32)]
 )
 @pytest.mark.parametrize(
-    "shares", [[(0, 1)], [(700, 1)], [(189, 12)], [(0, 230)], [(5, 3), (400, 1), (96, 7)]]
+    "shares", [[(0, 1)], [(700, 1)], [(190, 5)], [(189, 12)], [(0, 230)], [(5, 3), (400, 1), (96, 7)]]
 )
 def test_attention_over_the_cache_stores_new_keys_and_reads_no_others(heads, kv_heads, size, shares):
     stored = torch.full((len(shares), 2 * kv_heads, 720, size), torch.nan)

@@ -1,14 +1,15 @@
 // Attention for the vision towers, for prompts and for decoding.
 //
 // Queries lie across a vector's lanes. So keys and values are read as they are stored, at any head size,
-// softmax needs no sum across lanes, and a few drafted tokens ride along in lanes that would be idle.
-// A lone token's few queries would leave most lanes idle, so their two products run along the head instead.
+// and softmax needs no sum across lanes. A decoding step's few queries would leave most lanes idle, so they
+// go to few_queries.c.
 
 #include <stdlib.h>
 
 #include "kernels.h"
 
-enum { KEY_BLOCK = 96, PANELS_AT_ONCE = 4, FEWEST_KEYS_TO_SPLIT = 2 * KEY_BLOCK, FEW = 4 };
+enum { KEY_BLOCK = 96, PANELS_AT_ONCE = 4, FEWEST_KEYS_TO_SPLIT = 2 * KEY_BLOCK };
+enum { FEW = LANES * 3 / 4 };  // queries. With more, laying them across the lanes is the faster way
 
 typedef floats Scores[KEY_BLOCK][2];
 
@@ -17,12 +18,6 @@ typedef struct {
     float *result;
     long token_step, head_step, kv_heads, sharing, size, causal;
 } Layout;
-
-// A panel of queries part of the way through their keys. `sums` has a row for each number of a head.
-typedef struct {
-    floats highest[2], total[2];
-    floats sums[][2];
-} State;
 
 typedef struct {
     const Run *run;
@@ -79,40 +74,6 @@ INLINE void take_block(int halves, long size, const float *queries, const float 
     }
 }
 
-// The same for up to FEW queries, which are [few, size]. The size is a whole number of panels.
-INLINE void take_block_for_few(int few, long size, const float *queries, const float *keys,
-                               const float *values, long count, const ints limit[2], State *state) {
-    Scores scores __attribute__((aligned(64)));
-    floats kept[2];
-    for (long key = 0; key < count; key++) {
-        floats products[FEW] = {0};
-        for (long k = 0; k < size; k += LANES) {
-            __builtin_prefetch(values + key * size + k, 0, 2);
-            UNROLLED for (int i = 0; i < few; i++)
-                products[i] += load(queries + i * size + k, LANES) * load(keys + key * size + k, LANES);
-        }
-        floats sums = {0};
-        UNROLLED for (int i = 0; i < few; i++) sums[i] = sum_of(products[i]);
-        scores[key][0] = sums;
-    }
-    weigh(1, scores, count, limit, state, kept);
-    const float *next_keys = keys + count * size;
-    for (long k = 0; k < size; k += PANEL) {
-        floats sums[FEW][2] = {0};
-        for (long key = 0; key < count; key++)
-            UNROLLED for (int h = 0; h < 2; h++, next_keys += LANES) {
-                __builtin_prefetch(next_keys, 0, 2);
-                floats value = load(values + key * size + k + h * LANES, LANES);
-                UNROLLED for (int i = 0; i < few; i++) sums[i][h] += spread((float *)scores[key] + i) * value;
-            }
-        for (long j = 0; j < PANEL; j++) {
-            floats added = {0};
-            UNROLLED for (int i = 0; i < few; i++) added[i] = sums[i][j / LANES][j % LANES];
-            state->sums[k + j][0] = state->sums[k + j][0] * kept[0] + added;
-        }
-    }
-}
-
 // Leaves in `states` what each of the task's panels makes of one of `splits` shares of the keys.
 static void attend_share(const Layout *l, const Task *t, long split, long splits, char *states) {
     long size = l->size, panels = CEIL_DIV(t->count, PANEL);
@@ -135,8 +96,14 @@ static void attend_share(const Layout *l, const Task *t, long split, long splits
     }
 
     long seen = visible_to(l, t, t->first + t->count - 1), end = seen * (split + 1) / splits;
-    for (long start = seen * split / splits; start < end; start += KEY_BLOCK) {
-        long offset = t->run->offset + t->kv_head * l->head_step + start * size;
+    long head = t->run->offset + t->kv_head * l->head_step, start = seen * split / splits;
+    if (few) {
+        const float *keys = l->keys + head, *values = l->values + head;
+        attend_few((const float *)queries, visible[0], few, size, keys, values, start, end, (State *)states);
+        return;
+    }
+    for (; start < end; start += KEY_BLOCK) {
+        long offset = head + start * size;
         for (long panel = 0; panel < panels; panel++) {
             long lanes = MIN(PANEL, t->count - panel * PANEL), count = MIN(KEY_BLOCK, end - start);
             const ints *ends = (const ints *)visible[panel];
@@ -144,9 +111,7 @@ static void attend_share(const Layout *l, const Task *t, long split, long splits
             State *state = (State *)(states + panel * state_bytes(l));
             const float *keys = l->keys + offset, *values = l->values + offset;
             const float *own = (const float *)queries[panel];
-            if (few > 2) take_block_for_few(FEW, size, own, keys, values, count, limit, state);
-            else if (few) take_block_for_few(2, size, own, keys, values, count, limit, state);
-            else if (lanes > LANES) take_block(2, size, own, keys, values, count, limit, state);
+            if (lanes > LANES) take_block(2, size, own, keys, values, count, limit, state);
             else take_block(1, size, own, keys, values, count, limit, state);
         }
     }

@@ -11,12 +11,6 @@ enum { LARGEST = 127 };
 typedef int8_t bytes __attribute__((vector_size(LANES), aligned(1), may_alias));
 typedef uint32_t words __attribute__((vector_size(4 * LANES)));
 
-INLINE ints lane_numbers(void) {
-    ints numbers;
-    UNROLLED for (int lane = 0; lane < LANES; lane++) numbers[lane] = lane;
-    return numbers;
-}
-
 // Sign bits that are fixed but look random. Without them, the transform gathers a row's mean in one number.
 INLINE ints signs_from(long first) {
     words hash = (words)(lane_numbers() + (int)first) * 0x9E3779B1;

@@ -54,6 +54,12 @@ INLINE float sum_of(floats x) {
     return (sum[0] + sum[2]) + (sum[1] + sum[3]);
 }
 
+INLINE ints lane_numbers(void) {
+    ints numbers;
+    UNROLLED for (int lane = 0; lane < LANES; lane++) numbers[lane] = lane;
+    return numbers;
+}
+
 INLINE floats to_floats(ints x) { return __builtin_convertvector(x, floats); }
 
 // For numbers under 2^22. Adding the constant leaves the nearest integer in the low bits.
