@@ -46,9 +46,16 @@ class Converter:
         self._observer = SerialObserver(observer or Observer())
         if self.options.quant != "none" and self.options.engine != "native":
             raise UsageError("--quant needs the native engine. Give --quant none, or leave out --engine.")
-        self._shared = Shared(find_models(self.options, self._observer))
-        weakref.finalize(self, self._shared.close, _IMPATIENT_SECONDS)
+        self._models = find_models(self.options, self._observer)
+        self._by_process: dict[int, Shared] = {}
+        weakref.finalize(self, _close_own, self._by_process)
         self._options_for_call({})  # refuses a task or a resolution that the model lacks
+
+    @property
+    def _shared(self) -> Shared:
+        """This process's own. A forked child has none of its parent's threads, and starts afresh."""
+        pid = os.getpid()
+        return self._by_process.get(pid) or self._by_process.setdefault(pid, Shared(self._models))
 
     @property
     def card(self) -> Card:
@@ -128,6 +135,11 @@ class Converter:
             conversion = Conversion(inputs, self._shared, options, self._observer, is_batch)
             with closing(conversion.run()) as results:
                 yield from map(Result.of, results)
+
+
+def _close_own(by_process: dict[int, Shared]) -> None:
+    if shared := by_process.get(os.getpid()):
+        shared.close(_IMPATIENT_SECONDS)
 
 
 def _gather(sources: Iterable[Source]) -> Inputs:

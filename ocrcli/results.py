@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from ocrcli.core import document as records
 from ocrcli.core.document import CHUNK_SIZE, DocumentRecord
+from ocrcli.core.errors import UsageError
 from ocrcli.core.geometry import Box
 from ocrcli.writers.chunks import to_chunks
 from ocrcli.writers.files.results import FileResult
@@ -50,6 +51,8 @@ class Document(DocumentRecord):
         return to_text(self, page_markers)
 
     def to_chunks(self, size: int = CHUNK_SIZE) -> str:
+        if size < 1:
+            raise UsageError(f"A chunk's size must be 1 or more, not {size}.")
         return to_chunks(self, size)
 
     def chunks(self, size: int = CHUNK_SIZE) -> list[Chunk]:

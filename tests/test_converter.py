@@ -1,8 +1,10 @@
+import subprocess
+import sys
 import time
 from pathlib import Path
 
 import pytest
-from stand_ins import EXAMPLES, make_image, make_pdf
+from stand_ins import EXAMPLES, REPOSITORY, make_image, make_pdf
 
 import ocrcli
 from ocrcli.batch.workers import executors
@@ -114,3 +116,23 @@ def test_a_bad_variable_is_named(monkeypatch):
     monkeypatch.setenv("OCR_MAX_TOKENS", "many")
     with pytest.raises(ocrcli.UsageError, match="Bad OCR_MAX_TOKENS 'many'"):
         ocrcli.Converter()
+
+
+def test_a_range_of_pages_may_end_far_past_the_last(reader):
+    document = ocrcli.convert(make_pdf("a.pdf"), pages=range(2, sys.maxsize))
+    assert [page.number for page in document.pages] == [2, 3]
+    with pytest.raises(ocrcli.UsageError, match="1 or more"):
+        document.chunks(size=0)
+
+
+def test_a_used_converter_works_in_a_forked_child_and_afterwards():
+    script = """
+import os, signal, sys, ocrcli
+converter = ocrcli.Converter(ocr_mode="never")
+expected = converter.convert(sys.argv[1]).pages
+if not (child := os.fork()):
+    signal.alarm(60)
+    sys.exit(converter.convert(sys.argv[1]).pages != expected)
+assert (os.waitpid(child, 0)[1], converter.convert(sys.argv[1]).pages) == (0, expected)
+"""
+    subprocess.run([sys.executable, "-c", script, REPOSITORY / "tests/documents/invoice.pdf"], check=True)

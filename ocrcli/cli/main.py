@@ -3,13 +3,16 @@
 import os
 import signal
 import sys
+from contextlib import suppress
 
 _INTERRUPTED = 130  # the exit code that shells use for Ctrl-C
 
 
 def main() -> None:
-    # So that `kill` cleans up as Ctrl-C does.
+    # So that `kill`, or closing the terminal, cleans up as Ctrl-C does. nohup ignores the second.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     try:
         _dispatch(sys.argv[1:])
     except (KeyboardInterrupt, SystemExit) as stop:
@@ -17,7 +20,8 @@ def main() -> None:
         if isinstance(stop, SystemExit) and stop.code != _INTERRUPTED:
             raise
         # Every file is whole or gone by now. An orderly exit would wait for the threads that draw pages.
-        print("Interrupted.", file=sys.stderr, flush=True)
+        with suppress(OSError):  # the terminal may be gone
+            print("Interrupted.", file=sys.stderr, flush=True)
         os._exit(_INTERRUPTED)
 
 

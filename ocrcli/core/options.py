@@ -124,6 +124,8 @@ class Options(_ModelOptions):
     @field_validator("pages", mode="before")
     @classmethod
     def _numbers_as_text(cls, value: object) -> object:
+        if isinstance(value, range) and value and value.step == 1:  # which may end far past the last page
+            return f"{value[0]}-{min(value[-1], 10**9 - 1)}"  # a page has at most nine digits
         if isinstance(value, Iterable) and not isinstance(value, str | bytes):
             return ",".join(map(str, value))
         return str(value) if isinstance(value, Integral) else value

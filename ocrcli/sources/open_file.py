@@ -63,8 +63,6 @@ def open_source(path: Path, password: str | None, dpi: int) -> PageSource:
     try:
         if path.is_dir():
             raise InputError("This is a folder. Use `ocr batch` for folders.")
-        if path.exists() and not path.is_file():
-            raise InputError("This is a pipe or a device. Save it to a file first.")
         with path.open("rb") as file:
             head = file.read(1024)  # a PDF's header may be anywhere in these
     except OSError as error:

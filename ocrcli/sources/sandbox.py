@@ -46,6 +46,9 @@ class Sandbox:
     def open(self, path: Path) -> int:
         """Open a file in place of the last one, and return its number of pages."""
         self._path = path.absolute()
+        with suppress(OSError):  # which the child reports. It cannot see a shell's pipes, as in <(cat a.pdf)
+            if path.exists() and not (path.is_file() or path.is_dir()):
+                raise InputError("This is a pipe or a device. Send it to stdin, and give - as the file.")
         return self._ask(OpenFile.open, (self._path, self.password, self._dpi), self.seconds)
 
     def close_file(self) -> None:

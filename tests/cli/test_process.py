@@ -34,7 +34,7 @@ def test_quick_answers_do_not_import_torch(arguments):
 
 
 @posix_only
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupt_keeps_finished_files_and_leaves_nothing_else(tiny_granite, stop):
     files = [make_image("first.png"), make_pdf("long.pdf", [9] * 2000)]
     command = [*OCR, "run", *map(str, files), "-m", str(tiny_granite), "--max-tokens", "50"]
