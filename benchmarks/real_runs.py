@@ -11,6 +11,7 @@ import llama_peer
 from timing import Timing, apart, print_heading, print_row
 
 import ocrcli
+from ocrcli.batch.workers import executors
 from ocrcli.catalog.checkpoints import find_checkpoint
 from ocrcli.core.events import Observer
 from ocrcli.sources.sandbox import Sandbox
@@ -66,6 +67,7 @@ def _floor(files: list[Path], options: dict[str, Any]) -> Any:
 
 
 def _read(files: list[Path], options: dict[str, Any], began: float) -> Timing:
+    executors.may_be_gpu = lambda device: False  # so that the model runs here, where it is measured
     timing = Timing(began)
     with tempfile.TemporaryDirectory() as empty:
         if not options.pop("tesseract", False):
