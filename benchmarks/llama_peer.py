@@ -23,7 +23,7 @@ def read(programs: Path, model: str, file_type: str, image: Path, max_tokens: in
 
     checkpoint = find_checkpoint(model)
     text, tower = export_model(model, image.parent, file_type, None, True, Observer(), lambda *_: None)
-    command = [programs / PROGRAM, "-m", text, "--mmproj", tower, "--image", image]
+    command: list[str | Path] = [programs / PROGRAM, "-m", text, "--mmproj", tower, "--image", image]
     command += ["-p", checkpoint.card.prompt("page"), "--jinja", "--temp", "0", "-n", str(max_tokens)]
     # Every core, no more cache than the page needs, and no trial run first.
     command += ["--threads", os.environ.get("OMP_NUM_THREADS") or str(os.cpu_count()), "--ctx-size", "4096"]
