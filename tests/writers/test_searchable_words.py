@@ -1,5 +1,9 @@
 """The searchable PDF's words, where the line reader has boxes for them. Only those say where the print is."""
 
+import shutil
+import subprocess
+
+import pymupdf
 import pytest
 from PIL import Image
 from typeset import LEFT, Typeset
@@ -7,6 +11,7 @@ from typeset import LEFT, Typeset
 from ocrcli.core.document import Block, Cell, Page, ScanLine, ScanWord, table_text
 from ocrcli.core.geometry import Transform
 from ocrcli.sources.base import Picture
+from ocrcli.writers.searchable.invisible_text import InvisibleText
 from ocrcli.writers.searchable.old_text import OldText
 from ocrcli.writers.searchable.placing import place_words
 
@@ -72,6 +77,18 @@ def test_a_word_that_is_not_printed_is_kept_and_one_that_was_not_read_is_passed_
     )
     assert [text for text, *_ in words] == ["one", "two", "three", "indeed", "four", "five"]
     assert words[-2:] == [("four", 240, 280, 100), ("five", 350, 390, 100)]
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs Poppler")
+def test_a_correction_far_longer_than_the_printed_word_keeps_its_doubled_letters():
+    text = "Please see http://www.harbour.example/soundings/1100 before mooring the tender at dusk today"
+    words = placed(text, [line("Please see it before mooring the tender at dusk today", 100, 100)])
+    with pymupdf.open() as pdf:
+        layer = InvisibleText(pdf)
+        layer.write_words(pdf.new_page(width=SIZE[0], height=SIZE[1]), words, Transform(d=-1, f=SIZE[1]))
+        layer.write_font()
+        found = subprocess.run(["pdftotext", "-", "-"], input=pdf.tobytes(), capture_output=True, check=True)
+    assert found.stdout.decode().split() == text.split()
 
 
 def test_words_outside_the_block_are_not_taken():

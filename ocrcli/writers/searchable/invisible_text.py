@@ -19,6 +19,7 @@ NARROWEST_SPACE = 0.22  # ems. Across less, viewers run two words together
 
 _NAME = "Glyphless"
 _TOP, _BOTTOM, _WIDTH = round(1000 * FONT_ASCENT), round(1000 * (FONT_ASCENT - 1)), 500
+_MOST_SQUEEZE = 0.3  # of a letter's width. At 0.2 viewers take a doubled letter for one that is overprinted
 _MOST_IN_A_SECTION = 100  # entries: the CMap format's limit
 
 
@@ -53,6 +54,8 @@ class InvisibleText:
         left, top, right, bottom = to_level(word.box)
         height = bottom - top
         matrix = Transform(d=-1, e=left, f=top + FONT_ASCENT * height).then(to_level.inverse).then(to_content)
+        if right > left and (advance := _advance(word.text)):  # a word that is far too long is set smaller
+            height = min(height, (right - left) / (_MOST_SQUEEZE * advance))
         # The size goes to the font and the width to its scaling, as viewers misjudge what is in the matrix.
         unit = abs(matrix.a) + abs(matrix.b)
         direction = (round(value / unit) for value in matrix[:4])
