@@ -56,11 +56,13 @@ def open_job(job: FileJob, options: Options, sandboxes: Sandboxes, outputs: Outp
         if is_saved_result(path):
             result.document = open_saved(path, options.pages)
             result.summary = Summary.of(result.document)
-            if outputs.needs_original(path, result.document) and (
-                found := find_original(path, result.document.source)
-            ):
-                with suppress(InputError):  # the formats then do without it
-                    _take_original(job, found, sandboxes)
+            if result.document.source.private:
+                result.restrictions |= PASSWORD
+            if found := find_original(path, result.document.source):
+                result.restrictions |= restrictions_of(found)
+                if outputs.needs_original(path, result.document):
+                    with suppress(InputError):  # the formats then do without it
+                        _take_original(job, found, sandboxes)
             return
         if result.review:
             _take_original(job, path, sandboxes)
@@ -96,5 +98,4 @@ def _take_original(job: FileJob, original: Path, sandboxes: Sandboxes) -> None:
         sandbox.open(original)
         if sandbox.call(OpenFile.needs_password):
             job.result.restrictions |= PASSWORD
-    job.result.restrictions |= restrictions_of(original)
     job.original = original

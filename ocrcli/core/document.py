@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from ocrcli.core.geometry import Box
 
@@ -138,6 +138,8 @@ class Source(BaseModel):
     name: str
     sha256: str
     page_count: int
+    # True only in what a review page saves, if not everyone could read the source.
+    private: bool = Field(default=False, exclude_if=lambda private: not private)
 
 
 class Stats(BaseModel):

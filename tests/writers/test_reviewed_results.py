@@ -58,6 +58,30 @@ def test_a_rerun_takes_its_text_from_the_reviewed_result_in_the_folder(ocr, read
     assert "corrected" in text_of("output/a.md") and "corrected" in text_of("output/a.pdf")
 
 
+@pytest.mark.parametrize("saved", ["output/a (1).json", "downloads/a(12).json"])
+def test_a_second_download_replaces_the_documents_files(ocr, read, saved):
+    ocr("batch", "in", "-f", "md,txt")
+    review(saved)
+    outcome = ocr("run", saved)
+    assert set(tree()) - {"a (1).json"} == {"a.md", "a.txt"} and "corrected" in text_of("output/a.md")
+    assert "output/a.txt is from an earlier run" in outcome.err and "lacks" not in outcome.err
+
+
+def test_a_number_in_the_originals_own_name_stays(ocr, read):
+    ocr("run", "in/a.pdf", make_pdf("in/a (1).pdf", shades=(70,)), "-f", "md,json")
+    for saved, text in (("downloads/a (1).json", "once"), ("downloads/a (1) (1).json", "twice")):
+        review(saved, text, of="output/a (1).json")
+        assert ocr("run", saved).code == 0
+        assert text in text_of("output/a (1).md") and text not in text_of("output/a.md")
+
+
+def test_a_review_of_another_name_tells_which_files_lack_its_corrections(ocr, read):
+    ocr("batch", "in")
+    review("a-2.json")
+    assert "output/a.md lacks the corrections in a-2.json" in ocr("run", "a-2.json").err
+    assert "corrected" in text_of("output/a-2.md")
+
+
 def test_a_batch_passes_by_a_review_until_it_changes(ocr, read):
     for text, is_skipped in (("once", False), ("once", True), ("twice", False)):
         review("output/a.json", text)
@@ -110,11 +134,15 @@ def test_a_downloaded_review_keeps_its_figures(ocr, reader, has_original):
     assert "a_figures/page-1-figure-1.png" in tree()
 
 
-def test_what_shows_a_private_originals_pages_is_private(ocr, read):
-    review("downloads/a.json")
-    Path("in/a.pdf").chmod(0o600)
-    assert ocr("run", "downloads/a.json", "-f", "html").code == 0
-    assert stat.S_IMODE(Path("output/a.html").stat().st_mode) == 0o600
+@pytest.mark.parametrize("format", ["html", "txt"])
+@pytest.mark.parametrize("private", ["in/a.pdf", "output/a.md"])
+@pytest.mark.parametrize("name", ["a", "renamed"])
+def test_a_reviews_formats_are_as_private_as_the_original_and_its_results(ocr, read, name, private, format):
+    ocr("batch", "in")
+    review(f"downloads/{name}.json")
+    Path(private).chmod(0o600)
+    assert ocr("run", f"downloads/{name}.json", "-f", format).code == 0
+    assert stat.S_IMODE(Path(f"output/{name}.{format}").stat().st_mode) == 0o600
 
 
 def test_a_corrected_word_of_a_text_layer_can_be_found_in_the_pdf(ocr):

@@ -58,32 +58,32 @@ class DocumentFiles:
         }
         if "csv" in self.destination:
             self.destination["csv"] = folder / name.folder / (name.stem + TABLES_SUFFIX) / TABLE_INDEX
-        self._json = folder / name.folder / (name.stem + SUFFIXES["json"])
+        self.json = folder / name.folder / (name.stem + SUFFIXES["json"])
         self.scratch = folder / RECORDS_FOLDER / "unfinished"
         self._entry_file = folder / RECORDS_FOLDER / "documents" / fingerprint(name.key)
         self._set_entry(DocumentEntry.load(self._entry_file))
         # If the source is one of these files, a JSON result, what is made from it goes beside it.
-        candidates = self._records if is_saved_result(source) else ()
+        candidates = self.records if is_saved_result(source) else ()
         self.saved = next((file for file in candidates if real_location(file) == real_location(source)), None)
         # So it does if the source was saved from this document's review page, wherever it was put.
         if review and review.is_input and self._entry and self._entry.identity.sha256 == review.source.sha256:
             self.saved = self.saved or source
         self.owner: Owner = "itself"
         if not (self._entry and (self.saved or self._entry.has_source(source))):
-            self.owner = "another" if any(map(os.path.lexists, self._records)) else None
+            self.owner = "another" if any(map(os.path.lexists, self.records)) else None
             self._set_entry(None)
-        self._records.infer_corrections()
-        self._saved_record = self._records.get(self.saved) if self.saved else None
+        self.records.infer_corrections()
+        self._saved_record = self.records.get(self.saved) if self.saved else None
         self.is_corrected = bool(self._saved_record and self._saved_record.holds_edits(source))
         self.review: Review | None = None
         self._surplus: set[Path] = set()  # files of tables that the document no longer has
 
     def own_review(self, pages: str | None) -> Review | None:
         """Return the JSON result under this name, if it was reviewed and can stand for the source."""
-        record = self._records.get(self._json)
-        if record and not record.review and record.compare(self._json) == "same":
+        record = self.records.get(self.json)
+        if record and not record.review and record.compare(self.json) == "same":
             return None  # without parsing it, so that a batch passes a finished file quickly
-        review = Review.load(self._json)
+        review = Review.load(self.json)
         return review if review and review.can_stand_for(self._source, pages) else None
 
     def take_text_from(self, review: Review) -> None:
@@ -93,7 +93,7 @@ class DocumentFiles:
     def fuller_result(self, wanted: Ranges) -> Path | None:
         """Return a file that would be replaced, and that holds a page which is not among those wanted."""
         for file in files_of(self.destination):
-            record = self._records.get(file)
+            record = self.records.get(file)
             if record and record.pages and file.is_file() and not covers(wanted, record.pages):
                 return file
         return None
@@ -119,10 +119,10 @@ class DocumentFiles:
 
     def unfinished(self) -> list[Path]:
         """Return the files and figures of a current document that have yet to be written."""
-        wanted = (*self._results(), *filter(is_saved_figure, sorted(self._records.latest)))
+        wanted = (*self._results(), *filter(is_saved_figure, sorted(self.records.latest)))
         # Surplus tables are left only by a run that was killed before it could delete them.
-        surplus = filter(self._records.is_ours, self._tables() - self._records.latest)
-        return [*(file for file in wanted if not self._records.is_finished(file, self._overwrite)), *surplus]
+        surplus = filter(self.records.is_ours, self._tables() - self.records.latest)
+        return [*(file for file in wanted if not self.records.is_finished(file, self._overwrite)), *surplus]
 
     def skipped_result(self) -> FileResult:
         """Return the result of a finished document, as the run that finished it left it."""
@@ -133,15 +133,15 @@ class DocumentFiles:
             written=files,
             summary=self._entry.summary,
             skipped=True,
-            older_rules=any(self._records[file].rules < RULES_VERSION for file in files),
+            older_rules=any(self.records[file].rules < RULES_VERSION for file in files),
             restrictions=restrictions_of(self._entry_file),  # which remembers that a password was needed
         )
 
     def check(self, file: Path) -> None:
         """Raise OutputError if `file` may not be written."""
-        if not self._records.is_inside(file):
+        if not self.records.is_inside(file):
             raise OutputError(f"Cannot write {file}: a link leads out of {self._folder}. Remove the link.")
-        check_replaceable(file, self._records.get(file), self._overwrite, self.is_corrected, self.review)
+        check_replaceable(file, self.records.get(file), self._overwrite, self.is_corrected, self.review)
 
     def record(self, staging: Staging, result: FileResult, identity: Identity, cache_key: str | None) -> None:
         """Check the staged files, and save the entry that lists them."""
@@ -157,27 +157,29 @@ class DocumentFiles:
         )
         surplus = self._tables() - staging.temporaries.keys()
         is_same_reading = self._entry and self._entry.is_same_reading(entry)
-        latest = (self._keep_earlier(staging) if is_same_reading else set()) | staging.temporaries.keys()
+        index = self.destination.get("csv")
+        kept = self.records.keep_earlier(staging, index, self._overwrite) if is_same_reading else set()
+        latest = kept | staging.temporaries.keys()
         if self._entry and self.saved:
             # So that a batch takes what was made from corrections as finished, and passes it by.
             entry = self._entry
-            is_rebuilt = self.review or (self.is_corrected and self.saved in self._records.latest)
-            latest = self._records.latest | latest if is_rebuilt else self._records.latest
-        if self.destination.get("csv") in staging.temporaries:
+            is_rebuilt = self.review or (self.is_corrected and self.saved in self.records.latest)
+            latest = self.records.latest | latest if is_rebuilt else self.records.latest
+        if index in staging.temporaries:
             latest -= surplus
             self._surplus = surplus
         contents = Contents.of(result.document)
         new = {file: self._new_record(file, staged, contents) for file, staged in staging.temporaries.items()}
         in_hand = (self.saved, self.review and self.review.path, *files_of(self.destination))
-        left = {file: record for file, record in self._records.items() if file not in in_hand}
+        left = {file: record for file, record in self.records.items() if file not in in_hand}
         result.warnings += stale_warnings(left, contents, self.is_corrected)
         result.warnings += [
             f"{file} is no longer one of the document's tables. It stays, because it was edited."
             for file in sorted(self._surplus)
-            if self._records[file].compare(file) == "changed"
+            if self.records[file].compare(file) == "changed"
         ]
         entry.files = {
-            file_label(file, self._folder): record for file, record in (self._records | new).items()
+            file_label(file, self._folder): record for file, record in (self.records | new).items()
         }
         entry.latest = sorted(file_label(file, self._folder) for file in latest)
         entry.save(self._entry_file, result.restrictions, self.scratch)
@@ -185,40 +187,28 @@ class DocumentFiles:
 
     def remove_old_parts(self) -> None:
         """Delete earlier readings' tables, and their figures unless a file is left that may link to them."""
-        for file in filter(self._records.is_ours, self._surplus):
+        for file in filter(self.records.is_ours, self._surplus):
             file.unlink()
         if self._entry and self._entry.recipe:
-            self._records.remove_old_figures()
+            self.records.remove_old_figures()
 
     def _tables(self) -> set[Path]:
         """Return the CSV files of single tables that are on record, if this run writes that format."""
-        return {file for file in self._records if "csv" in self.destination and is_table_file(file)}
+        return {file for file in self.records if "csv" in self.destination and is_table_file(file)}
 
     def _results(self) -> list[Path]:
-        tables = sorted(self._tables() & self._records.latest, key=lambda file: (len(file.name), file.name))
+        tables = sorted(self._tables() & self.records.latest, key=lambda file: (len(file.name), file.name))
         return files_of(self.destination) + tables
 
     def _set_entry(self, entry: DocumentEntry | None) -> None:
         self._entry = entry
-        self._records = RecordedFiles(entry, self._folder)
-
-    def _keep_earlier(self, staging: Staging) -> set[Path]:
-        """Unstage the files that hold edits to this same reading, and return all earlier files that stay."""
-        for file in staging.temporaries.keys() & self._records.latest:
-            if file.is_file() and self._records[file].holds_edits(file) and not self._overwrite:
-                staging.drop(file)
-        if self.destination.get("csv") not in staging.temporaries:  # the index that stays does not list these
-            for file in [*filter(is_table_file, staging.temporaries.keys() - self._records.latest)]:
-                staging.drop(file)
-        kept = self._records.latest - staging.temporaries.keys()
-        # Newer rules may find fewer figures. The others stay only for a file that may link to them.
-        return set() if all(map(is_saved_figure, kept)) else kept
+        self.records = RecordedFiles(entry, self._folder)
 
     def _new_record(self, file: Path, staged: Path, contents: Contents) -> FileRecord:
         self.check(file)
         record = FileRecord.of(staged, contents, self.is_corrected, self.review)
         record.pages = contents.pages
         record.rules = self._saved_record.rules if self._saved_record else RULES_VERSION
-        if file in self._records and file.is_file() and self._records[file].compare(file) != "changed":
+        if file in self.records and file.is_file() and self.records[file].compare(file) != "changed":
             record.replaced = sha256_of(file)
         return record

@@ -15,7 +15,7 @@ from ocrcli.sources.identity import Identity
 from ocrcli.sources.saved import is_saved_result, open_saved
 from ocrcli.writers.files.destinations import Destination, check_is_not_input, check_writable, files_of
 from ocrcli.writers.files.document_files import DocumentFiles
-from ocrcli.writers.files.manifest import RECORDS_FOLDER
+from ocrcli.writers.files.manifest import RECORDS_FOLDER, Contents
 from ocrcli.writers.files.naming import Names
 from ocrcli.writers.files.results import FileResult
 from ocrcli.writers.files.reviews import Review
@@ -58,12 +58,18 @@ class OutputFolder:
             files, result.fuller_result = self._files_for(result.path, result.review, result.document)
             for leftover in files.scratch.glob(".ocr-*.part"):  # of a run that was killed
                 leftover.unlink()
-            summary = result.summary
+            summary, originals = result.summary, self._files_of_original(result)
+            for earlier in (files, *originals):
+                if earlier.saved:  # a JSON that was downloaded or edited may have lost its permissions
+                    result.restrictions |= earlier.records.restrictions()
             with Staging(result.restrictions, files.scratch) as staging:
                 yield files.destination, staging
                 has_lost_figures = result.summary != summary
                 files.record(staging, result, identity, None if has_lost_figures else cache_key)
             files.remove_old_parts()
+            for earlier in originals:
+                if earlier.records.keys().isdisjoint(files.records):
+                    result.warnings += _passed_over(earlier, result)
 
     def lock_for_batch(self) -> AbstractContextManager[object]:
         """Keep out a second batch, which would read the same pages. The lock dies with its process."""
@@ -89,7 +95,8 @@ class OutputFolder:
         Until there is a `document`, a reviewed result among those files is taken for its text.
         """
         files_under = cache(lambda name: DocumentFiles(source, self._folder, name, self._options, review))
-        name = self._names.choose(source, lambda name: files_under(name).owner)
+        stem = review.stem if review and review.is_input else None
+        name = self._names.choose(source, lambda name: files_under(name).owner, stem)
         files = whole = files_under(name)
         wanted = self._wanted_pages(source, whole.saved is not None, document)
         if fuller_result := whole.fuller_result(wanted):
@@ -103,6 +110,15 @@ class OutputFolder:
             files.take_text_from(review)
         return files, fuller_result
 
+    def _files_of_original(self, result: FileResult) -> list[DocumentFiles]:
+        """Return the files that the original of a reviewed input has here, whatever that input is named."""
+        if not ((review := result.review) and review.is_input):
+            return []
+        original = Path(review.source.name)
+        names = {self._names.name(result.path, stem) for stem in (original.stem, original.name)}
+        found = (DocumentFiles(result.path, self._folder, name, self._options, review) for name in names)
+        return [files for files in found if files.saved]
+
     def _wanted_pages(self, source: Path, is_saved_here: bool, document: DocumentRecord | None) -> Ranges:
         """Return the pages that this run's result of `source` stands for."""
         if is_saved_here and not document:  # it may itself be a part of the files beside it
@@ -115,3 +131,14 @@ class OutputFolder:
         if is_saved_here and document:
             return ALL_PAGES
         return parse_ranges(self._options.pages)  # as typed, so that a batch need not open a finished file
+
+
+def _passed_over(earlier: DocumentFiles, result: FileResult) -> list[str]:
+    """Return a warning for each file that lacks the corrections of a result which has another name."""
+    assert result.document
+    new = Contents.of(result.document)
+    return [
+        f"{file} lacks the corrections in {result.path}. To replace it, name that file {file.stem}.json."
+        for file, record in earlier.records.items()
+        if file.parent == earlier.json.parent and file.exists() and record.is_stale(new, is_corrected=True)
+    ]

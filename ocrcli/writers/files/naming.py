@@ -36,19 +36,19 @@ class Names:
     def __init__(self, paths: list[Path], root: Path | None) -> None:
         """With a `root`, the names mirror the tree under it."""
         self._root = root
-        self._stems = Counter(self._name(path, path.stem).key for path in paths)
+        self._stems = Counter(self.name(path, path.stem).key for path in paths)
         self._given: dict[str, Path] = {}
 
-    def choose(self, path: Path, owner_of: Callable[[Name], Owner]) -> Name:
-        """Return the name that `path` has already, or else the first that is free."""
-        chosen = None
-        for index, name in enumerate(self._candidates(path)):
+    def choose(self, path: Path, owner_of: Callable[[Name], Owner], stem: str | None = None) -> Name:
+        """Return the name that `path` has already, or else the first that is free, starting with `stem`."""
+        chosen, stem = None, stem or path.stem
+        for index, name in enumerate(self._candidates(path, stem)):
             if self._given.get(name.key, path) != path or (owner := owner_of(name)) == "another":
                 continue
             if owner == "itself":
                 chosen = name
                 break
-            is_stem_of_another = self._stems[name.key] > (index == 0)
+            is_stem_of_another = self._stems[name.key] > (index == 0 and stem == path.stem)
             chosen = chosen or (None if is_stem_of_another else name)
             if chosen and index:
                 break
@@ -59,19 +59,19 @@ class Names:
     def choose_for_part(self, path: Path, whole: Name, label: str, owner_of: Callable[[Name], Owner]) -> Name:
         """Return a name for some pages of `path`: `a.LABEL`, or `a-2.LABEL` if another input has that."""
         stems = chain([whole.stem], (f"{whole.stem}-{copy}" for copy in count(2)))
-        for name in (self._name(path, f"{stem}.{label}") for stem in stems):
+        for name in (self.name(path, f"{stem}.{label}") for stem in stems):
             is_free = self._given.get(name.key, path) == path and not self._stems[name.key]
             if is_free and owner_of(name) != "another":
                 break
         self._given[name.key] = path
         return name
 
-    def _candidates(self, path: Path) -> Iterator[Name]:
-        yield self._name(path, path.stem)
-        yield (whole := self._name(path, path.name))
+    def _candidates(self, path: Path, stem: str) -> Iterator[Name]:
+        yield self.name(path, stem)
+        yield (whole := self.name(path, stem + path.suffix))
         yield from (Name(whole.folder, f"{whole.stem}-{copy}") for copy in count(2))
 
-    def _name(self, path: Path, stem: str) -> Name:
+    def name(self, path: Path, stem: str) -> Name:
         if len(encoded := os.fsencode(stem)) > _LONGEST_STEM:
             ending = f"~{fingerprint(stem)[:8]}"
             stem = encoded[: _LONGEST_STEM - len(ending)].decode(errors="ignore") + ending

@@ -73,7 +73,8 @@ class Outputs:
                 )
                 _stage_figures(result, figures, destination, staging)
                 for format, file in destination.items():
-                    written += self._stage(format, job._replace(file=file), staging)
+                    document = _for_download(result) if format == "html" else result.document
+                    written += self._stage(format, job._replace(document=document, file=file), staging)
                 result.summary = Summary.of(result.document)  # a page whose figures were lost is now suspect
         except BrokenPipeError:
             raise
@@ -105,6 +106,15 @@ class Outputs:
         for name, rendered in files.items():
             staging.write(job.file.with_name(name), _encoded(rendered))
         return [*map(job.file.with_name, files)]
+
+
+def _for_download(result: FileResult) -> DocumentRecord:
+    """Return the document, marked if its source is private. A browser saves it without its permissions."""
+    assert result.document
+    if all(each.folder for each in result.restrictions):  # most home folders are restricted
+        return result.document
+    source = result.document.source.model_copy(update={"private": True})
+    return result.document.model_copy(update={"source": source})
 
 
 def _stage_figures(

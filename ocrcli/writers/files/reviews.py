@@ -1,6 +1,7 @@
 """Results that were saved from the review page. One that lies among a document's files is its reading."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from ocrcli.core.page_range import select_pages
 from ocrcli.sources.identity import sha256_of
 from ocrcli.sources.saved import is_saved_result, open_saved
 from ocrcli.writers.files.destinations import Destination
+
+_DOWNLOAD_NUMBER = re.compile(r"(?<=\S) ?\([0-9]+\)$")  # Chromium's `a (1).json`, and Firefox's `a(1).json`
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,12 @@ class Review:
             return cls(path, sha256_of(path), document.source, numbers, is_input)
         except (InputError, OSError):
             return None
+
+    @property
+    def stem(self) -> str:
+        """Its name without the number that a browser gives a second download, unless the source has that."""
+        stem = self.path.stem
+        return stem if stem == Path(self.source.name).stem else _DOWNLOAD_NUMBER.sub("", stem)
 
     def can_stand_for(self, original: Path, pages: str | None) -> bool:
         """Return whether it is of this very file, and has the pages that are wanted."""

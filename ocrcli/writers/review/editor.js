@@ -61,13 +61,13 @@ function closeEditor(how = "leave") {
   if (currentDoubt?.range) currentWord.add(currentDoubt.range);
   const [last, isTyped] = [field.page.blocks.at(-1), !field.element.isConnected];
   choose(isTyped ? (isChanged && last.mainField) || null : field);
+  if (isTyped && isChanged && currentDoubt) say("Press a to add a paragraph, or 1 if nothing is missing.");
 }
 
 function onEditorKey(event) {
   if (event.isComposing) return;
   if (event.key === "Escape") closeEditor("cancel");
-  else if (event.key === "Enter" && !(event.shiftKey && editor.hasLines))
-    event.repeat || closeEditor("confirm");
+  else if (event.key === "Enter" && !event.shiftKey) event.repeat || closeEditor("confirm");
   else if (event.key === "Tab" && editor.field.isCell) {
     closeEditor();
     const next = neighbourField(event.shiftKey ? -1 : 1, 0);
@@ -110,7 +110,7 @@ function addText() {
   // The block is there only to be typed in, until the whole change is recorded.
   const revert = applyChange({ ...change, page: page.index, text: "" });
   const { mainField } = page.blocks.at(-1);
-  const isAnswer = doubt && !doubt.field && (doubt.data.bbox || page.blocks.length === 1);
+  const isAnswer = doubt && !doubt.field && doubt.data.bbox; // a whole page may need more
   openEditor(mainField, isAnswer ? doubt : null, (text) => ({ ...change, text }), revert);
 }
 

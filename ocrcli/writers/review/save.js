@@ -10,6 +10,7 @@ function pageRecord(index) {
   record.doubts = record.doubts.filter(isOpen);
   record.warnings = record.warnings.filter(isOpen);
   if (!record.doubts.length) record.status = record.blocks.length ? "ok" : "blank";
+  else if (record.blocks.length) record.status = "suspect"; // a page that failed is now partly typed in
   // The model's replies and its confidence are about the text as it was.
   for (const block of record.blocks.filter((each) => each.corrected)) {
     delete block.confidence;

@@ -290,10 +290,40 @@ def test_a_new_row_passes_through_a_cell_that_spans_it(show):
     )
 
 
-def test_a_page_that_failed_can_be_typed_in(show):
+def test_shift_and_enter_leaves_the_editor_open(show):
+    tab = show(document(page(block(), block("code", "a"), table(["head"]))))
+    for _ in range(3):
+        tab.keyboard.type("je")
+        for key in ("End", "Shift+Enter"):
+            tab.keyboard.press(key)
+        tab.keyboard.type("d12\n")
+    assert [each.content for each in saved(tab).pages[0].blocks] == ["words d12", "a\nd12", "head d12"]
+
+
+def test_a_page_that_failed_can_be_typed_in_and_is_in_doubt_until_it_is_settled(show):
     sheet = page(width=0, height=0, status="failed", warnings=["it took too long"])
     tab = show(document(sheet))
     expect(tab.get_by_text("could not be drawn")).to_be_visible()
-    tab.keyboard.type("neAll of it\n")
-    assert saved(tab).to_markdown() == "All of it\n"
+    tab.keyboard.type("neSome of it\n")
+    expect(tab.locator("#count")).to_have_text("1")
+    expect(tab.locator("#message")).to_contain_text("1 if nothing is missing")
+    (result,) = saved(tab).pages
+    assert (result.status, result.warnings) == ("suspect", sheet.warnings)
+    tab.keyboard.type("aThe rest\n1")
+    assert saved(tab).to_markdown() == "Some of it\n\nThe rest\n"
     assert json.loads(Path("a.json").read_bytes())["pages"][0]["status"] == "ok"
+
+
+@pytest.mark.parametrize("password", ["tide", None])
+def test_what_is_made_from_a_private_documents_download_is_private(tab, ocr, password):
+    with pymupdf.open() as pdf:
+        pdf.new_page().insert_text((72, 200), "The total that is owed comes to 100 pounds for the year.")
+        pdf.save("a.pdf", encryption=pymupdf.PDF_ENCRYPT_AES_256 if password else 0, user_pw=password)
+    Path("a.pdf").chmod(0o644 if password else 0o600)
+    ocr("run", "a.pdf", "-f", "html", "--ocr-mode", "never", "--password", "tide")
+    Path("a.pdf").unlink()
+    tab.goto(Path("output/a.html").absolute().as_uri())
+    saved(tab)
+    Path("a.json").chmod(0o644)
+    assert ocr("run", "a.json", "-o", "elsewhere.txt").code == 0
+    assert Path("elsewhere.txt").stat().st_mode & 0o777 == 0o600
