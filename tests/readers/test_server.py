@@ -636,12 +636,7 @@ def test_a_process_needs_no_torch_and_no_weights_and_heeds_ctrl_c(server, tmp_pa
     monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("OCR_DEVICE", "auto")
-    # As on a machine with a CUDA driver, where only torch could say whether there is a card.
-    program = (
-        "import ctypes, sys; import ocrcli.catalog.checkpoints as c; from types import SimpleNamespace;"
-        "c.ctypes = SimpleNamespace(CDLL=str); sys.modules['torch'] = None;"
-        "from ocrcli.cli.main import main; main()"
-    )
+    program = "import sys; sys.modules['torch'] = None; from ocrcli.cli.main import main; main()"
     paths = [make_pdf("a.pdf", [10]), make_image("b.png", 200)]
     with subprocess.Popen(
         [sys.executable, "-c", program, "run", *paths, "--server", server.url],

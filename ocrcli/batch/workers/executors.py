@@ -62,10 +62,10 @@ class Executors:
             for trouble in dict.fromkeys(gpu_troubles().values()):
                 observer.warned(trouble)
         cores, is_alone = max(usable_cores() // len(devices), 1), len(devices) == 1
-        on_gpu = may_be_gpu(devices[0])
+        on_gpu = not self._models.servers and may_be_gpu(devices[0])
         # Even a lone GPU gets a worker. Writing results then takes no time from the thread that feeds it,
         # and the run outlives a crash or a hang in its driver.
-        if self._models.servers or (is_alone and not on_gpu):
+        if is_alone and not on_gpu:
             from ocrcli.pipeline.runner import Pipeline  # a run that finds every page stored needs none of it
 
             return Pipeline(replace(self._models), cores)  # a copy, so that what it loads goes when it does
