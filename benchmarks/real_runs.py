@@ -70,10 +70,9 @@ def _read(files: list[Path], options: dict[str, Any], began: float) -> Timing:
     executors.may_be_gpu = lambda device: False  # so that the model runs here, where it is measured
     timing = Timing(began)
     with tempfile.TemporaryDirectory() as empty:
-        if not options.pop("tesseract", False):
-            os.environ["TESSDATA_PREFIX"] = empty
+        os.environ["TESSDATA_PREFIX"] = empty  # so that Tesseract, if installed, gives no drafts
         fixed = {"pages": "1", "layout": "none", "ocr_mode": "force", "max_tokens": MAX_TOKENS, "raw": True}
-        fixed["line_model"] = "none"  # the engines are what is timed
+        options = {"line_model": "none"} | options
         skipped = dict.fromkeys(("no_cache", "no_repair", "no_verify"), True)
         for result in ocrcli.Converter(observer=_Clock(timing), **fixed, **skipped, **options).convert_many(
             files

@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import line_reader_copy
 import llama_peer
 from runs import DENSE_PAGE, EIGHT_PAGES, EXAMPLES, describe_machine
 
@@ -46,16 +47,18 @@ def _real(arguments: argparse.Namespace) -> bool:
 
     options = {"model": arguments.model, "device": arguments.device, "dtype": arguments.dtype}
     contenders: dict[str, dict[str, Any]] = {"transformers": {"engine": "transformers"}}
-    contenders |= {"`ocr`": {"dtype": "auto"}, f"`ocr --dtype {arguments.dtype}`": {}}
-    if arguments.llama_cpp:
-        # The published weights, and the smallest that we export.
-        for kind in ("bf16", "q8_0"):
-            contenders[f"llama.cpp, {kind}"] = {"llama_cpp": arguments.llama_cpp, "type": kind}
-    else:
-        if arguments.case != "pdf" and shutil.which("tesseract"):
-            contenders["The same, with Tesseract"] = {"tesseract": True}
-        contenders["The same, with `--no-drafts`"] = {"no_drafts": True}
+    ours: dict[str, dict[str, Any]] = {"": {"dtype": "auto"}, f" --dtype {arguments.dtype}": {}}
     with tempfile.TemporaryDirectory() as folder:
+        # As users run it: the line reader's words are the drafts, and its time is counted.
+        if line_reader_copy.is_installed():
+            lines = {"line_model": line_reader_copy.lay_out(Path(folder, "lines"))}
+            contenders |= {f"`ocr{flags}`": own | lines for flags, own in ours.items()}
+        contenders |= {f"`ocr{flags} --line-model none`": own for flags, own in ours.items()}
+        if arguments.llama_cpp:
+            for kind in ("bf16", "q8_0"):  # the published weights, and the smallest that we export
+                contenders[f"llama.cpp, {kind}"] = {"llama_cpp": arguments.llama_cpp, "type": kind}
+        else:
+            contenders["The same, with `--no-drafts`"] = {"no_drafts": True}
         files = {"pdf": [DENSE_PAGE], "eight": EIGHT_PAGES}.get(arguments.case, arguments.files)
         if arguments.case == "scan":
             files = [as_scan(DENSE_PAGE, Path(folder))]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ocrcli.catalog.cards import ADAPTIVE
@@ -52,6 +53,11 @@ class LoadedModels:
     def detector(self) -> Detector:
         options, card = self.options, self.checkpoint.card
         return load_detector(options.layout_model, options.device, self.observer, card.layout_model)
+
+    def import_reader(self) -> None:
+        """Import torch and the engine, which takes a second or more. Nothing is downloaded or loaded."""
+        if not self.servers:
+            import_module("ocrcli.readers.loading")
 
     @cached_property
     def reader(self) -> Reader:

@@ -85,6 +85,9 @@ class Pipeline:
         on_progress = partial(self._models.observer.advanced, task.path, task.number)
         page.rounds = Rounds(partial(self._resume, page), on_progress)
         self._await(page, self._drawing.draw(task), self._on_drawn)
+        is_scan = task.options.ocr_mode == "force" or task.path.suffix.lower() != ".pdf"
+        if is_scan and task.options.has_vlm and not task.options.reads_lines_first(self._on_gpu):
+            self._models.import_reader()  # while the page is drawn, since only a blank one will not need it
 
     def work(self) -> list[FinishedPage]:
         self._drawing.sandboxes.replace_stuck()
