@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from html.parser import HTMLParser
 
 import pytest
@@ -136,7 +137,10 @@ def test_struck_words_read_as_live_in_no_format():
     )
     assert result.to_text().count(noted) == 4
     assert "shall not" not in result.to_markdown()
-    assert "shall not" not in (page := review_page(result, None, None))
+    page = re.sub(
+        r"<data value='[^']*'>", "", review_page(result, None, None)
+    )  # the JSON, which is not shown
+    assert "shall not" not in page
     assert page.count(f'<del>500</del> or <a href="{URL}">less</a>') == 3
     assert json.loads(result.to_chunks())["headings"] == [noted]
     assert not PageText(result).has(500)
