@@ -6,7 +6,6 @@ block by block, and merging a block is then a reshape.
 
 import math
 from collections.abc import Sequence
-from itertools import accumulate
 
 import numpy as np
 import torch
@@ -19,7 +18,7 @@ from ocrcli.engine.gpu.varlen import Runs
 from ocrcli.models.base import Prompt
 from ocrcli.models.layers import rotate
 from ocrcli.models.tiles import to_tiles
-from ocrcli.models.vision import Normaliser, attend_all
+from ocrcli.models.vision import Normaliser, attend_all, attend_on_cpu
 from ocrcli.models.vocabulary import expand_placeholder
 
 _LONGEST_RATIO = 200  # of an image's sides. The makers' processors refuse more
@@ -89,10 +88,7 @@ class PackedImages:
         rotate(turned, self._cos, self._sin)
         heads.copy_(turned)
         if cpu.supports(qkv):
-            stored = qkv[None, :, 1:].flatten(2, 3).transpose(1, 2).contiguous()
-            spans = zip(accumulate(self._runs.lengths, initial=0), self._runs.lengths, strict=False)
-            runs = torch.tensor([(first, n, first * stored.shape[3], n) for first, n in spans])
-            return cpu.attend(qkv[None, :, 0], None, stored, runs, causal=False)[0]
+            return attend_on_cpu(qkv, self._runs.lengths)
         if (attended := self._runs.attend(*qkv.unbind(1))) is not None:
             return attended.flatten(1)
         return torch.cat([attend_all(image[None])[0] for image in qkv.split(self._runs.lengths)])
@@ -104,9 +100,8 @@ def _patch_places(shapes: np.ndarray, merge: int, device: torch.device) -> tuple
     sides = shapes.repeat(counts, axis=0)
     numbers = np.arange(len(sides)) - (counts.cumsum() - counts).repeat(counts)
     blocks = np.column_stack([*np.divmod(numbers, sides[:, 1]), sides]) * merge
-    offsets = (
-        np.indices((merge, merge, 1, 1)).reshape(4, -1).T
-    )  # of a block's patches, and none for the sides
+    # Of a block's patches, and none for the sides.
+    offsets = np.indices((merge, merge, 1, 1)).reshape(4, -1).T
     on_device = (upload(torch.from_numpy(part.copy()), device) for part in (blocks[:, None], offsets))
     places, patch_sides = torch.add(*on_device).view(-1, 4).chunk(2, dim=1)
     return places, patch_sides

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 import numpy as np
 import torch
@@ -35,14 +36,19 @@ class Normaliser:
         return ((pixels / 255 - self._mean) / self._std).to(self._placement.dtype)
 
 
+def attend_on_cpu(qkv: Tensor, lengths: Sequence[int]) -> Tensor:
+    """Attend by our kernel over [places, 3, heads, head_dim], within images of these lengths, end to end."""
+    stored = qkv[None, :, 1:].flatten(2, 3).transpose(1, 2).contiguous()
+    spans = zip(accumulate(lengths, initial=0), lengths, strict=False)
+    runs = torch.tensor([(first, n, first * stored.shape[3], n) for first, n in spans])
+    return cpu.attend(qkv[None, :, 0], None, stored, runs, causal=False)[0]
+
+
 def attend_all(qkv: Tensor) -> Tensor:
     """Attend over [images, places, 3, heads, head_dim]. Each place sees every place of its own image."""
     if cpu.supports(qkv):
         images, places = qkv.shape[:2]
-        stored = qkv[:, :, 1:].flatten(2, 3).transpose(1, 2).contiguous()
-        runs = torch.tensor([(n * places, places, n * stored.stride(0), places) for n in range(images)])
-        attended = cpu.attend(qkv.flatten(0, 1)[None, :, 0], None, stored, runs, causal=False)
-        return attended.view(images, places, -1)
+        return attend_on_cpu(qkv.flatten(0, 1), [places] * images).view(images, places, -1)
     queries, keys, values = qkv.permute(2, 0, 3, 1, 4)
     # The CPU's and CUDA's kernels never hold the scores whole. Apple's does, so it gets a slice at a time.
     rows = max(SCORES_AT_ONCE // keys.shape[:3].numel(), 1) if qkv.is_mps else qkv.shape[1]
