@@ -6,10 +6,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from PIL.Image import Image
-
 from ocrcli.pipeline.paused_pages import Requests
-from ocrcli.readers.base import Reply, Request
+from ocrcli.readers.base import OnReply, Reply, Request
 
 _PROGRESS_SECONDS = 0.1  # between two reports of a page's tokens, which each of its crops would make
 
@@ -21,7 +19,7 @@ class Rounds:
         self, on_replies: Callable[[list[Reply]], None], on_progress: Callable[[float, int], None]
     ) -> None:
         self.unsent: deque[Request] = deque()
-        self.unanswered: dict[int, Request] = {}  # without their images, which the reader lets go of
+        self.unanswered: dict[int, OnReply] = {}  # the callbacks by which the reader knows those requests
         self._on_replies = on_replies
         self._on_progress = on_progress
         self._size = 0  # of this round
@@ -42,7 +40,7 @@ class Rounds:
             self._progress.append((0.0, 0))
             on_progress, on_reply = partial(self._advance, index), partial(self._take, index)
             self.unsent.append(replace(request, on_progress=on_progress, on_reply=on_reply))
-            self.unanswered[index] = replace(self.unsent[-1], image=Image())
+            self.unanswered[index] = on_reply
 
     def _take(self, index: int, reply: Reply) -> None:
         self._replies[index] = reply

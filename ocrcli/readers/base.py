@@ -57,6 +57,9 @@ class Reply:
         return [logprob for logprob in logprobs if logprob is not None]
 
 
+OnReply = Callable[[Reply], None]
+
+
 def _ignore(*_: object) -> None:
     pass
 
@@ -68,11 +71,15 @@ class Request:
     image_settings: Mapping[str, Any]  # from the card
     max_tokens: int | None  # None allows what is left of the model's context
     on_progress: Callable[[float, int], None] = _ignore  # the share of the image seen, and the tokens written
-    on_reply: Callable[[Reply], None] = _ignore
+    on_reply: OnReply = _ignore
     # Given the text so far every few tokens. If it says yes, the reply ends there.
     has_ended: Callable[[str], bool] | None = None
     # The paragraphs of another reading of the image, to draft from. They change the speed, never the reply.
     draft_text: tuple[str, ...] = ()
+
+    def is_among(self, callbacks: Collection[OnReply] | None) -> bool:
+        """Return whether `Reader.cancel` means this request by these callbacks."""
+        return callbacks is None or self.on_reply in callbacks
 
 
 def stop_check(request: Request, decode: Callable[[list[int]], str]) -> Callable[[list[int]], bool] | None:
@@ -96,5 +103,5 @@ class Reader(Protocol):
     def step(self) -> None:
         """Do a little work, and call back for each request that it ends."""
 
-    def cancel(self, requests: Collection[Request] | None = None) -> None:
-        """Forget the requests that have the `on_reply` of one of these, or else all that are in flight."""
+    def cancel(self, callbacks: Collection[OnReply] | None = None) -> None:
+        """Forget the requests whose `on_reply` is one of these, or else all that are in flight."""

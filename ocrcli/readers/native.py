@@ -17,7 +17,7 @@ from ocrcli.engine.loop import Engine
 from ocrcli.engine.memory import explain_out_of_memory, is_out_of_memory
 from ocrcli.engine.sequence import Sequence
 from ocrcli.models.base import Model, Prompt
-from ocrcli.readers.base import Reply, Request, stop_check
+from ocrcli.readers.base import OnReply, Reply, Request, stop_check
 from ocrcli.readers.vision_queue import VisionQueue
 
 # Between reports of progress: at least, and for each request. Reporting one costs as much as several tokens.
@@ -74,17 +74,12 @@ class NativeReader:
             if request := self._requests.pop(sequence, None):  # an earlier reply may have cancelled it
                 request.on_reply(self._reply(sequence))
 
-    def cancel(self, requests: Collection[Request] | None = None) -> None:
-        unwanted = {id(request.on_reply) for request in requests or ()}
-
-        def is_cancelled(request: Request) -> bool:
-            return requests is None or id(request.on_reply) in unwanted
-
+    def cancel(self, callbacks: Collection[OnReply] | None = None) -> None:
         for request, prepared in self._preparing:
-            if is_cancelled(request):
+            if request.is_among(callbacks):
                 prepared.cancel()
-        self._preparing = deque(entry for entry in self._preparing if not is_cancelled(entry[0]))
-        sequences = {sequence for sequence, request in self._requests.items() if is_cancelled(request)}
+        self._preparing = deque(entry for entry in self._preparing if not entry[0].is_among(callbacks))
+        sequences = {sequence for sequence, request in self._requests.items() if request.is_among(callbacks)}
         for sequence in sequences:
             del self._requests[sequence]
             self._vision.discard(sequence.embed_prompt)

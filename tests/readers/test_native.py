@@ -59,7 +59,7 @@ def test_cancelled_requests_are_never_heard_of_again_and_the_others_read_as_befo
     requests, replies, heard = submit(reader, 7)
     for _ in range(steps):
         reader.step()
-    reader.cancel([replace(requests[number], image=None) for number in (0, 2, 5)])
+    reader.cancel([requests[number].on_reply for number in (0, 2, 5)])
     assert reader.in_flight == 4
     heard.clear()
     finish(reader)
@@ -80,7 +80,7 @@ def test_the_reference_reader_cancels_some_requests_or_all(tiny):
     reader = ReferenceReader("paddleocr_vl", tiny("paddleocr-vl"), CPU_FLOAT32)
     requests, replies, _ = submit(reader, 3, tokens=2, side=60)
     reader.cancel([])
-    reader.cancel(requests[:1])
+    reader.cancel([requests[0].on_reply])
     reader.step()
     assert (list(replies), reader.in_flight) == ([1], 1)
     reader.cancel()

@@ -54,9 +54,8 @@ class ScriptedReader:
         request.on_progress(1.0, 1)
         request.on_reply(self.script(request))
 
-    def cancel(self, requests=None):
-        unwanted = {request.on_reply for request in (self.requests if requests is None else requests)}
-        self.requests = [request for request in self.requests if request.on_reply not in unwanted]
+    def cancel(self, callbacks=None):
+        self.requests = [request for request in self.requests if not request.is_among(callbacks)]
 
 
 def tree(folder="output"):

@@ -15,7 +15,7 @@ from ocrcli.engine.device import Placement
 from ocrcli.engine.memory import explain_out_of_memory, is_out_of_memory
 from ocrcli.engine.sequence import OVERFLOW, RepeatRule
 from ocrcli.models.vocabulary import Vocabulary
-from ocrcli.readers.base import Reply, Request, stop_check
+from ocrcli.readers.base import OnReply, Reply, Request, stop_check
 from ocrcli.readers.reference.adapters import AutoAdapter, DeepseekAdapter, GlmAdapter, PaddleAdapter
 
 ADAPTERS = {"deepseek_ocr": DeepseekAdapter, "glm_ocr": GlmAdapter, "paddleocr_vl": PaddleAdapter}
@@ -49,9 +49,8 @@ class ReferenceReader:
                 reply = Reply(error=first_line(error))
         request.on_reply(reply)
 
-    def cancel(self, requests: Collection[Request] | None = None) -> None:
-        unwanted = {id(request.on_reply) for request in (self._requests if requests is None else requests)}
-        self._requests = deque(request for request in self._requests if id(request.on_reply) not in unwanted)
+    def cancel(self, callbacks: Collection[OnReply] | None = None) -> None:
+        self._requests = deque(request for request in self._requests if not request.is_among(callbacks))
 
     def _read(self, request: Request) -> Reply:
         request.on_progress(0.0, 0)

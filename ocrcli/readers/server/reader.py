@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cache
 
 from ocrcli.core.events import Observer
-from ocrcli.readers.base import Reply, Request
+from ocrcli.readers.base import OnReply, Reply, Request
 from ocrcli.readers.server.client import run_in_background
 from ocrcli.readers.server.dispatch import Dispatcher
 from ocrcli.readers.server.pool import ServerPool
@@ -46,13 +46,12 @@ class ServerReader:
         with suppress(queue.Empty):
             self._callbacks.get(timeout=_WAIT_SECONDS)()
 
-    def cancel(self, requests: Collection[Request] | None = None) -> None:
-        unwanted = {request.on_reply for request in requests or ()}
+    def cancel(self, callbacks: Collection[OnReply] | None = None) -> None:
         for future, request in list(self._requests.items()):
-            if requests is None or request.on_reply in unwanted:
+            if request.is_among(callbacks):
                 future.cancel()
                 del self._requests[future]
-        if requests is None:
+        if callbacks is None:
             run_in_background(self._dispatcher.close())
             self._start_run()  # which gives a server that was lost another chance
 
